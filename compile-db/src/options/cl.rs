@@ -1,0 +1,50 @@
+//! The options of cl and clang-cl, spelt with `-`; a leading `/` is read the same.
+
+use super::table::{Form::*, Meaning::*, *};
+use crate::Search;
+
+#[rustfmt::skip]
+pub(super) const ROWS: &[Row] = &[
+    ("-D", Either, Define),
+    ("-U", Either, Undefine),
+    ("-I", Either, Folder(Search::User)),
+    ("-external:I -imsvc", Either, Folder(Search::System)),
+    ("-FI", Either, Include),
+    ("-std:c++latest -std:c++23preview", Bare, As(&["-std=c++23"])),
+    ("-std:clatest", Bare, As(&["-std=c2x"])),
+    ("-std:", Joined, Standard),
+    ("-TP", Bare, AllAre("c++")), ("-TC", Bare, AllAre("c")),
+    ("-Tp", Either, SourceIs("c++")), ("-Tc", Either, SourceIs("c")),
+    ("-c", Bare, StopAt(Stop::Assemble)),
+    ("-E -EP -P", Bare, StopAt(Stop::Preprocess)),
+    ("-Zs", Bare, StopAt(Stop::Syntax)),
+    ("-Fo", Joined, Output), ("-Fo:", Either, Output),
+    ("-MD", Bare, As(&["-D_MT", "-D_DLL"])), ("-MDd", Bare, As(&["-D_MT", "-D_DLL", "-D_DEBUG"])),
+    ("-MT", Bare, As(&["-D_MT"])), ("-MTd", Bare, As(&["-D_MT", "-D_DEBUG"])),
+    ("-EHs-c- -EHs- -EHa-", Bare, As(&["-fno-exceptions"])),
+    ("-EH", Joined, As(&["-fexceptions"])),
+    ("-GR-", Bare, As(&["-fno-rtti"])),
+    ("-J", Bare, As(&["-funsigned-char"])),
+    ("-X", Bare, As(&["-nostdlibinc"])),
+    ("-Zp", Joined, As(&["-fpack-struct={}"])),
+    ("-Zc:char8_t", Bare, As(&["-fchar8_t"])), ("-Zc:char8_t-", Bare, As(&["-fno-char8_t"])),
+    ("-Zc:twoPhase -permissive-", Bare, As(&["-fno-delayed-template-parsing"])),
+    ("-arch:AVX", Bare, As(&["-mavx"])),
+    ("-arch:AVX2", Bare, As(&["-march=haswell"])),
+    ("-arch:AVX512", Bare, As(&["-march=skylake-avx512"])),
+    ("-O1 -O2 -Ox", Bare, As(&["-O2"])),
+    ("-openmp", Joined, OpenMp),
+    ("-fsanitize", Value, Sanitize(true)),
+    ("-clang:", Joined, Forwarded),
+    ("-WX", Joined, WERROR),
+    ("-W1 -W2 -W3", Bare, As(&["-Wall"])), ("-W4 -Wall", Bare, As(&["-Wall", "-Wextra"])),
+    ("-W0 -wd -we -wo -w1 -w2 -w3 -w4 -external: -nologo -showIncludes -diagnostics: -errorReport -FC -analyze", Joined, REPORTING),
+    ("-Fd -Fe -Fa -FA -Fi -Fm -FR -Fr -FS -doc -scanDependencies -ifcOutput", Joined, WRITES),
+    ("-sourceDependencies", Value, WRITES),
+    ("-Fp -Yc -Yu -Y-", Joined, PRECOMPILED),
+    ("-O -G -Z -RTC -fp: -arch: -bigobj -guard: -sdl -JMC -Q -favor: -volatile: -vm -utf-8 -source-charset:
+      -execution-charset: -validate-charset -permissive", Joined, CODEGEN),
+    ("-MP -FS -Brepro -experimental:", Joined, DRIVER),
+    ("-LD -LDd -link", Bare, LINKER),
+    ("-winsysroot -vctoolsdir -winsdkdir -vctoolsversion -winsdkversion", Value, DRIVER),
+];
