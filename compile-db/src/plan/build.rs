@@ -9,11 +9,14 @@ struct Builder<'o> {
     graph: Graph,
     options: &'o Options,
     relocatable: bool,
+    uses_new_driver: bool,
     /// In clang's order, which is that of their names.
     archs: Vec<Arch>,
     link_inputs: Vec<Id>,
     /// For each architecture, the bitcode that waits for the device link of relocatable HIP code.
     device_link_inputs: Vec<Vec<Id>>,
+    /// clang's old driver takes an object for HIP host code if no other source or library lies between the two.
+    follows_hip: bool,
 }
 
 impl Graph {
@@ -37,28 +40,21 @@ impl Graph {
             graph,
             options,
             relocatable: setup.relocatable,
+            uses_new_driver: new_driver,
             archs,
             link_inputs: Vec::new(),
             device_link_inputs,
+            follows_hip: false,
         };
         for (source, input) in options.inputs.iter().enumerate() {
             match input.language {
-                None if options.stop == Stop::Link => {
-                    let side = if new_driver { Side::Host } else { Side::Plain };
-                    let object = builder.push(Action {
-                        kind: Kind::Input,
-                        inputs: Vec::new(),
-                        output: Type::Object,
-                        side,
-                        source,
-                    });
-                    builder.link_inputs.push(object);
-                }
+                None if options.stop == Stop::Link => builder.linker_input(source),
                 None => {}
                 // An offload toolchain applies only to the inputs of its own language.
                 Some(language) if new_driver => builder.new_driver(source, openmp || language.is_gpu()),
                 Some(language) if language.is_gpu() => builder.old_driver(source),
                 Some(_) => {
+                    builder.follows_hip = false;
                     let front = builder.front(source, Side::Plain);
                     let end = builder.back(front, options.host_lto);
                     builder.finish(end);
@@ -98,6 +94,23 @@ impl Builder<'_> {
         self.then(device, Kind::Offload, self.output(device))
     }
 
+    /// An object or a library. An object may hold relocatable HIP code, which then joins the device link.
+    fn linker_input(&mut self, source: usize) {
+        let path = &self.options.inputs[source].path;
+        let is_object = path.extension().is_some_and(|extension| extension == "o");
+        let unbundles = is_object && self.relocatable && !self.uses_new_driver && self.graph.offloading == "hip";
+        self.follows_hip = unbundles || self.follows_hip && !path.as_os_str().is_empty();
+        let is_host = (self.uses_new_driver || self.follows_hip) && self.options.sides != Sides::Device;
+        let side = if is_host { Side::Host } else { Side::Plain };
+        let mut object =
+            self.push(Action { kind: Kind::Input, inputs: Vec::new(), output: Type::Object, side, source });
+        if unbundles {
+            object = self.then(object, Kind::Tool("clang-offload-unbundler"), Type::Object);
+            self.device_link_inputs.iter_mut().for_each(|waiting| waiting.push(object));
+        }
+        self.link_inputs.push(object);
+    }
+
     /// Input, preprocessor and compiler, as far as the command goes.
     fn front(&mut self, source: usize, side: Side) -> Id {
         let input = self.push(Action { kind: Kind::Input, inputs: Vec::new(), output: Type::Source, side, source });
@@ -135,12 +148,13 @@ impl Builder<'_> {
         if links { self.link_inputs.push(end) } else { self.graph.roots.push(end) }
     }
 
-    /// One device pipeline for each architecture. AMD code stays bitcode if `defer_amd`, and SPIR-V always does.
+    /// One device pipeline for each architecture. AMD code stays bitcode if `defer_amd`, and SPIR-V has no object.
     fn device_pipelines(&mut self, source: usize, defer_amd: bool) -> Vec<Id> {
         let archs = if self.options.sides == Sides::Host { Vec::new() } else { self.archs.clone() };
         let pipeline = |arch: Arch| {
             let front = self.front(source, Side::Device(Some(arch)));
-            self.back(front, arch.is_spirv() || defer_amd && arch.vendor() == Vendor::Amd)
+            let lacks_object = arch.is_spirv() && (self.uses_new_driver || self.options.stop != Stop::Backend);
+            self.back(front, lacks_object || defer_amd && arch.vendor() == Vendor::Amd)
         };
         archs.into_iter().map(pipeline).collect()
     }
@@ -159,8 +173,8 @@ impl Builder<'_> {
         let is_openmp = self.graph.offloading == "openmp";
         let defer_amd = !device_only || self.relocatable || is_openmp;
         let devices = if offloads { self.device_pipelines(source, defer_amd) } else { Vec::new() };
-        if device_only && (offloads || self.graph.offloading == "cuda") {
-            if is_openmp {
+        if device_only && (offloads || self.relocatable || self.graph.offloading == "cuda") {
+            if is_openmp && self.options.stop > Stop::Syntax {
                 // OpenMP device code is compiled against the host's bitcode.
                 let host = self.front(source, Side::Host);
                 self.graph.roots.push(host);
@@ -191,13 +205,15 @@ impl Builder<'_> {
     fn old_driver(&mut self, source: usize) {
         let (stop, sides) = (self.options.stop, self.options.sides);
         let is_hip = self.graph.offloading == "hip";
+        self.follows_hip = is_hip;
         let devices = self.device_pipelines(source, self.relocatable);
         let reaches_object = stop >= Stop::Assemble && !self.options.emit_llvm;
         let (mut embedded, mut beside) = (Vec::new(), Vec::new());
-        if is_hip && self.relocatable && stop == Stop::Link && sides != Sides::Device {
+        if is_hip && self.relocatable && stop == Stop::Link {
             self.device_link_inputs.iter_mut().zip(devices).for_each(|(waiting, device)| waiting.push(device));
         } else if is_hip && reaches_object && !self.relocatable && !devices.is_empty() {
-            let images = devices.into_iter().map(|device| self.device_image(vec![device])).collect();
+            let archs = self.archs.clone().into_iter();
+            let images = archs.zip(devices).map(|(arch, device)| self.device_image(arch, vec![device])).collect();
             let side = if sides == Sides::Device { Side::Bundle } else { Side::Device(None) };
             let fat_binary = self.join(images, Kind::Tool("linker"), Type::FatBinary, side);
             if sides == Sides::Device { beside.push(self.offload(fat_binary)) } else { embedded.push(fat_binary) }
@@ -220,25 +236,28 @@ impl Builder<'_> {
         }
     }
 
-    fn device_image(&mut self, objects: Vec<Id>) -> Id {
-        let side = self.graph.actions[objects[0]].side;
-        let image = self.join(objects, Kind::Tool("linker"), Type::Image, side);
+    fn device_image(&mut self, arch: Arch, objects: Vec<Id>) -> Id {
+        let image = self.join(objects, Kind::Tool("linker"), Type::Image, Side::Device(Some(arch)));
         self.offload(image)
     }
 
     fn link(&mut self, tool: &'static str, side: Side) {
-        if self.link_inputs.is_empty() || self.options.sides == Sides::Device && side == Side::Host {
-            return;
+        let device_only = self.options.sides == Sides::Device && side == Side::Host;
+        let waiting = self.archs.clone().into_iter().zip(std::mem::take(&mut self.device_link_inputs));
+        let waiting = waiting.filter(|(_, objects)| !objects.is_empty());
+        let images: Vec<_> = waiting.map(|(arch, objects)| self.device_image(arch, objects)).collect();
+        let device_code = (!images.is_empty()).then(|| {
+            let output = if device_only { Type::FatBinary } else { Type::Object };
+            let fat_binary = self.join(images, Kind::Tool("linker"), output, Side::Device(None));
+            self.offload(fat_binary)
+        });
+        if device_only {
+            self.graph.roots.extend(device_code);
+        } else if !self.link_inputs.is_empty() {
+            let inputs = self.link_inputs.drain(..).chain(device_code).collect();
+            let image = self.join(inputs, Kind::Tool(tool), Type::Image, side);
+            self.graph.roots.push(image);
         }
-        let waiting = std::mem::take(&mut self.device_link_inputs).into_iter().filter(|objects| !objects.is_empty());
-        let images: Vec<_> = waiting.map(|objects| self.device_image(objects)).collect();
-        let mut inputs = std::mem::take(&mut self.link_inputs);
-        if !images.is_empty() {
-            let fat_binary = self.join(images, Kind::Tool("linker"), Type::Object, Side::Device(None));
-            inputs.push(self.offload(fat_binary));
-        }
-        let image = self.join(inputs, Kind::Tool(tool), Type::Image, side);
-        self.graph.roots.push(image);
     }
 
     /// Runs every root once for each `-arch`, and joins the results where they can be joined.
