@@ -26,11 +26,15 @@ impl Call {
         let (chain, quoting) = split_command(&entry.command)?;
         let source = entry.borrowed_from().unwrap_or(entry.file()).file_name().unwrap_or_default().to_string_lossy();
         let mut directory = entry.directory().to_owned();
+        let mut exported = Vec::new();
         let mut calls = Vec::new();
         for words in &chain {
             match words.as_slice() {
                 [cd, .., folder] if cd == "cd" => directory = absolute(&directory, folder),
-                _ => calls.extend(Self::behind_launchers(words, &directory, quoting).map(|call| (call, words))),
+                [export, rest @ ..] if export == "export" => exported.extend(rest.iter().filter_map(|w| assignment(w))),
+                _ => {
+                    calls.extend(Self::behind_launchers(words, &directory, quoting).map(|c| (c, words, exported.len())))
+                }
             }
         }
         let rank = |call: &Self| {
@@ -38,8 +42,13 @@ impl Call {
             let only_scans = call.words.iter().any(|word| matches!(word.as_str(), "-M" | "-MM" | "-E"));
             (!call.program.known, !names_source, only_scans)
         };
-        let (mut call, chosen) =
-            calls.into_iter().min_by_key(|(call, _)| rank(call)).ok_or(CommandError::NoCompiler)?;
+        let (mut call, chosen, exported_before) =
+            calls.into_iter().min_by_key(|(call, ..)| rank(call)).ok_or(CommandError::NoCompiler)?;
+        call.environment.splice(0..0, exported.into_iter().take(exported_before));
+        if call.variable("HIP_PLATFORM") == Some("nvidia") && call.program.compiler == Compiler::Hipcc {
+            call.program = Program { compiler: Compiler::Nvcc, wraps_nvcc: true, ..call.program };
+            call.words.push("-D__HIP_PLATFORM_NVIDIA__".to_owned());
+        }
         let others = chain.iter().filter(|words| !std::ptr::eq(*words, chosen));
         call.left_out.extend(others.map(|words| Argument::dropped(words.clone(), "another command of the chain")));
         Ok(call)
@@ -48,13 +57,16 @@ impl Call {
     fn behind_launchers(words: &[String], directory: &Path, quoting: Quoting) -> Option<Self> {
         let is_launcher =
             |word: &str| LAUNCHERS.split(' ').any(|name| name == file_name(word).trim_end_matches(".exe"));
-        let is_compiler = |word: &String| assignment(word).is_none() && Program::from_path(word).known;
+        let is_compiler =
+            |word: &String| !word.starts_with('-') && assignment(word).is_none() && Program::from_path(word).known;
         let first = words.iter().position(|word| !is_launcher(word) && assignment(word).is_none())?;
         // An unknown launcher, or a launcher's own options, may stand before a compiler that is known.
+        let is_launchers_option = first > 0 && words[first].starts_with('-');
         let takes_flags =
-            |word: &String| first == 0 && word.starts_with('-') && !word.starts_with("--") && word != "-E";
+            |word: &String| !is_launchers_option && word.starts_with('-') && !word.starts_with("--") && word != "-E";
         let known = words[first..].iter().take_while(|word| !takes_flags(word)).take(8).position(is_compiler);
-        let mut start = first + known.unwrap_or(0);
+        // `distcc -c a.c` stands for the compiler itself.
+        let mut start = known.map_or(first - usize::from(is_launchers_option), |known| first + known);
         let program = Program::from_path(&words[start]);
         if program.wraps_nvcc {
             start += words[start + 1..].iter().take_while(|word| is_compiler(word)).count();
@@ -69,10 +81,6 @@ impl Call {
         };
         if start > 0 {
             call.left_out.push(Argument::dropped(words[..start].to_vec(), "launches the compiler"));
-        }
-        if call.variable("HIP_PLATFORM") == Some("nvidia") && call.program.compiler == Compiler::Hipcc {
-            call.program = Program { compiler: Compiler::Nvcc, wraps_nvcc: true, ..call.program };
-            call.words.push("-D__HIP_PLATFORM_NVIDIA__".to_owned());
         }
         Some(call)
     }
@@ -89,13 +97,13 @@ fn assignment(word: &str) -> Option<(String, String)> {
     is_name.then(|| (name.to_owned(), value.to_owned()))
 }
 
-fn quoting_of<'w>(words: impl Iterator<Item = &'w str>) -> Quoting {
+fn quoting_of(words: impl Iterator<Item = impl AsRef<str>>) -> Quoting {
     let is_windows = |word: &str| {
         let lower = word.to_ascii_lowercase();
         lower.get(1..3) == Some(":\\")
             || !word.starts_with(['/', '-']) && (lower.ends_with(".exe") || lower == "cl" || lower == "clang-cl")
     };
-    if words.take(2).any(is_windows) { Quoting::Windows } else { Quoting::Posix }
+    if words.take(2).any(|word| is_windows(word.as_ref())) { Quoting::Windows } else { Quoting::Posix }
 }
 
 fn split_command(command: &Command) -> Result<(Chain, Quoting), CommandError> {
@@ -103,13 +111,10 @@ fn split_command(command: &Command) -> Result<(Chain, Quoting), CommandError> {
     let (chain, quoting): (Chain, _) = match command {
         Command::Invalid(why) => return Err(CommandError::BadEntry(why.to_string())),
         Command::Line(line) if line.contains('\0') => return Err(CommandError::BadEntry("a NUL character".into())),
-        Command::Line(line) => {
-            let words = split::windows(line);
-            match quoting_of(words.iter().map(String::as_str)) {
-                Quoting::Windows => (at_operators(words), Quoting::Windows),
-                Quoting::Posix => (split::posix(line)?, Quoting::Posix),
-            }
-        }
+        Command::Line(line) => match quoting_of(split::windows_words(line)) {
+            Quoting::Windows => (at_operators(split::windows(line)), Quoting::Windows),
+            Quoting::Posix => (split::posix(line)?, Quoting::Posix),
+        },
         Command::Words(joined) => {
             let words = joined.split_terminator('\0');
             if words.clone().any(|word| word.starts_with('`') || word.starts_with("$(")) {

@@ -18,7 +18,8 @@ pub(crate) enum Quoting {
 /// Generators often leave `(`, `;` and `>` unquoted inside a macro's value, so operators count only between words.
 pub(crate) fn posix(line: &str) -> Result<Chain, CommandError> {
     let mut chain = vec![Vec::new()];
-    let mut chars = line.trim_start_matches([' ', '(']).chars().peekable();
+    let subshell = line.trim().strip_prefix('(').and_then(|inner| inner.strip_suffix(')'));
+    let mut chars = subshell.unwrap_or(line).trim_start_matches([' ', '(']).chars().peekable();
     loop {
         while chars.next_if(char::is_ascii_whitespace).is_some() {}
         let mut ahead = chars.clone();
@@ -84,15 +85,19 @@ fn substitution(open: &str, rest: &mut Peekable<Chars<'_>>, close: char) -> Comm
 
 /// Splits as the Microsoft C runtime does: backslashes are literal except before a double quote.
 pub(crate) fn windows(line: &str) -> Vec<String> {
-    let mut words = Vec::new();
+    windows_words(line).collect()
+}
+
+pub(crate) fn windows_words(line: &str) -> impl Iterator<Item = String> {
+    let mut chars = line.chars().peekable();
+    std::iter::from_fn(move || windows_word(&mut chars))
+}
+
+fn windows_word(chars: &mut Peekable<Chars<'_>>) -> Option<String> {
     let mut word: Option<String> = None;
     let mut quoted = false;
-    let mut chars = line.chars().peekable();
-    while let Some(c) = chars.next() {
-        if c.is_ascii_whitespace() && !quoted {
-            words.extend(word.take());
-            continue;
-        }
+    while chars.next_if(char::is_ascii_whitespace).is_some() {}
+    while let Some(c) = chars.next_if(|c| quoted || !c.is_ascii_whitespace()) {
         let word = word.get_or_insert_default();
         match c {
             '\\' => {
@@ -106,8 +111,7 @@ pub(crate) fn windows(line: &str) -> Vec<String> {
             _ => word.push(c),
         }
     }
-    words.extend(word);
-    words
+    word
 }
 
 /// Splits at unquoted separators. Quotes are removed, and a backslash protects any character.
@@ -134,9 +138,19 @@ pub(crate) fn gnu_words(text: &str) -> Vec<String> {
     unquote(text, &['"', '\''])
 }
 
-/// The words of an nvcc options file, or of `NVCC_APPEND_FLAGS`. Single quotes mean nothing there.
+/// The words of an nvcc options file. Single quotes mean nothing there.
 pub(crate) fn nvcc_words(text: &str) -> Vec<String> {
     unquote(text, &['"'])
+}
+
+/// The words of `NVCC_PREPEND_FLAGS` or `NVCC_APPEND_FLAGS`. Double quotes protect spaces, and stay in the word.
+pub(crate) fn nvcc_variable_words(text: &str) -> Vec<String> {
+    let mut quoted = false;
+    let separates = |c: char| {
+        quoted ^= c == '"';
+        !quoted && c.is_ascii_whitespace()
+    };
+    text.split(separates).filter(|word| !word.is_empty()).map(str::to_owned).collect()
 }
 
 /// Splits the value of an nvcc list option at the commas that no backslash or double quote protects.

@@ -21,14 +21,11 @@ impl Reader<'_> {
     ) -> Result<Option<Fate>, CommandError> {
         let (word, value) = (written[0].as_str(), values[0].as_str());
         let on = !word.starts_with("-fno-") && !word.starts_with("--no-") && value != "false";
-        let own_place = self.place;
-        if self.call.program.compiler == Compiler::Nvcc && dialect == Dialect::Gnu && self.is_forwarded(word) {
-            self.place = Place::Early;
-        }
         let planned = match meaning {
-            Meaning::Drop(reason) => {
-                self.place = own_place;
-                return Ok(Some(Fate::Dropped(reason)));
+            Meaning::Drop(reason) => return Ok(Some(Fate::Dropped(reason))),
+            // clang makes the name of a configuration file from the target, so a path must not get through.
+            Meaning::Target | Meaning::AppleArch if value.is_empty() || value.contains(['/', '\\']) => {
+                return Ok(Some(Fate::Dropped("names no target")));
             }
             Meaning::OptionsFile => {
                 for name in self.list(value, false, dialect) {
@@ -50,13 +47,7 @@ impl Reader<'_> {
             _ => self.plan(meaning, word, value, on, dialect),
         };
         self.translate(meaning, written, value, on, dialect);
-        self.place = own_place;
         Ok(planned.map(|part| Fate::Translated(part.to_owned())))
-    }
-
-    /// Whether nvcc hands the word to the host compiler, as opposed to its being an extra argument of the user's.
-    fn is_forwarded(&self, word: &str) -> bool {
-        !self.open_files.is_empty() || self.call.words.iter().any(|own| own == word)
     }
 
     fn list(&self, value: &str, keep_quotes: bool, dialect: Dialect) -> Vec<String> {
@@ -88,7 +79,12 @@ impl Reader<'_> {
             Meaning::HostOptions => {
                 self.place = Place::Early;
                 let line = self.list(&values[0], true, dialect).join(" ");
-                if windows { (split::windows(&line), Dialect::Cl) } else { (split::gnu_words(&line), Dialect::Gnu) }
+                let (words, dialect) = if windows {
+                    (split::windows(&line), Dialect::Cl)
+                } else {
+                    (split::gnu_words(&line), Dialect::Gnu)
+                };
+                (self.whole_host_options(words, dialect), dialect)
             }
             // `-Wp,-MD,file` is the one form in which `-MD` takes a value.
             Meaning::Preprocessor if joined.starts_with("-M") => (vec!["-MD".to_owned()], Dialect::Gnu),
@@ -112,6 +108,18 @@ impl Reader<'_> {
         self.options.inputs.truncate(inputs);
         (self.scope, self.place) = (scope, place);
         Ok(())
+    }
+
+    /// nvcc joins all `-Xcompiler` lists, so an option at the end of one waits for its value in the next.
+    fn whole_host_options(&mut self, mut words: Vec<String>, dialect: Dialect) -> Vec<String> {
+        words.splice(0..0, self.unfinished_host_option.take());
+        let awaits_value = |is_value: bool, word: &String| {
+            !is_value && self.look_up(word, dialect).0.is_some_and(|found| found.takes_next)
+        };
+        if words.iter().fold(false, awaits_value) {
+            self.unfinished_host_option = words.pop();
+        }
+        words
     }
 
     fn offload_archs(&mut self, names: &str, add: bool) -> Result<&'static str, CommandError> {
@@ -169,6 +177,14 @@ impl Reader<'_> {
                     (options.sides, options.new_driver) = (Sides::Device, Some(false));
                 }
                 PHASES
+            }
+            Meaning::NvccLto => {
+                self.nvcc.wants_lto = true;
+                "-fgpu-rdc"
+            }
+            Meaning::NvccCubin => {
+                self.nvcc.wants_cubin = true;
+                return self.plan(Meaning::DeviceOnly(Stop::Assemble), word, value, on, dialect);
             }
             Meaning::NvccCompile(relocatable) => {
                 options.stop = options.stop.min(Stop::Assemble);
@@ -271,6 +287,8 @@ impl Reader<'_> {
         let word = written[0].as_str();
         match meaning {
             Meaning::Keep => written.iter().for_each(|word| self.emit(Flag::Other(word))),
+            // With nothing joined to it, an option would take the next flag for its value.
+            Meaning::As(words) if value.is_empty() && words.iter().any(|word| word.contains("{}")) => {}
             Meaning::As(words) => {
                 for word in words.iter().map(|word| word.replace("{}", value)) {
                     let warns = word.starts_with("-W") || word == "-w";
@@ -312,8 +330,9 @@ impl Reader<'_> {
                 for header in self.list(value, false, dialect) {
                     let path = self.path(&header);
                     let is_clangs_own = header.starts_with("__clang_") && self.options.internal;
-                    if !is_clangs_own {
-                        self.emit(Flag::Include(&if path.is_file() {
+                    if !is_clangs_own && !header.is_empty() {
+                        // clang would read a word that starts with `@` as a file of options.
+                        self.emit(Flag::Include(&if path.is_file() || header.starts_with(['@', '-']) {
                             path.to_string_lossy()
                         } else {
                             header.as_str().into()
@@ -321,7 +340,13 @@ impl Reader<'_> {
                     }
                 }
             }
-            Meaning::Warning => self.emit(Flag::Warning(&word.replacen("-Werror=", "-W", 1))),
+            Meaning::Warning => {
+                let warning = word.replacen("-Werror=", "-W", 1);
+                // What is left must still be a warning, and not `-Wp,...` or `-Werror`.
+                if !warning.contains(',') && !warning.starts_with("-Werror") && warning != "-Wfatal-errors" {
+                    self.emit(Flag::Warning(&warning));
+                }
+            }
             Meaning::Optimize => {
                 let level = if matches!(value, "" | "0" | "1" | "2" | "3" | "s" | "z" | "g") { value } else { "3" };
                 self.emit(Flag::Other(&format!("-O{level}")));

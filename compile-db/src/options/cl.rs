@@ -26,7 +26,7 @@ pub(super) const ROWS: &[Row] = &[
     ("-GR-", Bare, As(&["-fno-rtti"])),
     ("-J", Bare, As(&["-funsigned-char"])),
     ("-X", Bare, As(&["-nostdlibinc"])),
-    ("-Zp", Joined, As(&["-fpack-struct={}"])),
+    ("-Zp", Joined, As(&["-fpack-struct={}"])), ("-Zp", Bare, As(&["-fpack-struct=1"])),
     ("-Zc:char8_t", Bare, As(&["-fchar8_t"])), ("-Zc:char8_t-", Bare, As(&["-fno-char8_t"])),
     ("-Zc:twoPhase -permissive-", Bare, As(&["-fno-delayed-template-parsing"])),
     ("-arch:AVX", Bare, As(&["-mavx"])),

@@ -11,9 +11,10 @@ impl Reader<'_> {
         let mut archs_assumed = false;
         let mut ptx = None;
         if compiler == Compiler::Nvcc {
-            let resolved = self.nvcc.resolve(self.cuda_version)?;
+            let resolved = self.nvcc.resolve(self.cuda_version, self.options.stop)?;
             self.archs.splice(0..0, resolved.archs);
             ptx = resolved.ptx.map(Vec::into_boxed_slice);
+            self.relocatable |= self.nvcc.wants_lto;
             self.define_nvcc_macros();
         } else {
             archs_assumed = self.add_default_archs();

@@ -19,7 +19,10 @@ pub(super) const ROWS: &[Row] = &[
     ("--sysroot", Value, WithPath("--sysroot=")),
     ("--gcc-toolchain", Value, WithPath("--gcc-toolchain=")),
     ("--gcc-install-dir", Value, WithPath("--gcc-install-dir=")),
-    ("-iprefix -iwithprefix -iwithprefixbefore -iwithsysroot", Value, Keep),
+    ("-iprefix", Either, As(&["-iprefix{}"])),
+    ("-iwithprefix", Either, As(&["-iwithprefix{}"])),
+    ("-iwithprefixbefore", Either, As(&["-iwithprefixbefore{}"])),
+    ("-iwithsysroot", Either, As(&["-iwithsysroot{}"])),
     ("-x", Either, Language), ("--language", Value, Language),
     ("-std --std", Value, Standard),
     ("-O", Joined, Optimize),
@@ -62,7 +65,7 @@ pub(super) const ROWS: &[Row] = &[
       -fgnu-keywords -foperator-names -faccess-control -fdollars-in-identifiers -ftrigraphs -fdigraphs -fcoroutines
       -fsized-deallocation -faligned-new -faligned-allocation -fthreadsafe-statics -ffast-math -ffinite-math-only
       -fmath-errno -fPIC -fpic -fPIE -fpie -fpack-struct -flax-vector-conversions -fwrapv -finline
-      -fcuda-host-device-constexpr -fgpu-allow-device-init -fgpu-defer-diag -fgpu-exclude-wrong-side-overloads
+      -fgpu-allow-device-init -fgpu-defer-diag -fgpu-exclude-wrong-side-overloads
       -fgpu-approx-transcendentals -foffload-implicit-host-device-templates -fhip-new-launch-api", Switch, Keep),
     ("-stdlib= -ftemplate-depth -fconstexpr-depth= -fconstexpr-steps= -fbracket-depth= -fpack-struct= -faligned-new=
       -fms-compatibility-version= -fmsc-version= -fgnuc-version= -fopenmp-version= -fno-builtin-
@@ -73,7 +76,8 @@ pub(super) const ROWS: &[Row] = &[
     ("-m64 -mx32 -mmmx -mno-mmx -mfma -mno-fma -mfma4 -mf16c -mno-f16c -maes -mvaes -mpclmul -mvpclmulqdq -mgfni -msha
       -mpopcnt -mlzcnt -madx -mcx16 -mcrc32 -mrdrnd -mrdseed -mrtm -mmovbe -mprfchw -mfsgsbase -mclflushopt -mclwb
       -mwaitpkg -mxop -mthumb -marm -msoft-float -maltivec -mvsx -mlsx -mlasx -msimd128 -municode", Bare, Keep),
-    ("-m", Joined, CODEGEN),
+    ("-m -mavx256- -mno-avx256- -msse2avx -mno-sse2avx -msseregparm -mavx512er -mno-avx512er -mavx512pf -mno-avx512pf
+      -mavx5124 -mno-avx5124", Joined, CODEGEN),
 
     ("-Werror -pedantic-errors -Wfatal-errors -Werror-implicit-function-declaration", Bare, WERROR),
     ("-Wno-error", Joined, WERROR),
@@ -112,6 +116,7 @@ pub(super) const FRONT_END_ROWS: &[Row] = &[
     ("-include", Value, Include),
     ("-fopenmp", Bare, OpenMp),
     ("-fcuda-allow-variadic-functions", Bare, As(&["-Xclang", "-fcuda-allow-variadic-functions"])),
+    ("-fno-cuda-host-device-constexpr", Bare, As(&["-Xclang", "-fno-cuda-host-device-constexpr"])),
     ("-fnative-half-type", Bare, As(&["-Xclang", "-fnative-half-type"])),
     ("-include-pch", Value, PRECOMPILED),
     ("-load -plugin -add-plugin", Value, LOADS_CODE),

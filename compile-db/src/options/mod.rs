@@ -15,12 +15,14 @@ use crate::launcher::Call;
 use crate::sanitizer::Sanitizers;
 use crate::split::{self, Quoting};
 use crate::{Adjustments, Arch, Argument, CommandError, Compiler, Fate, Language, Vendor, absolute, triple};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use table::{Match, Meaning, Table};
 
 const MAX_NESTING: usize = 32;
 const MAX_OPTIONS_FILES: usize = 1000;
+/// For all the options files of one command together.
 const OPTIONS_FILE_MIB: u64 = 16;
 
 static GNU: LazyLock<Table> = LazyLock::new(|| Table::new(gnu::ROWS));
@@ -102,6 +104,8 @@ pub(crate) struct Reader<'c> {
     place: Place,
     open_files: Vec<PathBuf>,
     files_read: usize,
+    bytes_read: u64,
+    unfinished_host_option: Option<String>,
     sanitizers: Sanitizers,
     nvcc: nvcc::Targets,
     archs: Vec<Arch>,
@@ -131,6 +135,8 @@ pub(crate) fn read<'c>(
         place: Place::Early,
         open_files: Vec::new(),
         files_read: 0,
+        bytes_read: 0,
+        unfinished_host_option: None,
         sanitizers: Sanitizers::default(),
         nvcc: nvcc::Targets::default(),
         archs: Vec::new(),
@@ -149,16 +155,16 @@ pub(crate) fn read<'c>(
     }
     reader.read_words(&adjustments.before, extra)?;
     reader.place = Place::Own;
-    let variable = |name| call.variable(name).map(split::nvcc_words).unwrap_or_default();
+    let variable = |name| call.variable(name).unwrap_or_default();
     match call.program.compiler {
         Compiler::Nvcc => {
-            reader.read_words(&variable("NVCC_PREPEND_FLAGS"), Dialect::NvccFile)?;
+            reader.read_words(&split::nvcc_variable_words(variable("NVCC_PREPEND_FLAGS")), Dialect::Nvcc)?;
             reader.read_words(&call.words, Dialect::Nvcc)?;
-            reader.read_words(&variable("NVCC_APPEND_FLAGS"), Dialect::NvccFile)?;
+            reader.read_words(&split::nvcc_variable_words(variable("NVCC_APPEND_FLAGS")), Dialect::Nvcc)?;
         }
         Compiler::Hipcc => {
             reader.read_words(&call.words, extra)?;
-            reader.read_words(&variable("HIPCC_COMPILE_FLAGS_APPEND"), extra)?;
+            reader.read_words(&split::gnu_words(variable("HIPCC_COMPILE_FLAGS_APPEND")), extra)?;
         }
         _ => reader.read_words(&call.words, extra)?,
     }
@@ -192,6 +198,7 @@ pub(crate) fn language_by_name(file: &Path, program: &Program) -> Option<Languag
 
 impl Reader<'_> {
     fn read_words(&mut self, words: &[String], dialect: Dialect) -> Result<(), CommandError> {
+        let is_nvccs = matches!(dialect, Dialect::Nvcc | Dialect::NvccFile);
         let mut rest = words.iter();
         while let Some(word) = rest.next() {
             let mut written = vec![word.clone()];
@@ -223,7 +230,13 @@ impl Reader<'_> {
             let index = self.arguments.len();
             self.arguments.push(Argument { words: written.clone(), fate: Fate::Kept });
             self.produced.clear();
+            let place = self.place;
+            // nvcc hands what it does not know to the host compiler.
+            if is_nvccs && dialect == Dialect::Gnu {
+                self.place = Place::Early;
+            }
             let fate = self.apply(meaning, &written, joined, &values, dialect)?;
+            self.place = place;
             let produced = std::mem::take(&mut self.produced);
             self.arguments[index].fate = match fate {
                 Some(fate) => fate,
@@ -241,7 +254,7 @@ impl Reader<'_> {
         let is_cl_option = |word: &str| {
             word.starts_with('/')
                 && !Path::new(word).is_file()
-                && (Language::of_source(Path::new(word)).is_none() || word.starts_with("/T"))
+                && (Language::of_source(Path::new(word)).is_none() || word.starts_with("/T") || word.contains('='))
         };
         let found = match dialect {
             _ if word.starts_with('@') => {
@@ -296,6 +309,18 @@ impl Reader<'_> {
         self.options.inputs.push(Input { written: written.to_owned(), path, language, precompiled });
     }
 
+    fn options_text(&mut self, path: &Path) -> io::Result<String> {
+        let text = crate::read_text(path, OPTIONS_FILE_MIB)?;
+        self.bytes_read += text.len() as u64;
+        if self.bytes_read > OPTIONS_FILE_MIB << 20 {
+            return Err(io::Error::other(format!("it takes the command past the limit of {OPTIONS_FILE_MIB} MiB")));
+        }
+        if text.contains('\0') {
+            return Err(io::Error::other("it holds a NUL character; UTF-16 needs a byte order mark"));
+        }
+        Ok(text)
+    }
+
     fn read_options_file(&mut self, name: &str, dialect: Dialect) -> Result<(), CommandError> {
         let path = self.path(name);
         if self.open_files.contains(&path) {
@@ -305,11 +330,10 @@ impl Reader<'_> {
         if self.open_files.len() >= MAX_NESTING || self.files_read > MAX_OPTIONS_FILES {
             return Err(CommandError::TooManyOptionsFiles(path));
         }
-        let text = crate::read_text(&path, OPTIONS_FILE_MIB)
-            .map_err(|error| CommandError::OptionsFile(path.clone(), error))?;
+        let text = self.options_text(&path).map_err(|error| CommandError::OptionsFile(path.clone(), error))?;
         let dialect = if dialect == Dialect::Nvcc { Dialect::NvccFile } else { dialect };
         let words = match dialect {
-            _ if self.call.quoting == Quoting::Windows => split::windows(&text),
+            _ if self.call.quoting == Quoting::Windows || dialect == Dialect::Cl => split::windows(&text),
             Dialect::NvccFile => split::nvcc_words(&text),
             _ => split::gnu_words(&text),
         };

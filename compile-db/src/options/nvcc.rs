@@ -22,12 +22,13 @@ pub(super) const ROWS: &[Row] = &[
     ("-rdc --relocatable-device-code", Value, Relocatable),
     ("-dc --device-c", Bare, NvccCompile(true)),
     ("-dw --device-w", Bare, NvccCompile(false)),
-    ("-dlto --dlink-time-opt -lto --lto", Bare, Relocatable),
+    ("-dlto --dlink-time-opt -lto --lto", Bare, NvccLto),
     ("-c --compile -cuda --cuda -lib --lib", Bare, StopAt(Stop::Assemble)),
-    ("-E --preprocess", Bare, StopAt(Stop::Preprocess)),
+    ("-E --preprocess", Bare, DeviceOnly(Stop::Preprocess)),
     ("-M -MM --generate-dependencies --generate-nonsystem-dependencies", Bare, StopAt(Stop::Dependencies)),
     ("-ptx --ptx -optix-ir --optix-ir -ltoir --ltoir", Bare, DeviceOnly(Stop::Backend)),
-    ("-cubin --cubin -fatbin --fatbin", Bare, DeviceOnly(Stop::Assemble)),
+    ("-cubin --cubin", Bare, NvccCubin),
+    ("-fatbin --fatbin", Bare, DeviceOnly(Stop::Assemble)),
     ("-G --device-debug", Bare, NvccDeviceDebug(true)),
     ("-dopt --dopt", Value, NvccDeviceDebug(false)),
     ("-default-stream --default-stream", Value, NvccDefaultStream),
@@ -84,13 +85,15 @@ const ARCHS_12_8: &[u16] = &[100, 101, 120];
 const ARCHS_12_9: &[u16] = &[103, 121];
 const ARCHS_13: &[u16] = &[75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121];
 
-/// What `-arch`, `-code` and `-gencode` have said.
+/// What the command has said about the device code that it wants.
 #[derive(Debug, Default)]
 pub(super) struct Targets {
     /// The last `-arch` wins.
     pub(super) arch: Option<String>,
     pub(super) code: Vec<String>,
     pub(super) gencodes: Vec<String>,
+    pub(super) wants_cubin: bool,
+    pub(super) wants_lto: bool,
 }
 
 /// The virtual architectures that nvcc compiles for, which `__CUDA_ARCH__` follows.
@@ -100,21 +103,23 @@ pub(super) struct Resolved {
 }
 
 impl Targets {
-    pub(super) fn resolve(&self, version: (u32, u32)) -> Result<Resolved, CommandError> {
+    pub(super) fn resolve(&self, version: (u32, u32), stop: Stop) -> Result<Resolved, CommandError> {
         let default = Arch::sm(if version.0 >= 13 { 75 } else { 52 });
         let (mut archs, mut ptx) = (Vec::new(), Vec::new());
         match self.arch.as_deref() {
             None if self.gencodes.is_empty() => return Ok(Resolved { archs: vec![default], ptx: None }),
             Some("native") if self.gencodes.is_empty() => return Ok(Resolved { archs: vec![default], ptx: None }),
-            None | Some("native") => {}
+            None => {}
+            Some("native") => archs.push(default),
             Some(set @ ("all" | "all-major")) => {
                 archs.extend(every_arch(version, set == "all-major"));
                 ptx.extend(archs.iter().filter(|arch| arch.compute_capability().is_some_and(|n| n % 10 == 0)).max());
             }
             Some(name) => {
                 let arch: Arch = name.parse()?;
-                // A real `a` or `f` architecture is shorthand for itself and the plain one.
-                archs.extend(name.starts_with("sm_").then_some(arch.processor()));
+                // Without `-code`, an `a` or `f` architecture brings the plain one along, if the output has room.
+                let has_room = stop >= Stop::Assemble && !self.wants_cubin;
+                archs.extend((has_room && self.code.is_empty()).then_some(arch.processor()));
                 archs.push(arch);
                 if self.code.is_empty() || self.code.iter().any(|code| code.starts_with("compute_")) {
                     ptx.clone_from(&archs);

@@ -65,7 +65,7 @@ pub(super) enum Meaning {
     StopAt(Stop),
     EmitLlvm,
     Only(Sides),
-    /// nvcc's `-ptx` and `-cubin`.
+    /// nvcc's modes that make no host code.
     DeviceOnly(Stop),
     Target,
     AppleArch,
@@ -91,6 +91,9 @@ pub(super) enum Meaning {
     Internal,
     OptionsFile,
     HostOptions,
+    NvccCubin,
+    /// `-dlto`, which makes device code relocatable whatever `-rdc` says.
+    NvccLto,
     NvccArch,
     NvccCode,
     NvccGencode,
