@@ -77,7 +77,9 @@ impl Database {
             column: error.column().max(1),
             message: without_position(&error),
         })?;
-        let folder = file.parent().unwrap_or(file);
+        // Projects link the database into their root, but its relative paths start from where it was written.
+        let real = file.is_symlink().then(|| file.canonicalize().ok()).flatten();
+        let folder = real.as_deref().unwrap_or(file).parent().unwrap_or(file);
         let mut directory: Arc<Path> = folder.into();
         let entries = records.iter().enumerate().map(|(index, raw)| {
             let invalid =

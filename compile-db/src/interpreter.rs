@@ -145,6 +145,7 @@ impl Interpreter {
         let mut setups: HashSet<Arc<Setup>> = HashSet::new();
         let mut seen = HashSet::new();
         let mut driven = HashSet::new();
+        let mut explained = HashSet::new();
         let mut planned = Vec::new();
         for entry in entries {
             let mut internal = false;
@@ -171,6 +172,14 @@ impl Interpreter {
                     Outcome::Jobs(jobs)
                 }
             };
+            let reason = match &outcome {
+                Outcome::Jobs(_) => None,
+                Outcome::Skipped(reason) => Some((*reason).to_owned()),
+                Outcome::Failed(error) => Some(error.to_string()),
+            };
+            if reason.is_some_and(|reason| !explained.insert((entry.file(), reason))) {
+                continue;
+            }
             if !internal {
                 driven.insert(entry.file());
             }
