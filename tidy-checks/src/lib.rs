@@ -1,0 +1,8 @@
+//! The built-in checks of gpu-tidy.
+
+use tooling_core::Check;
+
+/// Every built-in check, for [`Tool::checks`](tooling_core::Tool::checks).
+pub fn all() -> Vec<Box<dyn Check>> {
+    vec![]
+}

@@ -1,0 +1,115 @@
+//! The call graph: what each function does itself, and what it reaches.
+
+use crate::ast::{Call, Decl, Kind, Node};
+use crate::gpu::{MemorySpace, Role};
+use rustc_hash::FxHashSet;
+use std::rc::Rc;
+
+/// The most functions that are followed from one.
+const MAX_REACHED: usize = 20_000;
+
+/// What one function's own body does, its lambdas included.
+pub struct Summary<'u> {
+    definition: Node<'u>,
+    calls: Vec<Call<'u>>,
+    globals: Vec<Node<'u>>,
+}
+
+/// What a function does, itself or through its calls.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Effects {
+    pub(super) synchronizes: bool,
+    pub(super) uses_shared: bool,
+}
+
+impl<'u> Summary<'u> {
+    /// The summary of a function of the user's whose body is in this unit.
+    pub fn of(function: Decl<'u>) -> Option<Rc<Self>> {
+        function.unit().memo.summaries.get(function, || {
+            let definition = Some(function).filter(|function| !function.is_system())?.definition()?;
+            let (mut calls, mut globals) = (Vec::new(), Vec::new());
+            for node in definition.descendants() {
+                match node.kind() {
+                    Kind::Call => calls.extend(Call::cast(node)),
+                    Kind::DeclRef | Kind::Member
+                        if node.decl().is_some_and(|decl| decl.kind() == Kind::Variable && decl.is_global()) =>
+                    {
+                        globals.push(node)
+                    }
+                    _ => {}
+                }
+            }
+            Some(Rc::new(Self { definition, calls, globals }))
+        })
+    }
+
+    /// The function's definition.
+    pub fn definition(&self) -> Node<'u> {
+        self.definition
+    }
+
+    /// Its calls, in source order.
+    pub fn calls(&self) -> &[Call<'u>] {
+        &self.calls
+    }
+
+    /// Its uses of global and static variables, shared ones included.
+    pub fn globals(&self) -> impl Iterator<Item = Node<'u>> + '_ {
+        self.globals.iter().copied()
+    }
+
+    /// The function and the user's functions that it may call, directly or not, nearest first. Each comes with the
+    /// call that first reaches it. A launched kernel does not count as called.
+    pub fn reachable_from(function: Decl<'u>) -> Vec<(Option<Call<'u>>, Rc<Self>)> {
+        let mut reached: Vec<_> = Self::of(function).into_iter().map(|summary| (None, summary)).collect();
+        let mut seen: FxHashSet<_> = reached.iter().map(|(_, summary)| summary.definition).collect();
+        let mut next = 0;
+        while let Some((_, caller)) = reached.get(next).cloned() {
+            next += 1;
+            for &call in &caller.calls {
+                let callee =
+                    call.callee().filter(|callee| crate::gpu::Kernel::cast(*callee).is_none()).and_then(Self::of);
+                reached
+                    .extend(callee.filter(|callee| seen.insert(callee.definition)).map(|callee| (Some(call), callee)));
+            }
+            if reached.len() > MAX_REACHED {
+                function.unit().memo.give_up(function, "it reaches more than 20,000 functions");
+                break;
+            }
+        }
+        reached
+    }
+
+    /// Whether the function, or one that it calls, has a barrier of the block or of a warp.
+    pub fn synchronizes(function: Decl<'u>) -> bool {
+        Self::effects(function).synchronizes
+    }
+
+    /// Whether the function, or one that it calls, names a `__shared__` variable.
+    pub fn uses_shared_memory(function: Decl<'u>) -> bool {
+        Self::effects(function).uses_shared
+    }
+
+    pub(super) fn effects(function: Decl<'u>) -> Effects {
+        function.unit().memo.effects.get(function, || {
+            let mut effects = Effects::default();
+            for (_, summary) in Self::reachable_from(function) {
+                let mut roles = summary.calls.iter().filter_map(|call| call.callee()?.api()).map(|api| api.role);
+                effects.synchronizes |= roles.any(|role| {
+                    matches!(
+                        role,
+                        Role::BlockBarrier | Role::GroupSync | Role::WarpSync | Role::BlockCollective | Role::OtherSync
+                    )
+                }) || summary
+                    .definition
+                    .descendants()
+                    .any(|node| node.kind() == Kind::Asm && super::asm_synchronizes(node));
+                effects.uses_shared |= summary
+                    .globals()
+                    .filter_map(Node::decl)
+                    .any(|variable| variable.memory_space() == MemorySpace::Shared);
+            }
+            effects
+        })
+    }
+}

@@ -1,0 +1,160 @@
+//! A parsed translation unit. It copies the shape of the user's code out of libclang once, for all checks.
+
+use super::decl::DeclData;
+use super::node::{Slot, Tree};
+use super::{Decl, Kind, Node};
+use crate::analysis::Memo;
+use crate::sys::{Cursor, File, TranslationUnit, Walk};
+use compile_db::{Arch, Job};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use typed_arena::Arena;
+
+/// What checks may know of the job that a unit was parsed for.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Target {
+    pub(crate) arch: Option<String>,
+    pub(crate) all_archs: Vec<String>,
+    pub(crate) is_gpu: bool,
+    pub(crate) is_hip: bool,
+    pub(crate) is_nvcc: bool,
+}
+
+impl Target {
+    pub(crate) fn of(job: &Job) -> Self {
+        Self {
+            arch: job.arch().map(|arch| arch.to_string()),
+            all_archs: job.all_archs().iter().map(Arch::to_string).collect(),
+            is_gpu: job.language().is_gpu(),
+            is_hip: job.language() == compile_db::Language::Hip,
+            is_nvcc: job.compiler() == compile_db::Compiler::Nvcc,
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Arenas<'u> {
+    trees: Arena<Tree<'u>>,
+    decls: Arena<DeclData<'u>>,
+    units: Arena<Unit<'u>>,
+}
+
+/// One file as parsed for one job. Headers in a precompiled prefix form a unit of their own.
+pub struct Unit<'u> {
+    pub(crate) raw: &'u TranslationUnit,
+    pub(crate) target: &'u Target,
+    pub(crate) memo: Memo<'u>,
+    /// The USRs of the user's functions whose body an analysis looked for in vain.
+    pub(crate) missing_bodies: RefCell<BTreeSet<String>>,
+    pub(super) paths: RefCell<FxHashMap<File<'u>, PathBuf>>,
+    arenas: &'u Arenas<'u>,
+    decls: RefCell<FxHashMap<usize, Decl<'u>>>,
+    nodes: RefCell<FxHashMap<usize, Node<'u>>>,
+}
+
+impl<'u> Unit<'u> {
+    pub(crate) fn new(raw: &'u TranslationUnit, target: &'u Target, arenas: &'u Arenas<'u>) -> &'u Self {
+        arenas.units.alloc(Self {
+            raw,
+            target,
+            arenas,
+            memo: Memo::default(),
+            missing_bodies: RefCell::default(),
+            paths: RefCell::default(),
+            decls: RefCell::default(),
+            nodes: RefCell::default(),
+        })
+    }
+
+    /// Whether the language is CUDA or HIP.
+    pub fn is_gpu(&self) -> bool {
+        self.target.is_gpu
+    }
+
+    /// Whether the language is HIP.
+    pub fn is_hip(&self) -> bool {
+        self.target.is_hip
+    }
+
+    /// The architecture of a device job; `None` for a host job.
+    pub fn arch(&self) -> Option<Arch> {
+        self.target.arch.as_ref()?.parse().ok()
+    }
+
+    /// The architectures that the code runs on: that of a device job, or all that a host job's file is built for.
+    pub fn archs(&self) -> Vec<Arch> {
+        self.arch().map_or_else(
+            || self.target.all_archs.iter().filter_map(|name| name.parse().ok()).collect(),
+            |arch| vec![arch],
+        )
+    }
+
+    /// The top-level nodes outside system headers. Instantiated functions are among them.
+    pub(crate) fn roots(&'u self) -> Vec<Node<'u>> {
+        let mut cursors = Vec::new();
+        self.raw.cursor().walk(|cursor, _| {
+            let position = cursor.position();
+            if !position.is_in_system_header() && position.in_file().is_some() {
+                cursors.push(cursor);
+            }
+            Walk::Over
+        });
+        cursors.into_iter().map(|cursor| self.copy_tree(cursor)).collect()
+    }
+
+    pub(super) fn decl(&'u self, cursor: Cursor<'u>) -> Decl<'u> {
+        *self
+            .decls
+            .borrow_mut()
+            .entry(cursor.id())
+            .or_insert_with(|| Decl(self.arenas.decls.alloc(DeclData::new(self, cursor))))
+    }
+
+    /// The node of a declaration, copied on demand if it lies in a prefix or a system header.
+    pub(super) fn node_of(&'u self, cursor: Cursor<'u>) -> Node<'u> {
+        let known = self.nodes.borrow().get(&cursor.id()).copied();
+        known.unwrap_or_else(|| self.copy_tree(cursor))
+    }
+
+    fn copy_tree(&'u self, root: Cursor<'u>) -> Node<'u> {
+        let slot = |cursor: Cursor<'u>, parent| Slot {
+            cursor,
+            kind: Kind::from_raw(cursor.kind()),
+            parent,
+            end: 0,
+            decl: Cell::new(None),
+        };
+        let mut slots = vec![slot(root, 0)];
+        let mut open = vec![0u32];
+        root.walk(|cursor, parent| {
+            let depth = open.iter().rposition(|&index| slots[index as usize].cursor.id() == parent.id());
+            let next = slots.len() as u32;
+            for closed in open.drain(depth.map_or(open.len(), |depth| depth + 1)..) {
+                slots[closed as usize].end = next;
+            }
+            let parent = open.last().copied().unwrap_or(0);
+            // `extern "C" { #include <stdio.h> }` puts system code below a node of the user's.
+            if matches!(slots[parent as usize].kind, Kind::Namespace | Kind::LinkageSpec)
+                && cursor.position().is_in_system_header()
+            {
+                return Walk::Over;
+            }
+            slots.push(slot(cursor, parent));
+            open.push(next);
+            Walk::Into
+        });
+        for index in open {
+            slots[index as usize].end = slots.len() as u32;
+        }
+        let tree: &Tree<'u> = self.arenas.trees.alloc(Tree { unit: self, slots: slots.into() });
+        let root = Node { tree, index: 0 };
+        let mut nodes = self.nodes.borrow_mut();
+        for node in root.descendants().filter(|node| node.kind().is_declaration()) {
+            nodes.entry(node.cursor().id()).or_insert(node);
+        }
+        root
+    }
+}

@@ -1,0 +1,280 @@
+//! `check` and the subcommands that run like it, and `merge`.
+
+use super::args::{CheckArgs, InputArgs, MergeArgs, QueryArgs, RunArgs};
+use super::present::{Presenter, WRITING};
+use super::project::{self, Project, Selected};
+use super::{info, say};
+use crate::cache::Cache;
+use crate::check::Facts;
+use crate::files::{Sources, real};
+use crate::filter::{Globs, LineFilter, Suppressions};
+use crate::finding::{COMPILE_ERROR, Finding};
+use crate::matcher::Query;
+use crate::prefix::Scanner;
+use crate::report::Shard;
+use crate::run::{ClangTidy, Collected, Collector, Engine, Work, merge_reports, take_shard};
+use crate::settings::Resolver;
+use crate::toolchain::Toolchain;
+use crate::worker::Limits;
+use crate::{Check, Command, Context, Report, Severity, Tool};
+use anyhow::Context as _;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+/// What a subcommand adds to a plain `check`.
+#[derive(Default)]
+pub(super) struct Extra<'e> {
+    pub(super) command: Option<&'e Command>,
+    pub(super) query: Option<Query>,
+    pub(super) options: BTreeMap<String, String>,
+}
+
+impl Extra<'_> {
+    fn resolver(&self, tool: &Tool, input: &InputArgs, checks: &CheckArgs) -> anyhow::Result<Resolver> {
+        let mut resolver = project::resolver(tool, input, checks)?;
+        resolver.flags.check_options.clone_from(&self.options);
+        if let Some(command) = self.command {
+            resolver.base.checks = command.checks.to_owned();
+            resolver.required.push(command.check.meta().name().to_owned());
+            resolver.checks.push(command.check.meta());
+        }
+        if let Some(query) = &self.query {
+            query.compile().map_err(anyhow::Error::msg)?;
+            resolver.required.push(query.check_name());
+            resolver.flags.custom_checks.push(query.clone());
+            resolver.exclusive = true;
+        }
+        Ok(resolver)
+    }
+}
+
+/// The cache, in a temporary folder if nothing is to be kept or the real one cannot be written.
+fn open_cache(args: &RunArgs, collected: &mut Collected) -> anyhow::Result<(Cache, Option<tempfile::TempDir>)> {
+    if !args.no_cache {
+        let usable = project::cache_root(args.input.sdk.cache_dir.as_deref()).and_then(|root| {
+            let cache = Cache::new(root.clone(), true);
+            let probe = || {
+                std::io::Write::write_all(
+                    &mut std::fs::create_dir_all(cache.folder(""))
+                        .and_then(|()| tempfile::tempfile_in(cache.folder("")))?,
+                    &[0; 1 << 16],
+                )
+            };
+            probe().with_context(|| format!("cannot write to the cache at '{}'", root.display()))?;
+            Ok(cache)
+        });
+        match usable {
+            Ok(cache) => return Ok((cache, None)),
+            Err(error) => collected.notices.extend([format!("running without a cache: {error:#}")]),
+        }
+    }
+    let scratch = tempfile::Builder::new().prefix("gpu-tidy-").tempdir().context("cannot make a temporary folder")?;
+    Ok((Cache::new(real(scratch.path()), false), Some(scratch)))
+}
+
+/// On Ctrl-C, waits for fixes that are being written, and removes the temporary folder. Workers die with this process.
+fn handle_interrupts(scratch: Option<PathBuf>) {
+    let _ = ctrlc::set_handler(move || {
+        let _finished = WRITING.lock();
+        say("interrupted; the run is incomplete");
+        let _ = scratch.as_ref().map(std::fs::remove_dir_all);
+        std::process::exit(130);
+    });
+}
+
+fn find_clang_tidy(args: &CheckArgs, works: &[Work]) -> anyhow::Result<Option<ClangTidy>> {
+    let mut wanting: Vec<_> =
+        works.iter().map(|work| &work.settings).filter(|settings| settings.clang_tidy.is_some()).collect();
+    wanting.dedup_by(|a, b| Arc::ptr_eq(a, b));
+    let clang_tidy = wanting.first().map(|_| ClangTidy::find(args.clang_tidy_binary.as_deref())).transpose()?;
+    clang_tidy
+        .iter()
+        .flat_map(|found| wanting.iter().map(|settings| found.verify(settings)))
+        .collect::<anyhow::Result<()>>()?;
+    Ok(clang_tidy)
+}
+
+pub(super) fn run(tool: &Tool, args: &RunArgs, extra: &Extra<'_>) -> anyhow::Result<u8> {
+    let started = Instant::now();
+    let resolver = extra.resolver(tool, &args.input, &args.checks)?;
+    if args.checks.list_checks || args.checks.dump_config || args.checks.verify_config {
+        return info::settings(&resolver, args);
+    }
+    let mut presenter = Presenter::new(tool, extra.command, &args.report)?;
+    let project = Project::load(tool, &args.input, resolver)?;
+    let Selected { mut works, others, all_jobs } = project.select()?;
+    let has_no_job = works.is_empty() && !others.iter().any(|job| job.status.is_failure());
+    let ran: BTreeSet<String> = works.iter().flat_map(|work| &work.settings.enabled).cloned().collect();
+
+    let mut collected = Collected::new(args.report_unused_nolint);
+    let (cache, scratch) = open_cache(args, &mut collected)?;
+    handle_interrupts(scratch.as_ref().map(|folder| folder.path().to_owned()));
+    let toolchain = Toolchain::new(project.sdks.clone(), &cache.folder("headers"))?;
+    let scanner = Scanner::default();
+    if let Some(revision) = &args.changed_since {
+        let in_repository = works
+            .iter()
+            .filter_map(|work| work.job.file().parent())
+            .find(|folder| folder.ancestors().any(|above| above.join(".git").exists()));
+        let changed = LineFilter::changed_since(revision, in_repository.unwrap_or(Path::new(".")))?;
+        works.retain(|work| {
+            scanner.may_read(work.job.file(), &toolchain.command(&work.job), |file| changed.has_file(&real(file)))
+        });
+        presenter.line_filters.push(changed);
+    }
+    let mut shard = None;
+    if let Some((index, count)) = args.shard {
+        let run;
+        (works, run) = take_shard(works, index, count, &toolchain, &scanner);
+        shard = Some(Shard {
+            index,
+            count,
+            run,
+            command: extra.command.map_or("check", |command| command.name).to_owned(),
+            facts: Vec::new(),
+        });
+    }
+    let checks: Vec<_> = tool.all_checks().filter(|check| ran.contains(check.meta().name())).collect();
+    // What belongs to no one job is reported by the first shard.
+    if args.shard.is_none_or(|(index, _)| index == 1) {
+        collected.jobs = others;
+        run_project_wide(&checks, &project.resolver, &mut collected, |check, _, context| {
+            check.visit_jobs(&all_jobs, context)
+        })?;
+    }
+    drop(all_jobs);
+
+    let engine = Engine {
+        toolchain: &toolchain,
+        cache: &cache,
+        scanner: &scanner,
+        clang_tidy: find_clang_tidy(&args.checks, &works)?,
+        limits: Limits { time: args.timeout, memory_mib: args.memory_limit },
+        threads: args.threads.into(),
+        uses_prefixes: !args.no_pch,
+        profile: args.profile,
+        identity: Engine::identify(&toolchain).context("cannot read this program's own file")?,
+    };
+    collected.times.insert("load and plan (wall)".to_owned(), started.elapsed().as_secs_f64());
+    let collector = Collector::new(&works, collected, !args.report.quiet);
+    engine.run(&works, &collector)?;
+    let mut collected = collector.finish();
+    cache.evict(args.cache_size << 20);
+    collected.notices.extend(cache.failure().map(str::to_owned));
+    if collected.jobs_with_sdk_errors > 0 {
+        collected.notices.insert(format!(
+            "{} of the jobs had errors inside the SDK's own headers, which left your code intact",
+            collected.jobs_with_sdk_errors
+        ));
+    }
+    if shard.is_none() {
+        run_project_wide(&checks, &project.resolver, &mut collected, |check, facts, context| {
+            check.finish(facts, context)
+        })?;
+    }
+    if args.profile {
+        collected.times.insert("total (wall)".to_owned(), started.elapsed().as_secs_f64());
+        collected.times.iter().for_each(|(name, seconds)| say(&format!("{seconds:>9.3}  {name}")));
+    }
+    let status = presenter.present(into_report(tool, collected, &ran, shard))?;
+    anyhow::ensure!(!has_no_job, "no job was selected");
+    Ok(status)
+}
+
+/// Runs a step of each check that sees the whole project, under the settings of the files that it reports on.
+fn run_project_wide(
+    checks: &[&Arc<dyn Check>],
+    resolver: &Resolver,
+    collected: &mut Collected,
+    step: impl Fn(&dyn Check, &Facts<'_>, &mut Context<'_>),
+) -> anyhow::Result<()> {
+    let first_file = collected.jobs.first().map_or_else(|| real(Path::new("./file")), |job| job.file.clone());
+    let general = resolver.for_file(&first_file)?;
+    for check in checks {
+        let meta = check.meta();
+        let mut context = Context::new(meta.name(), &general.analysis.options);
+        step(
+            check.as_ref(),
+            &Facts(collected.facts.iter().filter(|fact| fact.check == meta.name()).collect()),
+            &mut context,
+        );
+        collected.facts.extend(context.facts);
+        for mut finding in context.findings {
+            finding.location.file = real(&finding.location.file);
+            let settings = resolver.for_file(&finding.location.file)?;
+            if Globs::new(&settings.config.checks).decide(meta.name()) != Some(false)
+                || resolver.required.iter().any(|name| name == meta.name())
+            {
+                collected.add_finding(&finding, &finding.location.file, &settings, None);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Applies `NOLINT` comments, and puts everything in its final order.
+fn into_report(tool: &Tool, collected: Collected, ran: &BTreeSet<String>, shard: Option<Shard>) -> Report {
+    let (mut suppressions, mut sources) = (Suppressions::default(), Sources::default());
+    // A shard keeps what `merge` needs to tell an instantiation's findings from its template's.
+    let mut findings = if shard.is_some() { collected.findings.into_parts() } else { collected.findings.finish() };
+    findings.retain(|finding| finding.check == COMPILE_ERROR || !suppressions.covers(finding, &mut sources));
+    if let Some(files) = &collected.files {
+        findings.extend(suppressions.unused(
+            files.iter().map(PathBuf::as_path),
+            &ran.iter().map(String::as_str).collect::<Vec<_>>(),
+            &mut sources,
+        ));
+    }
+    findings.extend(suppressions.into_unmatched());
+    findings.sort();
+    findings.dedup_by(|a: &mut Finding, b| {
+        (&a.location, &a.check, &a.message, &a.notes) == (&b.location, &b.check, &b.message, &b.notes)
+            && a.fix == b.fix
+            && shard.is_none()
+    });
+    let facts: Vec<_> = collected.facts.into_iter().collect();
+    let mut report = Report {
+        jobs: collected.jobs,
+        findings,
+        incomplete: collected.incomplete.into_iter().collect(),
+        notices: collected.notices.into_iter().collect(),
+        shard: shard.map(|shard| Shard { facts: facts.clone(), ..shard }),
+        facts,
+        checks: tool.checks.iter().map(|check| check.meta()).collect(),
+        ..Report::default()
+    };
+    report.jobs.sort();
+    report
+}
+
+pub(super) fn query(tool: &Tool, mut args: QueryArgs) -> anyhow::Result<u8> {
+    // With --dump-ast the matcher may be left out, and then the first word is a path.
+    args.run.input.paths.splice(0..0, args.matcher.take_if(|word| args.dump_ast && !word.contains('(')));
+    let query = Query::from_command_line(args.matcher, args.rewrite, args.dump_ast);
+    run(tool, &args.run, &Extra { query: Some(query), ..Extra::default() })
+}
+
+pub(super) fn merge(tool: &Tool, args: &MergeArgs) -> anyhow::Result<u8> {
+    let (mut collected, name) = merge_reports(&args.reports)?;
+    let extra = Extra {
+        command: tool.commands.iter().find(|command| Some(command.name) == name.as_deref()),
+        ..Extra::default()
+    };
+    let mut presenter = Presenter::new(tool, extra.command, &args.report)?;
+    let resolver = extra.resolver(tool, &InputArgs::default(), &CheckArgs::default())?;
+    let checks: Vec<_> = tool
+        .all_checks()
+        .filter(|check| collected.facts.iter().any(|fact| fact.check == check.meta().name()))
+        .collect();
+    run_project_wide(&checks, &resolver, &mut collected, |check, facts, context| check.finish(facts, context))?;
+    let mut report = into_report(tool, collected, &BTreeSet::new(), None);
+    let errors = Globs::new(&args.warnings_as_errors.join(","));
+    report
+        .findings
+        .iter_mut()
+        .filter(|finding| errors.decide(&finding.check) == Some(true))
+        .for_each(|finding| finding.severity = Severity::Error);
+    presenter.present(report)
+}

@@ -1,0 +1,119 @@
+//! What happens to a finished report: the last filters, fixes, output and the summary.
+
+use super::args::ReportArgs;
+use super::say;
+use crate::files::{Sources, write_atomically};
+use crate::filter::{Baseline, LineFilter};
+use crate::finding::COMPILE_ERROR;
+use crate::fix::FixSet;
+use crate::{Command, Render, Report, Tool, output};
+use anyhow::Context as _;
+use std::io::{IsTerminal, Write};
+use std::path::Path;
+use std::sync::Mutex;
+
+/// Held while the user's files are written, so that an interrupt waits for the end.
+pub(super) static WRITING: Mutex<()> = Mutex::new(());
+
+/// Prints to standard output. A reader that has seen enough, like `head`, is no error.
+pub(super) fn print(bytes: &[u8]) -> anyhow::Result<()> {
+    let mut out = std::io::stdout().lock();
+    match out.write_all(bytes).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(error).context("cannot write to standard output")
+        }
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn deliver(path: Option<&Path>, bytes: &[u8]) -> anyhow::Result<()> {
+    match path.filter(|path| *path != Path::new("-")) {
+        Some(path) => write_atomically(path, bytes).with_context(|| format!("cannot write '{}'", path.display())),
+        None => print(bytes),
+    }
+}
+
+pub(super) struct Presenter<'p> {
+    args: &'p ReportArgs,
+    render: Render,
+    baseline: Option<Baseline>,
+    pub(super) line_filters: Vec<LineFilter>,
+}
+
+impl<'p> Presenter<'p> {
+    /// Reads everything that could be wrong before the run, not after it.
+    pub(super) fn new(tool: &Tool, command: Option<&Command>, args: &'p ReportArgs) -> anyhow::Result<Self> {
+        let formats = || command.iter().flat_map(|command| &command.formats).chain(&tool.formats);
+        let (_, render) = formats().find(|(name, _)| *name == args.format).with_context(|| {
+            let names: std::collections::BTreeSet<_> = formats().map(|(name, _)| *name).collect();
+            format!(
+                "unknown format '{}'; the formats are {}",
+                args.format,
+                names.into_iter().collect::<Vec<_>>().join(", ")
+            )
+        })?;
+        let line_filters =
+            args.line_filter.as_deref().map(LineFilter::parse).transpose()?.flatten().into_iter().collect();
+        Ok(Self {
+            args,
+            render: *render,
+            baseline: args.baseline.as_deref().map(Baseline::read).transpose()?,
+            line_filters,
+        })
+    }
+
+    pub(super) fn present(&mut self, mut report: Report) -> anyhow::Result<u8> {
+        let (args, mut sources) = (self.args, Sources::default());
+        let _writing = (args.fix || args.output.is_some()).then(|| WRITING.lock());
+        if let Some(path) = &args.write_baseline {
+            anyhow::ensure!(
+                report.exit_status() != 2,
+                "no baseline was written, because the run is incomplete:\n{}",
+                output::summary(&report, true).join("\n")
+            );
+            self.baseline = Some(Baseline::write(path, &report.findings, &mut sources)?);
+        }
+        if let Some(baseline) = &mut self.baseline {
+            let before = report.findings.len();
+            report.findings.retain(|finding| !baseline.take(finding, &mut sources));
+            report.notices.push(format!("the baseline accepts {} of the findings", before - report.findings.len()));
+        }
+        report.findings.retain(|finding| {
+            finding.check == COMPILE_ERROR || self.line_filters.iter().all(|filter| filter.keeps(finding))
+        });
+
+        let uses_fixes = args.fix || args.diff || args.export_fixes.is_some();
+        let mut fixes = FixSet::choose(if uses_fixes { &report.findings } else { &[] }, args.unsafe_fixes);
+        if let Some(path) = &args.export_fixes {
+            let file = if path.is_dir() { path.join("gpu-tidy.yaml") } else { path.clone() };
+            deliver(Some(&file), fixes.export(&report.findings).as_bytes())?;
+        }
+        // The report shows the source as it was analysed, so it is made before the files change.
+        deliver(args.output.as_deref(), &if args.diff { fixes.diff()? } else { self.rendered(&report)? })?;
+        fixes.skipped.iter().for_each(|line| say(line));
+        if args.fix {
+            let files = fixes.apply()?;
+            report.notices.push(format!("applied {} fixes to {files} files", fixes.fixed.len()));
+        }
+        if fixes.held_back > 0 {
+            report
+                .notices
+                .push(format!("{} more fixes may change behaviour, and need --unsafe-fixes", fixes.held_back));
+        }
+        let statistics = if args.statistics { output::statistics(&report) } else { Vec::new() };
+        statistics.iter().chain(&output::summary(&report, args.quiet)).for_each(|line| say(line));
+        Ok(report.exit_status())
+    }
+
+    fn rendered(&self, report: &Report) -> anyhow::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        (self.render)(report, &mut bytes)?;
+        let on_terminal = || {
+            self.args.output.is_none()
+                && std::io::stdout().is_terminal()
+                && anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never
+        };
+        let strips = self.args.format == "text" && !self.args.use_color.unwrap_or_else(on_terminal);
+        Ok(if strips { anstream::adapter::strip_bytes(&bytes).into_vec() } else { bytes })
+    }
+}

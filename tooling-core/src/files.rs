@@ -1,0 +1,106 @@
+//! Small helpers for files that several parts share.
+
+use rustc_hash::FxHashMap;
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use tempfile::NamedTempFile;
+
+pub(crate) fn digest(bytes: impl AsRef<[u8]>) -> String {
+    blake3::hash(bytes.as_ref()).to_hex()[..32].to_owned()
+}
+
+pub(crate) fn digest_of(value: &impl serde::Serialize) -> String {
+    digest(serde_json::to_vec(value).unwrap_or_default())
+}
+
+/// The new contents of `path`, written beside it with its permissions and ready to be renamed over it.
+pub(crate) fn stage(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let mut staged = tempfile::Builder::new()
+        .prefix(".gpu-tidy-")
+        .permissions(PermissionsExt::from_mode(0o666))
+        .tempfile_in(folder)?;
+    staged.write_all(bytes)?;
+    if let Ok(old) = std::fs::metadata(path) {
+        staged.as_file().set_permissions(old.permissions())?;
+    }
+    Ok(staged)
+}
+
+/// Writes a whole file or nothing. A link is followed, and a device or pipe is simply written to.
+pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    if std::fs::metadata(path).is_ok_and(|old| !old.is_file()) {
+        return std::fs::write(path, bytes);
+    }
+    let path = real(path);
+    path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+    stage(&path, bytes)?.persist(&path).map(drop).map_err(|error| error.error)
+}
+
+/// The absolute path, with links resolved if the file exists.
+pub(crate) fn real(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| compile_db::absolute(Path::new("."), path))
+}
+
+/// The path from the root of its git repository, or else from the first of `roots` that holds it.
+pub(crate) fn repository_path<'p>(file: &'p Path, roots: &[&Path]) -> Option<&'p Path> {
+    let repository = file.ancestors().skip(1).find(|folder| folder.join(".git").exists());
+    repository.iter().chain(roots).find_map(|root| file.strip_prefix(root).ok())
+}
+
+pub(crate) fn find_on_path(name: &str) -> Option<PathBuf> {
+    std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(name)).find(|path| path.is_file())
+}
+
+/// The paths that match `pattern` below `root`, sorted.
+pub(crate) fn matching(root: &Path, pattern: &str) -> Vec<PathBuf> {
+    let root = glob::Pattern::escape(root.to_string_lossy().trim_end_matches('/'));
+    glob::glob(&format!("{root}/{pattern}")).into_iter().flatten().flatten().collect()
+}
+
+/// Source files, each read once, by line.
+#[derive(Default)]
+pub(crate) struct Sources(FxHashMap<PathBuf, Source>);
+
+pub(crate) struct Source {
+    pub(crate) bytes: Vec<u8>,
+    starts: Vec<usize>,
+}
+
+impl Sources {
+    pub(crate) fn get(&mut self, path: &Path) -> &Source {
+        self.0.entry(path.to_owned()).or_insert_with(|| {
+            let bytes = if path.is_file() { std::fs::read(path).unwrap_or_default() } else { Vec::new() };
+            let first = if bytes.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 };
+            let starts = std::iter::once(first).chain(memchr::memchr_iter(b'\n', &bytes).map(|at| at + 1)).collect();
+            Source { bytes, starts }
+        })
+    }
+}
+
+impl Source {
+    /// A line, counted from 1, without its line end. Empty if there is none.
+    pub(crate) fn line(&self, line: u32) -> &[u8] {
+        let Some(&start) = (line as usize).checked_sub(1).and_then(|index| self.starts.get(index)) else { return &[] };
+        let text = &self.bytes[start..self.starts.get(line as usize).map_or(self.bytes.len(), |next| next - 1)];
+        text.strip_suffix(b"\r").unwrap_or(text)
+    }
+
+    pub(crate) fn line_and_column(&self, offset: usize) -> (u32, u32) {
+        let line = self.starts.partition_point(|start| *start <= offset).max(1);
+        (line as u32, offset.saturating_sub(self.starts[line - 1]) as u32 + 1)
+    }
+
+    pub(crate) fn offset(&self, line: u32, column: u32) -> usize {
+        self.starts
+            .get((line as usize).saturating_sub(1))
+            .map_or(0, |start| start + (column as usize).saturating_sub(1))
+    }
+
+    /// The column in characters, for formats that do not count bytes.
+    pub(crate) fn character_column(&self, line: u32, column: u32) -> usize {
+        let before = self.line(line).get(..(column as usize).saturating_sub(1));
+        before.map_or(column as usize, |before| String::from_utf8_lossy(before).chars().count() + 1)
+    }
+}

@@ -1,0 +1,56 @@
+//! Write checks and refactoring tools for CUDA, HIP, C and C++ code bases.
+//!
+//! A [`Check`] is given the [nodes](ast::Node) of the user's code. A [`Tool`] turns checks into a program with
+//! gpu-tidy's whole command line: databases, job selection, isolated workers, caches, fixes and reports.
+//!
+//! ```no_run
+//! use tooling_core::{Check, Context, Meta, Tool, ast::{Kind, Node}, gpu::Launch};
+//!
+//! struct NeedsStream;
+//!
+//! impl Check for NeedsStream {
+//!     fn meta(&self) -> Meta {
+//!         Meta::new("team-needs-stream", "Every launch names its stream.").on(&[Kind::Call])
+//!     }
+//!
+//!     fn visit(&self, node: Node<'_>, cx: &mut Context<'_>) {
+//!         if Launch::cast(node).is_some_and(|launch| launch.stream().is_none()) {
+//!             cx.report(node, "launch without a stream");
+//!         }
+//!     }
+//! }
+//!
+//! fn main() -> std::process::ExitCode {
+//!     Tool::new("team-tidy").check(NeedsStream).main()
+//! }
+//! ```
+
+#[macro_use]
+mod sys;
+
+pub mod analysis;
+pub mod ast;
+mod cache;
+mod check;
+mod cli;
+mod files;
+mod filter;
+mod finding;
+mod fix;
+pub mod gpu;
+pub mod matcher;
+mod output;
+mod prefix;
+mod report;
+mod run;
+mod settings;
+pub mod testing;
+mod tool;
+mod toolchain;
+mod worker;
+
+pub use check::{Check, Context, Facts, Meta};
+pub use compile_db;
+pub use finding::{Edit, Finding, Fix, Location, Note, Severity, Span};
+pub use report::{Incomplete, JobReport, Report, Status};
+pub use tool::{Command, Render, Tool};

@@ -1,0 +1,30 @@
+//! Reports in each format.
+
+mod ci;
+mod sarif;
+mod text;
+
+pub(crate) use text::{printable, statistics, summary};
+
+use crate::Report;
+use std::io::{self, Write};
+
+pub(crate) const FORMATS: [(&str, crate::Render); 5] =
+    [("text", text::write), ("json", json), ("sarif", sarif::write), ("github", ci::github), ("gitlab", ci::gitlab)];
+
+fn json(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    write_json(report, out)
+}
+
+pub(crate) fn write_json(value: &impl serde::Serialize, out: &mut dyn Write) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, value)?;
+    writeln!(out)
+}
+
+/// A file's path from the root of its repository or the current folder, and else in full.
+fn short_path(file: &std::path::Path) -> String {
+    crate::files::repository_path(file, &[&crate::files::real(".".as_ref())])
+        .unwrap_or(file)
+        .to_string_lossy()
+        .into_owned()
+}

@@ -1,0 +1,153 @@
+//! Choosing a tree of chained prefixes for the jobs that must be parsed.
+
+use super::{Head, Item, Prefix, Store};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// Rough milliseconds that one more prefix costs beyond parsing its headers.
+const OVERHEAD: u64 = 90;
+
+/// A job, as far as prefixes care.
+pub(crate) struct Candidate {
+    /// Equal for jobs that can share system headers.
+    pub(crate) group: String,
+    /// Equal for jobs that can also share the project's headers.
+    pub(crate) exact: String,
+    /// Whether a prelude or `-include` makes even an empty prefix worth having.
+    pub(crate) has_forced: bool,
+    /// Whether those include the project's own headers.
+    pub(crate) forces_own: bool,
+    pub(crate) head: Head,
+}
+
+/// One prefix of the tree.
+pub(crate) struct Node {
+    pub(crate) parent: Option<usize>,
+    /// The headers that it adds to its parent's.
+    pub(crate) items: Vec<Item>,
+    /// Whether it holds headers of the project, and so needs the exact flags and is checked.
+    pub(crate) is_exact: bool,
+    /// A job whose flags it is built with.
+    pub(crate) job: usize,
+    pub(crate) existing: Option<Arc<Prefix>>,
+    /// The summed weights of the jobs that wait for it.
+    pub(crate) weight: u64,
+}
+
+/// A prefix that a job can be parsed on, and the lines to blank if it is.
+#[derive(Clone)]
+pub(crate) struct Step {
+    pub(crate) node: usize,
+    pub(crate) blanked: Vec<(Range<usize>, String)>,
+}
+
+#[derive(Default)]
+pub(crate) struct Plan {
+    pub(crate) nodes: Vec<Node>,
+    /// For each job its prefixes, from the shortest to the longest.
+    pub(crate) steps: Vec<Vec<Step>>,
+}
+
+impl Plan {
+    /// `keeps` says that prefixes outlive the run, so that the SDK's pays even for one job.
+    pub(crate) fn new(mut jobs: Vec<Candidate>, store: &Store<'_>, keeps: bool) -> Self {
+        let mut plan = Self { nodes: Vec::new(), steps: vec![Vec::new(); jobs.len()] };
+        let mut known: FxHashMap<String, usize> = FxHashMap::default();
+        let mut starts: BTreeMap<(String, Option<usize>), Vec<usize>> = BTreeMap::new();
+        for (index, job) in jobs.iter_mut().enumerate() {
+            let mut parent = None;
+            for (prefix, head) in store.best_for(job) {
+                let node = *known.entry(prefix.name.clone()).or_insert_with(|| {
+                    plan.nodes.push(Node {
+                        parent,
+                        items: Vec::new(),
+                        is_exact: prefix.is_exact(),
+                        job: index,
+                        existing: Some(prefix),
+                        weight: 0,
+                    });
+                    plan.nodes.len() - 1
+                });
+                plan.steps[index].push(Step { node, blanked: head.blanked.clone() });
+                (parent, job.head) = (Some(node), head);
+            }
+            starts
+                .entry((if job.forces_own { job.exact.clone() } else { job.group.clone() }, parent))
+                .or_default()
+                .push(index);
+        }
+        for ((_, mut parent), members) in starts {
+            let first = &jobs[members[0]];
+            if parent.is_none() && first.has_forced {
+                if members.len() == 1 && !keeps {
+                    continue;
+                }
+                parent = Some(plan.add(None, Vec::new(), &members, &jobs));
+            }
+            plan.grow(parent, members, &[], 0, &mut jobs);
+        }
+        plan
+    }
+
+    fn add(&mut self, parent: Option<usize>, items: Vec<Item>, members: &[usize], jobs: &[Candidate]) -> usize {
+        let is_exact = jobs[members[0]].forces_own
+            || parent.is_some_and(|parent| self.nodes[parent].is_exact)
+            || items.iter().any(|item| matches!(item, Item::Own(_)));
+        let weight = members.iter().map(|&job| u64::from(jobs[job].head.weight)).sum();
+        self.nodes.push(Node { parent, items, is_exact, job: members[0], existing: None, weight });
+        let node = self.nodes.len() - 1;
+        for &job in members {
+            self.steps[job].push(Step { node, blanked: jobs[job].head.blanked.clone() });
+        }
+        node
+    }
+
+    /// Splits the jobs by what they include next, most profitable first. `pending` is common to all of them, but did
+    /// not pay for a prefix of its own.
+    fn grow(
+        &mut self,
+        parent: Option<usize>,
+        mut members: Vec<usize>,
+        pending: &[Item],
+        pending_cost: u64,
+        jobs: &mut [Candidate],
+    ) {
+        while let Some((first, group)) = best_split(&members, jobs) {
+            members.retain(|job| group.binary_search(job).is_err());
+            let (mut items, mut cost) = (pending.to_vec(), pending_cost);
+            let mut next = Some(first);
+            while let Some(item) = next {
+                cost += group.iter().filter_map(|&job| jobs[job].head.take(&item)).min().map_or(0, u64::from);
+                items.push(item);
+                next =
+                    best_split(&group, jobs).filter(|(_, sharing)| sharing.len() == group.len()).map(|(item, _)| item);
+            }
+            // Saving a prefix and loading its parts again takes about half as long as parsing them.
+            if (group.len() as u64 - 1) * cost > OVERHEAD + cost / 2 + 5 * group.len() as u64 {
+                let node = self.add(parent, items, &group, jobs);
+                self.grow(Some(node), group, &[], 0, jobs);
+            } else {
+                self.grow(parent, group, &items, cost, jobs);
+            }
+        }
+    }
+}
+
+/// The item that can come next for the most gain, and the jobs, at least two, for which it can.
+fn best_split(members: &[usize], jobs: &[Candidate]) -> Option<(Item, Vec<usize>)> {
+    let mut options: BTreeMap<(&Item, &str), (u64, Vec<usize>)> = BTreeMap::new();
+    for &job in members {
+        for (item, cost) in jobs[job].head.next() {
+            let flags = if matches!(item, Item::Own(_)) { jobs[job].exact.as_str() } else { "" };
+            let (gain, sharing) = options.entry((item, flags)).or_default();
+            *gain += if sharing.is_empty() { 0 } else { u64::from(cost) + 1 };
+            sharing.push(job);
+        }
+    }
+    let shared = options.into_iter().filter(|(_, (_, sharing))| sharing.len() > 1);
+    let ((item, _), (_, sharing)) =
+        shared.max_by_key(|(_, (gain, sharing))| (sharing.len() == members.len(), *gain))?;
+    Some((item.clone(), sharing))
+}
