@@ -1,8 +1,39 @@
 //! The built-in checks of gpu-tidy.
+//!
+//! Each check is one file, with its page of documentation and its fixture beside it.
+
+mod build;
+mod gpu;
+mod support;
 
 use tooling_core::Check;
 
 /// Every built-in check, for [`Tool::checks`](tooling_core::Tool::checks).
 pub fn all() -> Vec<Box<dyn Check>> {
-    vec![]
+    vec![
+        Box::new(build::arch_mismatch::ArchMismatch),
+        Box::new(build::device_debug::DeviceDebug),
+        Box::new(build::no_ptx::NoPtx),
+        Box::new(build::sanitizer_ignored::SanitizerIgnored),
+        Box::new(gpu::arch_macro_on_host::ArchMacroOnHost),
+        Box::new(gpu::default_stream::DefaultStream),
+        Box::new(gpu::deprecated_api::DeprecatedApi),
+        Box::new(gpu::divergent_barrier::DivergentBarrier),
+        Box::new(gpu::double_promotion::DoublePromotion),
+        Box::new(gpu::host_call::HostCall),
+        Box::new(gpu::host_variable::HostVariable),
+        Box::new(gpu::index_overflow::IndexOverflow),
+        Box::new(gpu::launch_limits::LaunchLimits),
+        Box::new(gpu::mismatched_free::MismatchedFree),
+        Box::new(gpu::narrow_index::NarrowIndex),
+        Box::new(gpu::return_before_barrier::ReturnBeforeBarrier),
+        Box::new(gpu::shared_memory_race::SharedMemoryRace),
+        Box::new(gpu::shared_memory_size::SharedMemorySize),
+        Box::new(gpu::shuffle_mask::ShuffleMask),
+        Box::new(gpu::unbounded_launch::UnboundedLaunch),
+        Box::new(gpu::unchecked_launch::UncheckedLaunch),
+        Box::new(gpu::unchecked_status::UncheckedStatus),
+        Box::new(gpu::warp_size::WarpSize),
+        Box::new(gpu::wrong_memory_space::WrongMemorySpace),
+    ]
 }

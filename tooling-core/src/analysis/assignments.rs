@@ -18,7 +18,8 @@ pub(super) fn may_change(name: Node<'_>) -> bool {
             Kind::Member
                 if !node.ty().is_pointer() && parent.decl().is_some_and(|member| member.kind() == Kind::Field) => {}
             Kind::Member => {
-                return !node.ty().is_pointer() && parent.decl().is_none_or(|method| !method.cursor().is_const_method());
+                return !node.ty().is_pointer()
+                    && parent.decl().is_none_or(|method| !method.cursor().is_const_method());
             }
             // Any other implicit conversion reads the value or makes it const.
             Kind::Implicit => return node.ty().is_array() && !node.ty().is_const(),

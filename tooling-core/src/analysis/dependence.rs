@@ -102,27 +102,30 @@ impl Dependence {
         }
     }
 
-    fn of_call<'u>(call: Call<'u>, variables: &Variables<'u>) -> Option<Self> {
-        let callee = call.callee()?;
-        if callee.api().is_some_and(|api| api.library == Library::GROUPS) {
-            let is_grid = callee.parent().is_some_and(|group| group.name() == "grid_group");
-            return match callee.name() {
-                "thread_rank" if is_grid => Some(Self(THREAD | BLOCK)),
-                "thread_rank" | "thread_index" | "meta_group_rank" => Some(Self(THREAD)),
-                "group_index" | "block_rank" | "block_index" => Some(Self(BLOCK)),
-                _ => None,
-            };
-        }
-        let definition = Summary::of(callee).filter(|_| callee.kind() != Kind::Constructor)?.definition();
-        let results = &callee.unit().memo.results;
-        let result = results.get(callee, || {
+    /// What a function's result depends on. All its parameters, if its body is not known.
+    pub(super) fn of_result(function: Decl<'_>) -> Self {
+        let results = &function.unit().memo.results;
+        results.get(function, || {
+            let is_grid = || function.parent().is_some_and(|group| group.name() == "grid_group");
+            match function.api().filter(|api| api.library == Library::GROUPS).map(|_| function.name()) {
+                Some("thread_rank") if is_grid() => return Self(THREAD | BLOCK),
+                Some("thread_rank" | "thread_index" | "meta_group_rank") => return Self(THREAD),
+                Some("group_index" | "block_rank" | "block_index") => return Self(BLOCK),
+                _ => {}
+            }
+            let summary = Some(function).filter(|function| !function.result_type().is_void()).and_then(Summary::of);
+            let Some(definition) = summary.map(|summary| summary.definition()) else { return Self(!(THREAD | BLOCK)) };
             // A recursive call adds nothing to what the other returns give.
-            results.0.borrow_mut().insert(callee, Self::default());
+            results.0.borrow_mut().insert(function, Self::default());
             let returned = definition
                 .descendants_where(|node| node.kind() != Kind::Lambda)
                 .filter(|node| node.kind() == Kind::Return);
             Self(returned.flat_map(Node::operands).fold(0, |bits, value| bits | Self::of(value).0))
-        });
+        })
+    }
+
+    fn of_call<'u>(call: Call<'u>, variables: &Variables<'u>) -> Option<Self> {
+        let result = Self::of_result(call.callee()?);
         let passed = call
             .arguments()
             .into_iter()

@@ -4,12 +4,18 @@
 //! findings in a precompiled prefix as in a file. A function that passes a budget is listed in the report.
 
 mod assignments;
+mod cfg;
 mod dependence;
+mod race;
 mod summary;
+mod trace;
 
 pub use assignments::Assignments;
+pub use cfg::Cfg;
 pub use dependence::Dependence;
+pub use race::Race;
 pub use summary::Summary;
+pub use trace::{Access, AccessKind, Affine, Barrier, Condition, Reason, Site, Term, Trace};
 
 use crate::ast::{Decl, Node};
 use crate::report::Incomplete;
@@ -39,6 +45,21 @@ impl<K: Hash + Eq + Copy, V: Clone> Table<K, V> {
     }
 }
 
+struct Last<K, V>(Table<K, V>);
+
+impl<K, V> Default for Last<K, V> {
+    fn default() -> Self {
+        Self(Table::default())
+    }
+}
+
+impl<K: Hash + Eq + Copy, V: Clone> Last<K, V> {
+    fn get(&self, key: K, compute: impl FnOnce() -> V) -> V {
+        self.0.0.borrow_mut().retain(|known, _| *known == key);
+        self.0.get(key, compute)
+    }
+}
+
 /// The results of one unit's analyses.
 #[derive(Default)]
 pub(crate) struct Memo<'u> {
@@ -47,6 +68,9 @@ pub(crate) struct Memo<'u> {
     effects: Table<Decl<'u>, summary::Effects>,
     variables: Table<Node<'u>, Rc<FxHashMap<Decl<'u>, Dependence>>>,
     results: Table<Decl<'u>, Dependence>,
+    graphs: Table<Node<'u>, Rc<Cfg<'u>>>,
+    /// Traces are large, and all checks of a function run one after the other.
+    last_trace: Last<Decl<'u>, Option<Rc<Trace<'u>>>>,
     incomplete: RefCell<BTreeSet<Incomplete>>,
 }
 

@@ -1,7 +1,7 @@
 //! The call graph: what each function does itself, and what it reaches.
 
 use crate::ast::{Call, Decl, Kind, Node};
-use crate::gpu::{MemorySpace, Role};
+use crate::gpu::{Builtin, MemorySpace, Role, ThreadIndex};
 use rustc_hash::FxHashSet;
 use std::rc::Rc;
 
@@ -56,6 +56,14 @@ impl<'u> Summary<'u> {
     /// Its uses of global and static variables, shared ones included.
     pub fn globals(&self) -> impl Iterator<Item = Node<'u>> + '_ {
         self.globals.iter().copied()
+    }
+
+    /// Whether it may get at the block index: itself, or as the result of a call.
+    pub fn may_read_block_index(&self) -> bool {
+        let returns_it =
+            |call: &Call<'u>| call.callee().is_some_and(|callee| super::Dependence::of_result(callee).on_block());
+        self.globals().any(|name| Builtin::cast(name) == Some(Builtin::BlockIdx))
+            || self.calls.iter().any(|call| returns_it(call) || ThreadIndex::cast(call.node()).is_some())
     }
 
     /// The function and the user's functions that it may call, directly or not, nearest first. Each comes with the

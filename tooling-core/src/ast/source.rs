@@ -43,6 +43,12 @@ impl<'u> Unit<'u> {
         self.raw.files().into_iter().map(|file| self.path(file)).collect()
     }
 
+    /// The real path and the text of each file that was read, without system headers.
+    pub fn sources(&self) -> Vec<(PathBuf, &'u [u8])> {
+        let own = self.raw.files().into_iter().filter(|file| !self.raw.is_system_header(*file));
+        own.map(|file| (self.path(file), self.raw.contents(file))).collect()
+    }
+
     fn between(&self, start: Place<'u>, end: Place<'u>) -> Option<&'u [u8]> {
         self.raw.contents(start.file).get(start.offset as usize..end.offset as usize).filter(|_| start.file == end.file)
     }

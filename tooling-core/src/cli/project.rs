@@ -123,8 +123,10 @@ fn entries_of_databases(input: &InputArgs) -> anyhow::Result<Vec<Entry>> {
         let path = real(Path::new(pattern));
         // A pattern that is no path matches from any folder down, and its `*` crosses folders.
         let anywhere = format!("**/{}{{,/**}}", pattern.trim_start_matches("./").trim_matches('/'));
-        let glob =
-            (!path.exists()).then(|| globset::Glob::new(&anywhere)).transpose()?.map(|glob| glob.compile_matcher());
+        let glob = (!path.exists())
+            .then(|| globset::GlobBuilder::new(&anywhere).empty_alternates(true).build())
+            .transpose()?
+            .map(|glob| glob.compile_matcher());
         let matches = |file: &Path| file.starts_with(&path) || glob.as_ref().is_some_and(|glob| glob.is_match(file));
         let hits: Vec<_> = (0..files.len())
             .filter(|&index| matches(&files[index]) || matches(database.entries()[index].file()))

@@ -129,6 +129,12 @@ impl TranslationUnit {
         if start.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(start.cast(), size) } }
     }
 
+    /// By the file's end, since `#pragma clang system_header` applies from where it stands.
+    pub(crate) fn is_system_header<'tu>(&'tu self, file: File<'tu>) -> bool {
+        let end = self.contents(file).len().saturating_sub(1) as c_uint;
+        Position(clang!(clang_getLocationForOffset(self.raw, file.0, end)), PhantomData).is_in_system_header()
+    }
+
     pub(crate) fn skipped_ranges(&self) -> Vec<(Position<'_>, Position<'_>)> {
         let list = clang!(clang_getAllSkippedRanges(self.raw));
         // SAFETY: libclang always returns a list, with `count` ranges, that lives until it is disposed of.

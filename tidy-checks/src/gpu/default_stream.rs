@@ -1,0 +1,125 @@
+use crate::support::api_call;
+use crate::support::origin::is_null;
+use tooling_core::analysis::Assignments;
+use tooling_core::ast::{Call, Decl, Kind, Node};
+use tooling_core::gpu::{Launch, Library, Role};
+use tooling_core::{Check, Context, Fix, Meta};
+
+pub(crate) struct DefaultStream;
+
+/// Work that goes to the default stream.
+struct Work<'u> {
+    what: String,
+    /// The `0` that is written for the stream.
+    null: Option<Node<'u>>,
+    /// The last argument, and the text to put between it and the stream.
+    end: Option<(Node<'u>, &'static str)>,
+    /// The name of a memset, which takes a stream only in its `Async` form.
+    rename: Option<Node<'u>>,
+}
+
+fn default_stream_work(node: Node<'_>) -> Option<Work<'_>> {
+    if let Some(launch) = Launch::cast(node) {
+        let block = launch.block()?.node();
+        let end = launch.shared_bytes().map_or((block, ", 0, "), |bytes| (bytes, ", "));
+        return launch.stream().is_none_or(is_null).then(|| Work {
+            what: "this launch".to_owned(),
+            null: launch.stream(),
+            end: Some(end).filter(|_| launch.has_chevrons()),
+            rename: None,
+        });
+    }
+    let (call, name, api) = api_call(node)
+        .filter(|(_, _, api)| api.library != Library::DRIVER && matches!(api.role, Role::Fill | Role::Copy))?;
+    let (last, what) = (*call.callee().map(|_| call.arguments())?.last()?, format!("'{name}'"));
+    if !name.contains("Async") {
+        return (api.role == Role::Fill).then(|| Work {
+            what,
+            null: None,
+            end: Some((last, ", ")),
+            rename: call.callee_expression().map(Node::bare),
+        });
+    }
+    let written: Vec<_> = call.arguments().into_iter().filter(|argument| !argument.is_default_argument()).collect();
+    let end = written.last().filter(|_| written.len() + 1 == call.arguments().len()).map(|last| (*last, ", "));
+    (last.is_default_argument() || last.ty().is_stream() && is_null(last)).then(|| Work {
+        what,
+        null: Some(last).filter(|last| !last.is_default_argument()),
+        end,
+        rename: None,
+    })
+}
+
+/// Whether a local stream has been given work before a node, and is not destroyed. Until then the default stream is
+/// the usual place for setting up.
+fn is_in_use<'u>(stream: Decl<'u>, at: Node<'u>) -> bool {
+    let is_handed_over = stream.initializer().is_some_and(|value| !is_null(value));
+    let Some(function) = at.function() else { return false };
+    let names = function
+        .descendants()
+        .filter(|name| name.kind() == Kind::DeclRef && name.decl() == Some(stream) && name.is_before(at));
+    let last_callee =
+        names.filter_map(|name| name.ancestors().find_map(Call::cast)?.likely_callee()).next_back().map(Decl::name);
+    let is_set = is_handed_over
+        || Assignments::around(at)
+            .is_some_and(|assignments| assignments.changes(stream).iter().any(|change| change.is_before(at)));
+    is_set && last_callee.is_none_or(|name| !name.contains("StreamDestroy"))
+}
+
+fn streams_at(node: Node<'_>) -> Vec<Decl<'_>> {
+    let scopes = node.ancestors().take_while(|scope| {
+        scope.kind().is_function() || !scope.kind().is_declaration() || scope.kind() == Kind::Variable
+    });
+    let earlier = scopes.flat_map(Node::children).filter(|sibling| sibling.is_before(node));
+    let declared = earlier.flat_map(|sibling| {
+        sibling
+            .descendants_where(|inner| inner.kind() == Kind::DeclStatement)
+            .take(if sibling.kind() == Kind::DeclStatement { usize::MAX } else { 1 })
+    });
+    let variables =
+        declared.filter(|inner| matches!(inner.kind(), Kind::Variable | Kind::Parameter)).filter_map(Node::decl);
+    let is_stream = |variable: &Decl<'_>| {
+        variable.ty().is_stream()
+            || variable.ty().is_reference() && variable.ty().pointee().is_some_and(|ty| ty.is_stream())
+    };
+    variables
+        .filter(|variable| {
+            is_stream(variable)
+                && !variable.name().is_empty()
+                && (variable.kind() == Kind::Parameter || is_in_use(*variable, node))
+        })
+        .collect()
+}
+
+impl Work<'_> {
+    fn moved_to(&self, stream: &str) -> Option<Fix> {
+        let renamed =
+            self.rename.map(|name| name.name_span().ok_or(())).transpose().ok()?.map(|span| span.insert_after("Async"));
+        let edit = match self.null {
+            Some(null) => null.span()?.replace(stream),
+            None => {
+                self.end.and_then(|(last, between)| Some(last.span()?.insert_after(format!("{between}{stream}"))))?
+            }
+        };
+        Some(Fix::needs_review(renamed.into_iter().chain([edit])))
+    }
+}
+
+impl Check for DefaultStream {
+    fn meta(&self) -> Meta {
+        Meta::new("gpu-default-stream", include_str!("default_stream.md")).on(&[Kind::Call])
+    }
+
+    fn visit(&self, node: Node<'_>, cx: &mut Context<'_>) {
+        let Some(work) = default_stream_work(node) else { return };
+        let streams = streams_at(node);
+        let Some(stream) = streams.first() else { return };
+        // A lambda may not have captured the stream.
+        let fix = (streams.len() == 1 && node.function() == stream.node().function())
+            .then(|| work.moved_to(stream.name()))
+            .flatten();
+        let message =
+            format!("{} uses the default stream, though the function has the stream '{}'", work.what, stream.name());
+        cx.report(node, message).note(*stream, "the stream is declared here").fix(fix);
+    }
+}

@@ -1,0 +1,44 @@
+use crate::support::api_call;
+use tooling_core::ast::{If, Kind, Loop, Node, Operator};
+use tooling_core::gpu::{ExecutionSpace, Library, Role};
+use tooling_core::{Check, Context, Fix, Meta};
+
+pub(crate) struct UncheckedStatus;
+
+/// Whether nothing takes the value of an expression.
+pub(crate) fn is_discarded(node: Node<'_>) -> bool {
+    let Some((user, value)) = node.user() else { return false };
+    let is_last = user.children().last() == Some(value);
+    match user.kind() {
+        Kind::Block => !(is_last && user.parent().is_some_and(|above| above.kind() == Kind::StatementExpr)),
+        Kind::If => If::cast(user).is_some_and(|branch| branch.condition != value),
+        Kind::For | Kind::While | Kind::Do => Loop::cast(user).is_some_and(|repeat| repeat.condition != Some(value)),
+        Kind::RangeFor | Kind::Case | Kind::Default | Kind::Label | Kind::Switch => is_last,
+        Kind::Binary if user.operator() == Some(Operator::Comma) => !is_last || is_discarded(user),
+        Kind::Conditional => user.children().next() != Some(value) && is_discarded(user),
+        _ => false,
+    }
+}
+
+impl Check for UncheckedStatus {
+    fn meta(&self) -> Meta {
+        Meta::new("gpu-unchecked-status", include_str!("unchecked_status.md")).on(&[Kind::Call]).option("Macro")
+    }
+
+    fn visit(&self, node: Node<'_>, cx: &mut Context<'_>) {
+        let Some((_, name, api)) = api_call(node).filter(|(_, _, api)| api.returns_status) else { return };
+        let only_clears = api.role == Role::QueryError && name.contains("GetLastError");
+        if only_clears || api.role == Role::Configure || !is_discarded(node) {
+            return;
+        }
+        // The project's macro takes the runtime's status, in host code.
+        let suits_macro = matches!(api.library, Library::CUDA | Library::HIP)
+            && node.execution_space() == ExecutionSpace::Host
+            && node.parent().is_some_and(|parent| parent.kind() != Kind::For);
+        let wrap = cx.option("Macro").filter(|name| suits_macro && !name.is_empty()).zip(node.span());
+        let fix = wrap.map(|(name, span)| {
+            Fix::needs_review([span.clone().insert_before(format!("{name}(")), span.insert_after(")")])
+        });
+        cx.report(node, format!("the status that '{name}' returns is dropped; check it, or cast it to void")).fix(fix);
+    }
+}

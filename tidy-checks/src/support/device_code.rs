@@ -1,0 +1,81 @@
+//! The code that runs on the device when a function does, as far as this job can see it.
+
+use super::conditionals::{Open, directives, identifiers, is_device_macro};
+use std::rc::Rc;
+use tooling_core::Finding;
+use tooling_core::analysis::Summary;
+use tooling_core::ast::{Call, Kind, Node};
+use tooling_core::gpu::ExecutionSpace;
+
+/// A function, and the calls from device code that lead to it; none for the one that the search starts at.
+pub(crate) struct Reached<'u> {
+    pub(crate) summary: Rc<Summary<'u>>,
+    chain: Vec<Call<'u>>,
+}
+
+/// The function itself, and the `__host__ __device__` functions that its device code reaches through their like.
+pub(crate) fn reached_from(function: Node<'_>) -> Vec<Reached<'_>> {
+    let start = function.body().and(function.decl()).filter(|_| function.unit().is_gpu());
+    let has_device_code = || {
+        function.execution_space().is_device_only() || function.descendants().any(|node| node.kind() == Kind::Lambda)
+    };
+    let mut reached: Vec<_> = start
+        .filter(|_| has_device_code())
+        .and_then(Summary::of)
+        .map(|summary| Reached { summary, chain: Vec::new() })
+        .into_iter()
+        .collect();
+    let mut next = 0;
+    while next < reached.len() {
+        let caller = reached[next].summary.clone();
+        for &call in caller.calls() {
+            let callee =
+                call.callee().filter(|callee| callee.execution_space() == ExecutionSpace::Both).and_then(Summary::of);
+            if let Some(summary) =
+                callee.filter(|callee| reached.iter().all(|known| known.summary.definition() != callee.definition()))
+                && reached[next].runs_on_device(call.node())
+            {
+                reached.push(Reached { summary, chain: [&reached[next].chain[..], &[call]].concat() });
+            }
+        }
+        next += 1;
+    }
+    reached
+}
+
+impl<'u> Reached<'u> {
+    /// Whether a node of this function is sure to be compiled for the device.
+    pub(crate) fn runs_on_device(&self, node: Node<'u>) -> bool {
+        (!self.chain.is_empty() || node.execution_space().is_device_only())
+            && !node.is_unevaluated()
+            && (node.unit().arch().is_some() || !self.may_be_host_only(node))
+    }
+
+    /// On the host job, code under `#if` in the function may be what the device pass leaves out.
+    fn may_be_host_only(&self, node: Node<'u>) -> bool {
+        let Some((text, lines)) = self.summary.definition().file_text() else { return true };
+        let directives = directives(text);
+        let is_for_one_side = |name: &str| is_device_macro(name) || name.contains("DEVICE") || name.contains("HOST");
+        Open::at(&directives, node.location().line).conditions().any(|condition| {
+            lines.contains(&condition.line)
+                || identifiers(&condition.text).any(is_for_one_side)
+                    && !condition.text.trim_end_matches(['_', ' ']).ends_with('H')
+        })
+    }
+
+    pub(crate) fn is_start(&self) -> bool {
+        self.chain.is_empty()
+    }
+
+    /// Notes each call on the way back to device code.
+    pub(crate) fn explain(&self, finding: &mut Finding) {
+        for (index, call) in self.chain.iter().enumerate().rev() {
+            let caller =
+                call.node().ancestors().find(|node| node.kind().is_function()).map(Node::name).unwrap_or_default();
+            finding.note(
+                call.node(),
+                format!("reached from {}'{caller}' here", if index == 0 { "device code in " } else { "" }),
+            );
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! Which threads touch which bytes in an access, and the block shape that a kernel's accesses imply.
+
+use super::lanes::{Evaluator, Iteration, Shape};
+use crate::analysis::trace::Reach;
+use crate::analysis::trace::terms::MAX_LOOP_DEPTH;
+use crate::analysis::{Access, AccessKind, Trace};
+use crate::gpu::Kernel;
+use rustc_hash::FxHashMap;
+use std::rc::Rc;
+
+/// The most iterations of an access that are tried.
+const MAX_SAMPLES: usize = 48;
+/// More than any GPU's shared memory.
+const MAX_OFFSET: u64 = 1 << 18;
+const NOBODY: (u16, u16) = (u16::MAX, 0);
+
+/// The lowest and the highest thread that touch each unit of memory.
+#[derive(Default)]
+pub(super) struct Footprint {
+    /// The index of the first unit.
+    start: usize,
+    owners: Vec<(u16, u16)>,
+    out_of_bounds: bool,
+}
+
+impl Footprint {
+    /// The units that both touch, each with its index and the owners on either side.
+    pub(super) fn common<'f>(&'f self, other: &'f Self) -> impl Iterator<Item = (usize, (u16, u16), (u16, u16))> + 'f {
+        let start = self.start.max(other.start);
+        let [ours, theirs] = [self, other].map(|side| side.owners.get(start - side.start..).unwrap_or_default());
+        (start..)
+            .zip(ours.iter().zip(theirs))
+            .filter(|(_, (a, b))| **a != NOBODY && **b != NOBODY)
+            .map(|(unit, (a, b))| (unit, *a, *b))
+    }
+}
+
+pub(super) struct Footprints<'t, 'u> {
+    trace: &'t Trace<'u>,
+    pub(super) evaluator: Evaluator<'t>,
+    known: FxHashMap<(usize, usize, Iteration), Rc<Footprint>>,
+}
+
+/// The size of the units that an object's footprints count in.
+pub(super) fn unit_size(trace: &Trace<'_>, access: &Access<'_>) -> u64 {
+    let sizes = trace
+        .accesses
+        .iter()
+        .filter(|other| other.object.cursor().id() == access.object.cursor().id())
+        .map(|other| other.size);
+    1 << sizes.fold(16, |all, size| all | size).trailing_zeros()
+}
+
+impl<'t, 'u> Footprints<'t, 'u> {
+    /// The footprints under the block shape that suits the kernel best: the first with no access out of bounds and no
+    /// two threads writing one element in one statement, or else the one with the fewest.
+    pub(super) fn with_best_shape(trace: &'t Trace<'u>, free: &'t [bool]) -> Option<Self> {
+        let usable = |access: &Access<'u>| {
+            let traits = trace.terms.traits(access.offset);
+            traits.varies && !traits.lost && !traits.data && !traits.unknown && access.kind != AccessKind::Collective
+        };
+        let judged: Vec<_> = (0..trace.accesses.len()).filter(|&index| usable(&trace.accesses[index])).collect();
+        let mut best: Option<(usize, Self)> = None;
+        for shape in shapes(trace) {
+            let mut candidate =
+                Self { trace, evaluator: Evaluator::new(&trace.terms, free, shape), known: FxHashMap::default() };
+            let to_beat = best.as_ref().map_or(usize::MAX, |(faults, _)| *faults);
+            let faults = judged.iter().filter(|&&index| candidate.is_odd(index)).take(to_beat).count();
+            if faults < to_beat {
+                best = Some((faults, candidate));
+            }
+            if faults == 0 {
+                break;
+            }
+        }
+        best.map(|(_, footprints)| footprints)
+    }
+
+    fn is_odd(&mut self, index: usize) -> bool {
+        let access = &self.trace.accesses[index];
+        let fixed = self
+            .trace
+            .loops_around(access.site)
+            .iter()
+            .take_while(|&&index| self.trace.loops[index].reach >= Reach::Inner)
+            .count();
+        let footprint = self.of(index, fixed, Iteration::default());
+        let collides = || footprint.owners.iter().any(|(low, high)| low < high);
+        footprint.out_of_bounds || matches!(access.kind, AccessKind::Write | AccessKind::Update) && collides()
+    }
+
+    /// The loops whose iteration changes which bytes an access touches, or who touches them.
+    pub(super) fn loops_that_matter(&self, index: usize) -> u8 {
+        let access = &self.trace.accesses[index];
+        let guards = self
+            .trace
+            .guards_from(access.site.guard)
+            .filter(|guard| guard.reason != crate::analysis::Reason::Loop && !self.evaluator.is_open(guard.term));
+        guards
+            .map(|guard| guard.term)
+            .chain([access.offset])
+            .fold(0, |all, term| all | self.trace.terms.traits(term).loops)
+    }
+
+    /// The footprint with the `fixed` outermost loops at the given iterations, over the iterations of the others.
+    pub(super) fn of(&mut self, index: usize, fixed: usize, at: Iteration) -> Rc<Footprint> {
+        if let Some(known) = self.known.get(&(index, fixed, at)) {
+            return known.clone();
+        }
+        let access = &self.trace.accesses[index];
+        let mut samples = Vec::new();
+        self.sample(&self.trace.loops_around(access.site), self.loops_that_matter(index), fixed, at, &mut samples);
+        let (unit, limit) = (unit_size(self.trace, access), access.object.ty().size());
+        let mut touched = Vec::new();
+        let mut footprint = Footprint::default();
+        for at in samples {
+            let active = self.evaluator.active(self.trace, access.site.guard, at);
+            if !active.any() {
+                continue;
+            }
+            let offsets = self.evaluator.value(access.offset, at);
+            for thread in (0..self.evaluator.threads()).filter(|&thread| active.at(thread) != 0) {
+                match u64::try_from(offsets.at(thread))
+                    .ok()
+                    .filter(|offset| offset + access.size <= limit.unwrap_or(MAX_OFFSET).min(MAX_OFFSET))
+                {
+                    Some(offset) => touched.push(((offset >> unit.trailing_zeros()) as usize, thread as u16)),
+                    None => footprint.out_of_bounds = limit.is_some(),
+                }
+            }
+        }
+        let width = (access.size / unit) as usize;
+        footprint.start = touched.iter().map(|(first, _)| *first).min().unwrap_or(0);
+        footprint.owners =
+            vec![NOBODY; touched.iter().map(|(first, _)| first + width - footprint.start).max().unwrap_or(0)];
+        for (first, thread) in touched {
+            for owners in &mut footprint.owners[first - footprint.start..][..width] {
+                *owners = (owners.0.min(thread), owners.1.max(thread));
+            }
+        }
+        self.known.entry((index, fixed, at)).or_insert(Rc::new(footprint)).clone()
+    }
+
+    fn sample(&mut self, loops: &[usize], matter: u8, depth: usize, at: Iteration, samples: &mut Vec<Iteration>) {
+        let Some(&index) = loops.get(depth).filter(|_| depth < MAX_LOOP_DEPTH) else { return samples.push(at) };
+        let guard = self.trace.loops[index].guard;
+        // How far a loop with an unknown bound goes is the caller's promise, so only its start is sure.
+        let is_open = guard.is_some_and(|guard| self.evaluator.is_open(self.trace.guards[guard].term));
+        let count = if matter >> depth & 1 == 0 || is_open { 1 } else { MAX_SAMPLES as u8 };
+        for at in (0..count).map(|count| at.with(depth, count)) {
+            if samples.len() >= MAX_SAMPLES || !self.evaluator.active(self.trace, guard, at).any() {
+                break;
+            }
+            self.sample(loops, matter, depth + 1, at, samples);
+        }
+    }
+}
+
+/// The block shapes that a kernel may be launched with, likeliest first.
+pub(super) fn shapes(trace: &Trace<'_>) -> Vec<Shape> {
+    let bound = Kernel::cast(trace.function).and_then(Kernel::max_threads).map(|threads| threads.min(1024) as u32);
+    let warp = trace.warp_size();
+    let mut shapes: Vec<Shape> = Vec::new();
+    if trace.axes[1] || trace.axes[2] {
+        let flat = [
+            [warp, 8],
+            [16, 16],
+            [warp, 4],
+            [16, 8],
+            [warp, 2],
+            [8, 8],
+            [16, 4],
+            [64, 2],
+            [128, 1],
+            [64, 1],
+            [32, 1],
+            [4, 4],
+        ];
+        let exact = bound.into_iter().flat_map(|threads| [warp, 16].map(|x| [x, threads / x]));
+        for [x, y] in exact.chain(flat) {
+            shapes.extend(trace.axes[2].then_some([x, if trace.axes[1] { y / 2 } else { 1 }, 2]));
+            shapes.push([x, y, 1]);
+        }
+    } else {
+        let indexed = trace.accesses.iter().filter(|access| trace.terms.traits(access.offset).varies);
+        let mut lengths: Vec<u32> =
+            indexed.filter_map(|access| u32::try_from(access.object.ty().size()? / access.size.max(1)).ok()).collect();
+        // Nothing bounds the block of a kernel with only dynamic or small arrays, and a small one shows most races.
+        let most = lengths.iter().copied().max().unwrap_or(0).clamp(128, 1024);
+        lengths.retain(|length| length % 32 == 0);
+        lengths.extend([1024, 512, 256, 128, 64, 32, 16, 8]);
+        lengths.sort_by_key(|length| std::cmp::Reverse(*length));
+        lengths.dedup();
+        shapes.extend(bound.into_iter().chain(lengths.into_iter().filter(|length| *length <= most)).map(|x| [x, 1, 1]));
+    }
+    shapes.retain(|shape| (1..=bound.unwrap_or(1024)).contains(&shape.iter().product()));
+    shapes
+}
