@@ -130,7 +130,9 @@ impl<'u> Unit<'u> {
         let mut slots = vec![slot(root, 0)];
         let mut open = vec![0u32];
         root.walk(|cursor, parent| {
-            let depth = open.iter().rposition(|&index| slots[index as usize].cursor.id() == parent.id());
+            // An attribute or a reference has the id of the declaration that it belongs to.
+            let is_parent = |open: Cursor<'u>| (open.id(), open.kind()) == (parent.id(), parent.kind());
+            let depth = open.iter().rposition(|&index| is_parent(slots[index as usize].cursor));
             let next = slots.len() as u32;
             for closed in open.drain(depth.map_or(open.len(), |depth| depth + 1)..) {
                 slots[closed as usize].end = next;
