@@ -24,3 +24,33 @@ __host__ unsigned long long ullmin(unsigned long long, unsigned long long), ullm
 
 // nvcc puts the host's overloads of the math functions in the global namespace.
 #include <math.h>
+
+__host__ void sincos(float, float *, float *);
+__device__ float __tanhf(float);
+
+// Loads and stores with a cache hint. These apply only to types for which clang has no overload of its own.
+template <class T> struct __gpu_tidy_same { typedef T type; };
+#define __GPU_TIDY_LOAD(name) template <class T> __device__ T name(const T *);
+#define __GPU_TIDY_STORE(name) template <class T> __device__ void name(T *, typename __gpu_tidy_same<T>::type);
+__GPU_TIDY_LOAD(__ldca) __GPU_TIDY_LOAD(__ldcg) __GPU_TIDY_LOAD(__ldcs) __GPU_TIDY_LOAD(__ldcv) __GPU_TIDY_LOAD(__ldlu)
+__GPU_TIDY_STORE(__stcg) __GPU_TIDY_STORE(__stcs) __GPU_TIDY_STORE(__stwb) __GPU_TIDY_STORE(__stwt)
+
+// Fused minima and maxima, and byte swaps, which nvcc also has on the host.
+#define __GPU_TIDY_FUSED(name, T)                                                                     \
+  __host__ T __vimax3_##name(T, T, T), __vimin3_##name(T, T, T), __viaddmax_##name(T, T, T), \
+      __viaddmin_##name(T, T, T);
+__GPU_TIDY_FUSED(s32, int) __GPU_TIDY_FUSED(u32, unsigned) __GPU_TIDY_FUSED(s16x2, unsigned)
+__GPU_TIDY_FUSED(u16x2, unsigned) __GPU_TIDY_FUSED(s32_relu, int) __GPU_TIDY_FUSED(s16x2_relu, unsigned)
+__host__ int __vimax_s32_relu(int, int), __vimin_s32_relu(int, int), __vibmax_s32(int, int, bool *), __vibmin_s32(int, int, bool *);
+__host__ unsigned __vimax_s16x2_relu(unsigned, unsigned), __vimin_s16x2_relu(unsigned, unsigned),
+    __vibmax_u32(unsigned, unsigned, bool *), __vibmin_u32(unsigned, unsigned, bool *),
+    __vibmax_s16x2(unsigned, unsigned, bool *, bool *), __vibmin_s16x2(unsigned, unsigned, bool *, bool *),
+    __vibmax_u16x2(unsigned, unsigned, bool *, bool *), __vibmin_u16x2(unsigned, unsigned, bool *, bool *);
+__host__ unsigned short __nv_bswap16(unsigned short);
+__host__ unsigned __nv_bswap32(unsigned);
+__host__ unsigned long long __nv_bswap64(unsigned long long);
+
+// Type traits of nvcc's own. To clang, a device lambda is an ordinary one.
+#define __nv_is_extended_device_lambda_closure_type(...) false
+#define __nv_is_extended_host_device_lambda_closure_type(...) false
+#define __nv_is_extended_device_lambda_with_preserved_return_type(...) false

@@ -57,7 +57,8 @@ fn emit_constant(name: Node<'_>, cx: &mut Context<'_>) -> Option<()> {
         variable.is_global() && !variable.is_system() && variable.ty().is_const() && variable.ty().is_integer()
     })?;
     let (text, lines) = constant.node().file_text()?;
-    let directives = directives(text);
+    let is_conditional = memchr::memmem::find(text, b"ARCH").or_else(|| memchr::memmem::find(text, b"__gfx")).is_some();
+    let directives = if is_conditional { directives(text) } else { Vec::new() };
     let conditions: Vec<_> =
         Open::at(&directives, *lines.start()).conditions().flat_map(tested_by).map(str::to_owned).collect();
     for macro_name in constant.node().descendants().filter_map(Node::macro_name).chain(conditions) {

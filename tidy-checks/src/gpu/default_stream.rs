@@ -2,7 +2,7 @@ use crate::support::api_call;
 use crate::support::origin::is_null;
 use tooling_core::analysis::Assignments;
 use tooling_core::ast::{Call, Decl, Kind, Node};
-use tooling_core::gpu::{Launch, Library, Role};
+use tooling_core::gpu::{Api, Launch, Library, Role};
 use tooling_core::{Check, Context, Fix, Meta};
 
 pub(crate) struct DefaultStream;
@@ -50,8 +50,7 @@ fn default_stream_work(node: Node<'_>) -> Option<Work<'_>> {
     })
 }
 
-/// Whether a local stream has been given work before a node, and is not destroyed. Until then the default stream is
-/// the usual place for setting up.
+/// Whether a local stream exists at a node. Work that is waited for before a new stream's first use is only setup.
 fn is_in_use<'u>(stream: Decl<'u>, at: Node<'u>) -> bool {
     let is_handed_over = stream.initializer().is_some_and(|value| !is_null(value));
     let Some(function) = at.function() else { return false };
@@ -63,7 +62,16 @@ fn is_in_use<'u>(stream: Decl<'u>, at: Node<'u>) -> bool {
     let is_set = is_handed_over
         || Assignments::around(at)
             .is_some_and(|assignments| assignments.changes(stream).iter().any(|change| change.is_before(at)));
-    is_set && last_callee.is_none_or(|name| !name.contains("StreamDestroy"))
+    let later_calls = function
+        .descendants()
+        .filter(|node| at.is_before(*node))
+        .take_while(|node| node.kind() != Kind::DeclRef || node.decl() != Some(stream));
+    let waits_for_all =
+        |(call, _, api): (Call<'u>, _, Api)| api.role == Role::Synchronize && call.arguments().into_iter().all(is_null);
+    let is_setup = || later_calls.filter_map(api_call).any(waits_for_all);
+    is_set
+        && last_callee
+            .is_none_or(|name| !(name.contains("StreamDestroy") || name.contains("StreamCreate") && is_setup()))
 }
 
 fn streams_at(node: Node<'_>) -> Vec<Decl<'_>> {

@@ -144,7 +144,7 @@ impl<'u> Decl<'u> {
     pub fn is_instantiation(self) -> bool {
         let Some(template) = self.cursor().template() else { return false };
         let start = self.cursor().extent().0;
-        let text = start.spelled().and_then(|place| self.0.unit.raw.contents(place.file).get(place.offset as usize..));
+        let text = start.spelled().and_then(|place| self.0.unit.contents(place.file).get(place.offset as usize..));
         let after_keyword = text.and_then(|text| text.strip_prefix(b"template")).map(<[u8]>::trim_ascii_start);
         let is_specialized = after_keyword
             .and_then(|text| text.strip_prefix(b"<"))

@@ -8,6 +8,19 @@ use std::path::PathBuf;
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 impl<'u> Unit<'u> {
+    /// A file's text. libclang searches the whole unit, prefixes included, for each file that it is asked about, so it is
+    /// asked only for the project's files that this parse read; they are the ones that may be edited meanwhile.
+    pub(crate) fn contents(&self, file: File<'u>) -> &'u [u8] {
+        let read = || {
+            if self.own_files.contains(&file) {
+                self.raw.contents(file)
+            } else {
+                &self.arenas.texts.alloc(std::fs::read(file.name()).unwrap_or_default())[..]
+            }
+        };
+        self.texts.borrow_mut().entry(file).or_insert_with(read)
+    }
+
     /// The real path, so that a header reached through a link is still one file.
     pub(crate) fn path(&self, file: File<'u>) -> PathBuf {
         let resolve = || {
@@ -18,7 +31,7 @@ impl<'u> Unit<'u> {
     }
 
     pub(crate) fn location(&self, place: Place<'u>) -> Location {
-        let has_mark = place.line == 1 && self.raw.contents(place.file).starts_with(BYTE_ORDER_MARK);
+        let has_mark = place.line == 1 && self.contents(place.file).starts_with(BYTE_ORDER_MARK);
         Location::new(
             self.path(place.file),
             place.line,
@@ -45,18 +58,18 @@ impl<'u> Unit<'u> {
 
     /// The real path and the text of each file that was read, without system headers.
     pub fn sources(&self) -> Vec<(PathBuf, &'u [u8])> {
-        let own = self.raw.files().into_iter().filter(|file| !self.raw.is_system_header(*file));
-        own.map(|file| (self.path(file), self.raw.contents(file))).collect()
+        let own = self.own_files.iter().copied().filter(|file| !self.raw.is_system_header(*file));
+        own.map(|file| (self.path(file), self.contents(file))).collect()
     }
 
     fn between(&self, start: Place<'u>, end: Place<'u>) -> Option<&'u [u8]> {
-        self.raw.contents(start.file).get(start.offset as usize..end.offset as usize).filter(|_| start.file == end.file)
+        self.contents(start.file).get(start.offset as usize..end.offset as usize).filter(|_| start.file == end.file)
     }
 
     /// Where the name is written, unless that is in a macro's body or a system header.
     fn name_span(&self, cursor: Cursor<'u>, name: &str) -> Option<Span> {
         let place = written(cursor.position()).filter(|_| !cursor.position().is_in_system_header())?;
-        let text = self.raw.contents(place.file).get(place.offset as usize..)?;
+        let text = self.contents(place.file).get(place.offset as usize..)?;
         text.starts_with(name.as_bytes()).then(|| Span {
             file: self.path(place.file),
             start: place.offset,
@@ -109,7 +122,7 @@ impl<'u> Node<'u> {
     /// The name of the macro whose use, as written in the file, the node starts in the body of.
     pub fn macro_name(self) -> Option<String> {
         let place = self.position().in_file().filter(|_| self.is_from_macro())?;
-        let text = self.unit().raw.contents(place.file).get(place.offset as usize..)?;
+        let text = self.unit().contents(place.file).get(place.offset as usize..)?;
         Some(
             text.iter()
                 .take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_')
@@ -190,13 +203,13 @@ impl<'u> Node<'u> {
     pub fn file_text(self) -> Option<(&'u [u8], std::ops::RangeInclusive<u32>)> {
         let (start, end) = self.cursor().extent();
         let (start, end) = (start.expanded()?, end.expanded()?);
-        Some((self.unit().raw.contents(start.file), start.line..=end.line))
+        Some((self.unit().contents(start.file), start.line..=end.line))
     }
 
     /// The text from where the node is spelled, which may be in a macro's body, to the end of that file.
     pub(crate) fn spelled_onward(self) -> &'u [u8] {
         let place = self.cursor().extent().0.spelled();
-        place.and_then(|place| self.unit().raw.contents(place.file).get(place.offset as usize..)).unwrap_or_default()
+        place.and_then(|place| self.unit().contents(place.file).get(place.offset as usize..)).unwrap_or_default()
     }
 }
 

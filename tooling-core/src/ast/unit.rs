@@ -40,6 +40,7 @@ pub(crate) struct Arenas<'u> {
     trees: Arena<Tree<'u>>,
     decls: Arena<DeclData<'u>>,
     units: Arena<Unit<'u>>,
+    pub(super) texts: Arena<Vec<u8>>,
 }
 
 /// One file as parsed for one job. Headers in a precompiled prefix form a unit of their own.
@@ -50,17 +51,34 @@ pub struct Unit<'u> {
     /// The USRs of the user's functions whose body an analysis looked for in vain.
     pub(crate) missing_bodies: RefCell<BTreeSet<String>>,
     pub(super) paths: RefCell<FxHashMap<File<'u>, PathBuf>>,
-    arenas: &'u Arenas<'u>,
+    /// The files that this parse read outside the system's folders.
+    pub(super) own_files: Vec<File<'u>>,
+    pub(super) texts: RefCell<FxHashMap<File<'u>, &'u [u8]>>,
+    pub(super) arenas: &'u Arenas<'u>,
     decls: RefCell<FxHashMap<usize, Decl<'u>>>,
     nodes: RefCell<FxHashMap<usize, Node<'u>>>,
 }
 
 impl<'u> Unit<'u> {
-    pub(crate) fn new(raw: &'u TranslationUnit, target: &'u Target, arenas: &'u Arenas<'u>) -> &'u Self {
+    pub(crate) fn new(
+        raw: &'u TranslationUnit,
+        target: &'u Target,
+        arguments: &'u [String],
+        arenas: &'u Arenas<'u>,
+    ) -> &'u Self {
+        let named = arguments
+            .windows(2)
+            .filter(|pair| matches!(pair[0].as_str(), "-isystem" | "-resource-dir"))
+            .map(|pair| pair[1].as_str());
+        // clang spells the folders of gcc's library from its own, or from the root.
+        let system_folders: Vec<_> = named.chain(["/usr/include", "/usr/lib", "/usr/bin", "/../lib"]).collect();
+        let is_in_system_folder = |name: PathBuf| system_folders.iter().any(|folder| name.starts_with(folder));
         arenas.units.alloc(Self {
             raw,
             target,
             arenas,
+            own_files: raw.files().into_iter().filter(|file| !is_in_system_folder(file.name())).collect(),
+            texts: RefCell::default(),
             memo: Memo::default(),
             missing_bodies: RefCell::default(),
             paths: RefCell::default(),

@@ -216,6 +216,10 @@ impl<'u> Launch<'u> {
     /// Grid, block, shared bytes or stream, if it is written.
     fn setting(self, index: usize) -> Option<Node<'u>> {
         let argument = match self.chevrons {
+            // A launch from device code passes the kernel and its arguments first.
+            Some(configuration) if configuration.node().children().count() > 5 => {
+                configuration.node().children().nth(index + 3)
+            }
             Some(configuration) => configuration.node().children().nth(index + 1),
             None if self.takes_config_struct()
                 || self.call.callee().is_some_and(|callee| {

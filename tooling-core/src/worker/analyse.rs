@@ -37,7 +37,7 @@ pub(crate) fn analyse(request: &Request, registered: &[Arc<dyn Check>]) -> Resul
     lap(if request.save_as.is_some() { "parse prefixes" } else { "parse" });
 
     let arenas = Arenas::default();
-    let unit = Unit::new(&raw, &request.target, &arenas);
+    let unit = Unit::new(&raw, &request.target, &request.arguments, &arenas);
     let (diagnosed, sdk_errors) = diagnostics::findings(unit, &request.file, request.analysis.warnings);
     let has_errors = diagnosed.iter().any(|finding| finding.check == COMPILE_ERROR);
     if let Some(path) = &request.save_as {
@@ -56,7 +56,7 @@ pub(crate) fn analyse(request: &Request, registered: &[Arc<dyn Check>]) -> Resul
     checks.iter().zip(&mut contexts).for_each(|(check, context)| check.visit_unit(unit, context));
     lap("checks");
 
-    let contents = |file| if file_is(request, file) { Cow::from(&original) } else { Cow::from(raw.contents(file)) };
+    let contents = |file| if file_is(request, file) { Cow::from(&original) } else { Cow::from(unit.contents(file)) };
     let mut part = Part {
         sdk_errors,
         incomplete: unit.memo.incomplete(),

@@ -76,6 +76,13 @@ impl<'t, 'u> Footprints<'t, 'u> {
         best.map(|(_, footprints)| footprints)
     }
 
+    /// The same shape with the unknowns apart, since equal ones can make unrelated indices meet.
+    pub(super) fn with_unequal_unknowns(&self, free: &'t [bool]) -> Self {
+        let mut evaluator = Evaluator::new(&self.trace.terms, free, self.evaluator.shape);
+        evaluator.spread = 416;
+        Self { trace: self.trace, evaluator, known: FxHashMap::default() }
+    }
+
     fn is_odd(&mut self, index: usize) -> bool {
         let access = &self.trace.accesses[index];
         let fixed = self

@@ -103,13 +103,15 @@ pub(super) struct Evaluator<'t> {
     terms: &'t Terms,
     free: &'t [bool],
     pub(super) shape: Shape,
+    /// How far apart the values of different unknowns are.
+    pub(super) spread: i32,
     values: FxHashMap<(Term, Iteration), Lanes>,
     conditions: FxHashMap<(Term, bool, Iteration), Lanes>,
 }
 
 impl<'t> Evaluator<'t> {
     pub(super) fn new(terms: &'t Terms, free: &'t [bool], shape: Shape) -> Self {
-        Self { terms, free, shape, values: FxHashMap::default(), conditions: FxHashMap::default() }
+        Self { terms, free, shape, spread: 0, values: FxHashMap::default(), conditions: FxHashMap::default() }
     }
 
     pub(super) fn threads(&self) -> usize {
@@ -128,7 +130,8 @@ impl<'t> Evaluator<'t> {
             Expr::Constant(value) => return Lanes::Same(value as i32),
             Expr::BlockDim(axis) => return Lanes::Same(self.shape[axis] as i32),
             Expr::Block(_) => return Lanes::Same(0),
-            Expr::Unknown { .. } => return Lanes::Same(if traits.unknown { UNKNOWN } else { 0 }),
+            Expr::Unknown { .. } if traits.unknown => return Lanes::Same(UNKNOWN + self.spread * (term.0 % 7) as i32),
+            Expr::Unknown { .. } => return Lanes::Same(0),
             _ if let Some(known) = self.values.get(&(term, at)) => return known.clone(),
             _ => {}
         }

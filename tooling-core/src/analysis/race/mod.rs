@@ -278,7 +278,15 @@ impl<'t, 'u> Search<'t, 'u> {
                 let (a, b) = (trace.terms.value(first.offset)?, trace.terms.value(second.offset)?);
                 (a < b + second.size as i64 && b < a + first.size as i64).then_some(None)?
             }
-            _ => Some(self.colliding_threads(pair)?),
+            _ => {
+                let free = self.free;
+                let footprints = self.footprints()?;
+                let threads = colliding_threads(trace, footprints, pair)?;
+                if [first, second].iter().any(|access| trace.terms.traits(access.offset).unknown) {
+                    colliding_threads(trace, &mut footprints.with_unequal_unknowns(free), pair)?;
+                }
+                Some(threads)
+            }
         };
         let is_same = |other: &Pair| (other.second, other.repeats) == (pair.second, pair.repeats);
         self.pairs_from(pair.first, pair.scope, Some(&known.concat())).iter().any(is_same).then_some(())?;
@@ -299,50 +307,48 @@ impl<'t, 'u> Search<'t, 'u> {
             block,
         })
     }
+}
 
-    /// Two threads that touch one byte. Loops with a barrier keep threads in step, so their iterations are related;
-    /// in other loops any two iterations can meet.
-    fn colliding_threads(&mut self, pair: Pair) -> Option<[u16; 2]> {
-        let (trace, warp) = (self.trace, self.trace.warp_size() as u16);
-        let [a, b] = [pair.first, pair.second].map(|index| &trace.accesses[index]);
-        let [a_loops, b_loops] = [a, b].map(|access| {
-            let mut loops = trace.loops_around(access.site);
-            loops.retain(|&index| trace.loops[index].reach >= pair.scope);
-            loops
+/// Two threads that touch one byte. Loops with a barrier keep threads in step, so their iterations are related;
+/// in other loops any two iterations can meet.
+fn colliding_threads<'u>(trace: &Trace<'u>, footprints: &mut Footprints<'_, 'u>, pair: Pair) -> Option<[u16; 2]> {
+    let warp = trace.warp_size() as u16;
+    let [a, b] = [pair.first, pair.second].map(|index| &trace.accesses[index]);
+    let [a_loops, b_loops] = [a, b].map(|access| {
+        let mut loops = trace.loops_around(access.site);
+        loops.retain(|&index| trace.loops[index].reach >= pair.scope);
+        loops
+    });
+    let common = a_loops.iter().zip(&b_loops).take_while(|(a, b)| a == b).count();
+    let shared = pair.repeats.map_or(common, |depth| depth + 1);
+    (shared <= common).then_some(())?;
+    let matter = footprints.loops_that_matter(pair.first) | footprints.loops_that_matter(pair.second);
+    let varied = (0..shared.min(8)).rev().find(|depth| matter >> depth & 1 == 1);
+    for round in 0..if varied.is_some() { MAX_ROUNDS } else { 1 } {
+        let start = Iteration::default().with(varied.unwrap_or(0), round);
+        let b_at = pair.repeats.map_or(start, |depth| start.with(depth, start.at(depth) + 1));
+        let a_at = (shared..a_loops.len())
+            .try_fold(start, |at, depth| last_iteration(trace, footprints, pair.first, a_loops[depth], depth, at))?;
+        let (ours, theirs) =
+            (footprints.of(pair.first, a_loops.len(), a_at), footprints.of(pair.second, b_loops.len(), b_at));
+        // Threads that all store to one element mean to agree on it, and a wrong guess of the shape looks the same.
+        let is_redundant =
+            |access: &Access<'u>, (low, high): (u16, u16)| access.kind == AccessKind::Write && low != high;
+        let mut owners = ours.common(&theirs).filter(|(_, ours, theirs)| {
+            !is_redundant(a, *ours)
+                && (!is_redundant(b, *theirs)
+                    || pair.repeats.is_some() && a.kind == AccessKind::Read && !trace.depends_on_thread(b.offset))
         });
-        let common = a_loops.iter().zip(&b_loops).take_while(|(a, b)| a == b).count();
-        let shared = pair.repeats.map_or(common, |depth| depth + 1);
-        (shared <= common).then_some(())?;
-        let footprints = self.footprints()?;
-        let matter = footprints.loops_that_matter(pair.first) | footprints.loops_that_matter(pair.second);
-        let varied = (0..shared.min(8)).rev().find(|depth| matter >> depth & 1 == 1);
-        for round in 0..if varied.is_some() { MAX_ROUNDS } else { 1 } {
-            let start = Iteration::default().with(varied.unwrap_or(0), round);
-            let b_at = pair.repeats.map_or(start, |depth| start.with(depth, start.at(depth) + 1));
-            let a_at = (shared..a_loops.len()).try_fold(start, |at, depth| {
-                last_iteration(trace, footprints, pair.first, a_loops[depth], depth, at)
-            })?;
-            let (ours, theirs) =
-                (footprints.of(pair.first, a_loops.len(), a_at), footprints.of(pair.second, b_loops.len(), b_at));
-            // Threads that all store to one element mean to agree on it, and a wrong guess of the shape looks the same.
-            let is_redundant =
-                |access: &Access<'u>, (low, high): (u16, u16)| access.kind == AccessKind::Write && low != high;
-            let mut owners = ours.common(&theirs).filter(|(_, ours, theirs)| {
-                !is_redundant(a, *ours)
-                    && (!is_redundant(b, *theirs)
-                        || pair.repeats.is_some() && a.kind == AccessKind::Read && !trace.depends_on_thread(b.offset))
-            });
-            let found = owners.find_map(|(_, (a_low, a_high), (b_low, b_high))| {
-                [[a_low, b_low], [a_low, b_high], [a_high, b_low], [a_high, b_high]]
-                    .into_iter()
-                    .find(|[x, y]| x != y && (x / warp == y / warp) == (pair.scope == Reach::Warp))
-            });
-            if found.is_some() {
-                return found;
-            }
+        let found = owners.find_map(|(_, (a_low, a_high), (b_low, b_high))| {
+            [[a_low, b_low], [a_low, b_high], [a_high, b_low], [a_high, b_high]]
+                .into_iter()
+                .find(|[x, y]| x != y && (x / warp == y / warp) == (pair.scope == Reach::Warp))
+        });
+        if found.is_some() {
+            return found;
         }
-        None
     }
+    None
 }
 
 /// `at` with a loop at its last iteration. `None` if that is unknown and the access depends on it.

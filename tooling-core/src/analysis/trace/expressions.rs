@@ -39,7 +39,9 @@ impl<'u> Run<'u> {
                 Some(Value::Scalar(ZERO))
             }
             Kind::This => Some(Value::Pointer(self.this())),
-            Kind::DeclRef if node.decl().is_none_or(|decl| decl.kind() == Kind::EnumConstant) => self.constant(node),
+            Kind::DeclRef | Kind::Member if node.decl().is_none_or(|decl| decl.kind() == Kind::EnumConstant) => {
+                self.constant(node)
+            }
             Kind::Member | Kind::Call | Kind::Implicit if let Some(index) = ThreadIndex::cast(node) => {
                 Some(Value::Scalar(self.thread_index(index)))
             }

@@ -1,0 +1,147 @@
+//! Runs each check on its fixture, whose `// expect` markers are on the faulty lines. A HIP fixture is the CUDA one
+//! with its names translated.
+
+use compile_db::Selection;
+use std::path::Path;
+use tooling_core::Check;
+use tooling_core::testing::Fixture;
+
+/// The HIP headers that the tests use have no masks and no removed calls.
+const CUDA_ONLY: [&str; 2] = ["gpu-shuffle-mask", "gpu-deprecated-api"];
+/// A device pass makes compile errors of their faulty lines, or sees other lines.
+const HOST_JOB_ONLY: [&str; 2] = ["gpu-host-variable", "gpu-host-call"];
+
+fn check(name: &str) -> Box<dyn Check> {
+    tidy_checks::all().into_iter().find(|check| check.meta().name() == name).expect("the check is registered")
+}
+
+fn source(name: &str) -> String {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name).with_extension("cu");
+    std::fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
+}
+
+fn as_hip(cuda: &str) -> String {
+    let renamed =
+        cuda.replace("cudaMallocHost", "hipHostMalloc").replace("cudaFreeHost", "hipHostFree").replace("cuda", "hip");
+    let body = renamed
+        .replace("<cooperative_groups.h>", "<hip/hip_cooperative_groups.h>")
+        .replace("cooperative_groups::sync(block)", "block.sync()");
+    format!("#include <hip/hip_runtime.h>\n{body}")
+}
+
+fn source_checks() -> Vec<String> {
+    tidy_checks::all()
+        .iter()
+        .map(|check| check.meta().name().to_owned())
+        .filter(|name| name.starts_with("gpu-"))
+        .collect()
+}
+
+/// Runs all the checks, so that one failure does not hide another.
+fn for_each(names: Vec<String>, test: impl Fn(&str)) {
+    let failed: Vec<_> = names
+        .iter()
+        .filter(|name| std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| test(name))).is_err())
+        .collect();
+    assert!(failed.is_empty(), "{failed:?}");
+}
+
+#[test]
+fn cuda_fixtures_on_the_host_job() {
+    for_each(source_checks(), |name| Fixture::new("a.cu", &source(name)).assert(check(name)));
+}
+
+#[test]
+fn cuda_fixtures_on_the_device_job() {
+    let names = source_checks().into_iter().filter(|name| !HOST_JOB_ONLY.contains(&name.as_str())).collect();
+    for_each(names, |name| Fixture::new("a.cu", &source(name)).selection(Selection::Device(None)).assert(check(name)));
+}
+
+#[test]
+fn cuda_fixtures_without_an_sdk() {
+    for_each(source_checks(), |name| Fixture::new("a.cu", &source(name)).without_sdk().assert(check(name)));
+}
+
+#[test]
+fn hip_fixtures_with_and_without_an_sdk() {
+    let names = source_checks().into_iter().filter(|name| !CUDA_ONLY.contains(&name.as_str())).collect();
+    for_each(names, |name| {
+        let fixture = Fixture::new("a.hip", &as_hip(&source(name)));
+        fixture.assert(check(name));
+        fixture.without_sdk().assert(check(name));
+    });
+}
+
+#[test]
+fn a_ballot_in_32_bits_matters_only_on_wide_targets() {
+    let text = as_hip(
+        "__global__ void k(unsigned *out, unsigned long long *all) {\n*out = __ballot(1); // expect\n*all = __ballot(1); }",
+    );
+    Fixture::new("a.hip", &text).assert(check("gpu-warp-size"));
+    assert_eq!(
+        Fixture::new("a.hip", &text).command("hipcc --offload-arch=gfx1100").findings(check("gpu-warp-size")),
+        []
+    );
+}
+
+#[test]
+fn a_warp_needs_syncwarp_and_a_collective_a_barrier() {
+    let text = "#include <cub/block/block_reduce.cuh>
+        __global__ void lanes(float *data) {
+          __shared__ float row[256];
+          row[threadIdx.x] = data[threadIdx.x];
+          data[threadIdx.x] = row[threadIdx.x ^ 1]; // expect: __syncwarp
+        }
+        __global__ void sums(float *data) {
+          using Reduce = cub::BlockReduce<float, 128>;
+          __shared__ Reduce::TempStorage storage;
+          data[0] = Reduce(storage).Sum(data[threadIdx.x]);
+          data[1] = Reduce(storage).Sum(data[threadIdx.x]); // expect: collective
+          __syncthreads();
+          data[2] = Reduce(storage).Sum(data[threadIdx.x]);
+        }";
+    Fixture::new("a.cu", text).assert(check("gpu-shared-memory-race"));
+}
+
+#[test]
+fn fixes_compile_and_leave_nothing_to_fix() {
+    let expected = [
+        ("gpu-index-overflow", "i = static_cast<long long>(blockIdx.x) * blockDim.x"),
+        ("gpu-default-stream", "step<<<1, 32, 0, stream>>>(data); // expect"),
+        ("gpu-default-stream", "cudaMemsetAsync(data, 0, 128, stream); // expect"),
+        ("gpu-unchecked-status", "if (twice) MUST(cudaDeviceSynchronize());"),
+        ("gpu-mismatched-free", "cudaFreeHost(pinned); // expect\n  cudaFree(device);"),
+        ("gpu-deprecated-api", "old() { return cudaDeviceSynchronize(); }"),
+        ("gpu-double-promotion", "* 0.3f + 1.0f"),
+    ];
+    for (name, part) in expected {
+        let fixture = |text: &str| {
+            Fixture::new("a.cu", text).command("nvcc '-DMUST(call)=(void)(call)'").option("Macro", "MUST").without_sdk()
+        };
+        let fixed = fixture(&source(name)).fixed(check(name));
+        assert!(fixed.contains(part), "{name}:\n{fixed}");
+        assert_eq!(fixture(&fixed).fixed(check(name)), fixed, "{name}");
+    }
+}
+
+#[test]
+fn every_check_has_a_page_with_both_examples() {
+    for check in tidy_checks::all() {
+        let meta = check.meta();
+        let (folder, rest) = meta.name().split_once('-').expect("a name has a group");
+        let path = Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("src")
+            .join(folder)
+            .join(rest.replace('-', "_"))
+            .with_extension("md");
+        let page = std::fs::read_to_string(path).expect("the page is beside the check");
+        assert!(
+            meta.summary().ends_with('.')
+                && page.starts_with(meta.summary())
+                && page.contains("Bad:")
+                && page.contains("Good:"),
+            "{}",
+            meta.name()
+        );
+    }
+}
