@@ -54,3 +54,11 @@ __host__ unsigned long long __nv_bswap64(unsigned long long);
 #define __nv_is_extended_device_lambda_closure_type(...) false
 #define __nv_is_extended_host_device_lambda_closure_type(...) false
 #define __nv_is_extended_device_lambda_with_preserved_return_type(...) false
+
+// Thrust, CUB and libcu++ support clang, but would take `__NVCC__` as leave to use what only nvcc accepts.
+#if __has_include(<cuda/std/__cccl/compiler.h>)
+#pragma push_macro("__NVCC__")
+#undef __NVCC__
+#include <cuda/std/__cccl/compiler.h>
+#pragma pop_macro("__NVCC__")
+#endif

@@ -33,7 +33,7 @@ pub(crate) fn reached_from(function: Node<'_>) -> Vec<Reached<'_>> {
                 call.callee().filter(|callee| callee.execution_space() == ExecutionSpace::Both).and_then(Summary::of);
             if let Some(summary) =
                 callee.filter(|callee| reached.iter().all(|known| known.summary.definition() != callee.definition()))
-                && reached[next].runs_on_device(call.node())
+                && reached[next].is_device_code(call.node())
             {
                 reached.push(Reached { summary, chain: [&reached[next].chain[..], &[call]].concat() });
             }
@@ -44,23 +44,14 @@ pub(crate) fn reached_from(function: Node<'_>) -> Vec<Reached<'_>> {
 }
 
 impl<'u> Reached<'u> {
-    /// Whether a node of this function is sure to be compiled for the device.
-    pub(crate) fn runs_on_device(&self, node: Node<'u>) -> bool {
-        (!self.chain.is_empty() || node.execution_space().is_device_only())
-            && !node.is_unevaluated()
-            && (node.unit().arch().is_some() || !self.may_be_host_only(node))
+    fn is_device_code(&self, node: Node<'u>) -> bool {
+        (!self.is_start() || node.execution_space().is_device_only()) && !node.is_unevaluated()
     }
 
-    /// On the host job, code under `#if` in the function may be what the device pass leaves out.
-    fn may_be_host_only(&self, node: Node<'u>) -> bool {
-        let Some((text, lines)) = self.summary.definition().file_text() else { return true };
-        let directives = directives(text);
-        let is_for_one_side = |name: &str| is_device_macro(name) || name.contains("DEVICE") || name.contains("HOST");
-        Open::at(&directives, node.location().line).conditions().any(|condition| {
-            lines.contains(&condition.line)
-                || identifiers(&condition.text).any(is_for_one_side)
-                    && !condition.text.trim_end_matches(['_', ' ']).ends_with('H')
-        })
+    /// Whether a node of this function is sure to be compiled for the device.
+    pub(crate) fn runs_on_device(&self, node: Node<'u>) -> bool {
+        let mut path = self.chain.iter().map(|call| call.node()).chain([node]);
+        self.is_device_code(node) && (node.unit().arch().is_some() || !path.any(may_be_host_only))
     }
 
     pub(crate) fn is_start(&self) -> bool {
@@ -78,4 +69,19 @@ impl<'u> Reached<'u> {
             );
         }
     }
+}
+
+/// On the host job, code under an `#if` in its function, or under one about the side, may be what the device lacks.
+fn may_be_host_only(node: Node<'_>) -> bool {
+    let Some((text, lines)) =
+        node.ancestors().filter(|above| above.kind().is_function()).last().and_then(Node::file_text)
+    else {
+        return false;
+    };
+    let directives = directives(text);
+    let is_for_one_side =
+        |name: &str| is_device_macro(name) || name.contains("DEVICE") && !name.trim_end_matches('_').ends_with('H');
+    Open::at(&directives, node.location().line)
+        .conditions()
+        .any(|condition| lines.contains(&condition.line) || identifiers(&condition.text).any(is_for_one_side))
 }

@@ -206,7 +206,10 @@ impl<'u> Decl<'u> {
     pub fn definition(self) -> Option<Node<'u>> {
         *self.0.definition.get_or_init(|| {
             let definition = self.cursor().definition();
-            if definition.is_none() && self.kind().is_function() && !self.is_system() {
+            // A template with a body is instantiated wherever code that runs calls it.
+            let may_be_defined_later =
+                || self.kind().is_function() && !self.is_system() && self.pattern().cursor().definition().is_none();
+            if definition.is_none() && may_be_defined_later() {
                 self.0.unit.missing_bodies.borrow_mut().insert(self.usr());
             }
             definition.map(|cursor| self.0.unit.node_of(cursor))

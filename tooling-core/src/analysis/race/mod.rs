@@ -98,7 +98,7 @@ impl<'u> Trace<'u> {
     /// others do not.
     pub fn splits(&self, condition: &Condition<'u>, site: Site<'u>, lanes: Option<usize>) -> bool {
         let traits = self.terms.traits(condition.term);
-        if !traits.varies || traits.lost && !traits.data && lanes.is_some() {
+        if !traits.varies || traits.pooled || traits.lost && !traits.data && lanes.is_some() {
             return false;
         }
         if traits.data || traits.lost {

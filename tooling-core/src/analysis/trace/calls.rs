@@ -371,7 +371,9 @@ impl<'u> Run<'u> {
             Role::OtherSync => _ = self.event(Event::Sync(Reach::Block)),
             Role::Exit => self.at = None,
             Role::WarpSync | Role::Warp => {
-                let result = self.unknown_call(call, callee, object, arguments, Source::Derived);
+                let exchanged = self.unknown_call(call, callee, object, arguments, Source::Derived);
+                let from = self.dependence(exchanged);
+                let result = self.unknown(node.ty(), Source::Exchange, from);
                 match first
                     .and_then(|first| first.value.term())
                     .filter(|_| api.library == Library::INTRINSIC && api.role == Role::WarpSync)

@@ -204,7 +204,7 @@ impl<'u> Run<'u> {
     /// A value of which only its type and what it depends on are known.
     pub(super) fn unknown(&mut self, ty: Type<'u>, source: Source, from: Term) -> Value<'u> {
         let is_exact = ty.is_integer()
-            || source == Source::Untracked
+            || matches!(source, Source::Untracked | Source::Shared | Source::Exchange)
             || source == Source::Input && !self.trace.terms.traits(from).data;
         let term = if is_exact { self.terms().unknown(source, from) } else { from };
         if ty.is_pointer() { Value::Pointer(Place::Memory(term)) } else { Value::Scalar(term) }
@@ -290,7 +290,11 @@ impl<'u> Run<'u> {
             }
             Place::Shared(_, address) | Place::Memory(address) => {
                 self.access(node, ty, place, AccessKind::Read, ZERO);
-                self.unknown(ty, Source::Input, address)
+                self.unknown(
+                    ty,
+                    if matches!(place, Place::Shared(..)) { Source::Shared } else { Source::Input },
+                    address,
+                )
             }
         }
     }

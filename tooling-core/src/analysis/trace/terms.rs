@@ -38,6 +38,10 @@ pub(in crate::analysis) enum Op {
 pub(in crate::analysis) enum Source {
     /// A parameter, or a value loaded from memory.
     Input,
+    /// A value loaded from shared memory.
+    Shared,
+    /// The result of a shuffle or a vote in a warp.
+    Exchange,
     /// Computed from other terms in a way that is not followed.
     Derived,
     /// Could be anything, the thread's own number included.
@@ -79,6 +83,10 @@ pub(in crate::analysis) struct Traits {
     pub(in crate::analysis) lost: bool,
     /// It has an unknown that all threads agree on.
     pub(in crate::analysis) unknown: bool,
+    /// It has a value from shared memory.
+    pub(in crate::analysis) shared: bool,
+    /// It has values from shared memory that a warp then exchanged, which is how a block agrees on a result.
+    pub(in crate::analysis) pooled: bool,
     /// A bit for the depth of each loop whose iteration it depends on.
     pub(in crate::analysis) loops: u8,
 }
@@ -92,6 +100,8 @@ impl std::ops::BitOr for Traits {
             data: self.data | other.data,
             lost: self.lost | other.lost,
             unknown: self.unknown | other.unknown,
+            shared: self.shared | other.shared,
+            pooled: self.pooled | other.pooled,
             loops: self.loops | other.loops,
         }
     }
@@ -176,11 +186,13 @@ impl Terms {
             Expr::Block(_) => Traits { unknown: true, ..Traits::default() },
             Expr::Unknown { source, from, .. } => {
                 let from = self.traits(from);
-                let data = from.varies && (source == Source::Input || from.data);
+                let data = from.varies && (matches!(source, Source::Input | Source::Shared) || from.data);
                 Traits {
                     data,
                     lost: source == Source::Untracked || from.lost && !data || from.varies && !data,
                     unknown: !from.varies,
+                    shared: from.shared || source == Source::Shared,
+                    pooled: from.pooled || from.shared && source == Source::Exchange,
                     ..from
                 }
             }
@@ -232,6 +244,12 @@ impl Terms {
         }
     }
 
+    /// Data that already differs between threads gains little from depending on more.
+    fn absorbs(&self, a: Term, b: Term) -> bool {
+        let (a, b) = (self.traits(a), self.traits(b));
+        a.data && a.shared >= b.shared && a.pooled >= b.pooled
+    }
+
     fn is_boolean(&self, term: Term) -> bool {
         matches!(self.expr(term), Expr::Not(_) | Expr::Binary(Op::Less | Op::LessUnsigned | Op::Equal | Op::And, ..))
     }
@@ -260,9 +278,9 @@ impl Terms {
             (Op::And, Some(_), _) => self.truth(b),
             (Op::And, _, Some(_)) => self.truth(a),
             (Op::Sub, ..) if a == b => ZERO,
-            // Nothing can be added to data that already differs between threads.
-            (Op::Join, ..) if a == b || self.traits(a).data => a,
-            (Op::Join, ..) if self.traits(b).data => b,
+
+            (Op::Join, ..) if a == b || self.absorbs(a, b) => a,
+            (Op::Join, ..) if self.absorbs(b, a) => b,
             _ => self.intern(Expr::Binary(op, a, b)),
         }
     }
