@@ -1,6 +1,7 @@
 //! The syntax tree of one translation unit: nodes with parents, declarations, types and typed views.
 
 mod decl;
+mod inspect;
 mod kind;
 mod node;
 mod source;

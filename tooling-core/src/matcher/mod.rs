@@ -1,26 +1,129 @@
-//! AST matchers in clang's language.
+//! AST matchers in clang's language, with the meaning that they have under `IgnoreUnlessSpelledInSource`.
+//!
+//! ```
+//! use tooling_core::{Check, Context, Meta, ast::Node, matcher::Matcher, testing::Fixture};
+//!
+//! struct NoZeroSleep(Matcher);
+//!
+//! impl Check for NoZeroSleep {
+//!     fn meta(&self) -> Meta {
+//!         Meta::new("no-zero-sleep", "Sleeping takes time.").on(&self.0.kinds()).only_as_written()
+//!     }
+//!
+//!     fn visit(&self, node: Node<'_>, cx: &mut Context<'_>) {
+//!         for time in self.0.matches(node).iter().filter_map(|found| found.node("time")) {
+//!             cx.report(time, "sleeps for no time");
+//!         }
+//!     }
+//! }
+//!
+//! let matcher = Matcher::parse(
+//!     r#"callExpr(callee(functionDecl(hasName("nap"))), hasArgument(0, integerLiteral(equals(0)).bind("time")))"#,
+//! )?;
+//! Fixture::new("a.cpp", "void nap(long);\nvoid f() { nap(1); }\nvoid g() { nap((0)); } // expect")
+//!     .assert(NoZeroSleep(matcher));
+//! # Ok::<(), tooling_core::matcher::MatcherError>(())
+//! ```
 
-use crate::Check;
-use serde::{Deserialize, Serialize};
+mod compile;
+mod domain;
+mod dump;
+mod item;
+mod library;
+mod pattern;
+mod query;
+mod rewrite;
+mod spelled;
+mod syntax;
+
+pub(crate) use query::Query;
+pub use syntax::MatcherError;
+
+use crate::ast::{Kind, Node};
+use item::Item;
+use pattern::{Bindings, Pattern};
 use std::sync::Arc;
 
-/// One entry of `CustomChecks`, or the matcher of `query`. It travels to the workers, which compile it again.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "PascalCase")]
-pub(crate) struct Query {
-    name: String,
+/// The name that every match binds to its outermost node.
+const ROOT: &str = "root";
+
+/// A matcher that is ready to be applied to nodes.
+pub struct Matcher {
+    alternatives: Vec<Pattern>,
+    bound_names: Vec<Arc<str>>,
 }
 
-impl Query {
-    pub(crate) fn from_command_line(_matcher: Option<String>, _rewrite: Option<String>, _dump_ast: bool) -> Self {
-        Self { name: "query".to_owned() }
+impl Matcher {
+    /// How deeply matchers may be nested.
+    pub const MAX_NESTING: usize = 64;
+
+    /// Reads one matcher, or clang-query's `let NAME MATCHER` and `match MATCHER` commands.
+    ///
+    /// # Errors
+    /// If the text is malformed, uses a matcher that is not supported, or asks for a node that cannot exist.
+    pub fn parse(text: &str) -> Result<Self, MatcherError> {
+        syntax::parse(text).and_then(|script| compile::compile(&script)).map_err(|fault| fault.locate(text))
     }
 
-    pub(crate) fn check_name(&self) -> String {
-        self.name.clone()
+    /// The names of the supported matchers that clang has too.
+    pub fn clang_names() -> impl Iterator<Item = &'static str> {
+        library::CLANG.iter().map(|row| row.name)
     }
 
-    pub(crate) fn compile(&self) -> Result<Arc<dyn Check>, String> {
-        Err("this version has no matchers".to_owned())
+    /// The names of the matchers for GPU code, which clang lacks.
+    pub fn gpu_names() -> impl Iterator<Item = &'static str> {
+        library::GPU.iter().map(|row| row.name)
+    }
+
+    /// The kinds of nodes that can match, for [`Meta::on`](crate::Meta::on).
+    pub fn kinds(&self) -> Vec<Kind> {
+        let can_match = |kind: &Kind| self.alternatives.iter().any(|pattern| pattern.domain.may_show_as(*kind));
+        Kind::ALL.iter().copied().filter(can_match).collect()
+    }
+
+    /// The ways in which this very node matches. Only `forEach` and its kin give more than one.
+    pub fn matches<'u>(&self, node: Node<'u>) -> Vec<Match<'u>> {
+        let mut matches = Vec::new();
+        for root in Item::shown_by(node) {
+            let results = self.alternatives.iter().flat_map(|pattern| pattern.apply(root, &Bindings::default()));
+            matches.extend(results.map(|bindings| Match { root, bindings }));
+        }
+        // This looks at every ancestor, so it comes last.
+        if !matches.is_empty() && spelled::is_in_generated_code(node) { Vec::new() } else { matches }
+    }
+
+    fn binds(&self, name: &str) -> bool {
+        name == ROOT || self.bound_names.iter().any(|bound| **bound == *name)
+    }
+
+    /// Fails, with the nearest name, unless the matcher binds `name`.
+    fn require_bound(&self, name: &str) -> Result<(), String> {
+        let known = self.bound_names.iter().map(|bound| &**bound).chain([ROOT]);
+        if self.binds(name) {
+            return Ok(());
+        }
+        Err(format!("the matcher binds no node to '{name}'{}", crate::settings::suggestion(name, known)))
     }
 }
+
+/// One way in which a node matched.
+pub struct Match<'u> {
+    root: Item<'u>,
+    bindings: Bindings<'u>,
+}
+
+impl<'u> Match<'u> {
+    /// The declaration, statement or expression that `.bind("name")` bound. `root` is the whole match.
+    pub fn node(&self, name: &str) -> Option<Node<'u>> {
+        self.item(name)?.node()
+    }
+
+    fn item(&self, name: &str) -> Option<Item<'u>> {
+        self.bindings.get(name).or((name == ROOT).then_some(self.root))
+    }
+}
+
+/// Compiles and runs the tutorial's code.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/extending.md")]
+struct Tutorial;

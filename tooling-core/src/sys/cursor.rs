@@ -42,6 +42,10 @@ impl<'tu> Cursor<'tu> {
         Self(raw, PhantomData)
     }
 
+    pub(super) fn raw(self) -> CXCursor {
+        self.0
+    }
+
     pub(super) fn valid(raw: CXCursor) -> Option<Self> {
         (!(CXCursor_InvalidFile..=CXCursor_InvalidCode).contains(&raw.kind)).then(|| Self::new(raw))
     }
@@ -63,7 +67,6 @@ impl<'tu> Cursor<'tu> {
         is_virtual clang_CXXMethod_isVirtual,
         is_pure clang_CXXMethod_isPureVirtual,
         is_static_method clang_CXXMethod_isStatic,
-        is_inline clang_Cursor_isFunctionInlined,
         is_inline_namespace clang_Cursor_isInlineNamespace,
         is_variadic clang_Cursor_isVariadic,
         is_scoped_enum clang_EnumDecl_isScoped,
@@ -172,10 +175,6 @@ impl<'tu> Cursor<'tu> {
         clang!(clang_getCursorUnaryOperatorKind(self.0))
     }
 
-    pub(crate) fn is_static(self) -> bool {
-        clang!(clang_Cursor_getStorageClass(self.0)) == CX_SC_Static
-    }
-
     pub(crate) fn is_extern(self) -> bool {
         clang!(clang_Cursor_getStorageClass(self.0)) == CX_SC_Extern
     }
@@ -187,14 +186,6 @@ impl<'tu> Cursor<'tu> {
     /// 1 for public, 2 for protected, 3 for private, and 0 outside a class.
     pub(crate) fn access(self) -> i32 {
         clang!(clang_getCXXAccessSpecifier(self.0))
-    }
-
-    pub(crate) fn field_offset_in_bits(self) -> Option<i64> {
-        Some(clang!(clang_Cursor_getOffsetOfField(self.0))).filter(|offset| *offset >= 0)
-    }
-
-    pub(crate) fn enumerator_value(self) -> i64 {
-        clang!(clang_getEnumConstantDeclValue(self.0))
     }
 
     pub(crate) fn included_file(self) -> Option<File<'tu>> {

@@ -40,6 +40,8 @@ pub(crate) fn load(path: &Path) -> Result<String, String> {
         // SAFETY: libclang's initialisers have no preconditions.
         let handle = unsafe { libloading::Library::new(path) }.map_err(|error| error.to_string())?;
         let functions = symbols!(handle:
+            clang_CXXMethod_isDefaulted clang_getCursorLexicalParent clang_getEnumDeclIntegerType
+            clang_getUnqualifiedType
             clang_getClangVersion clang_getCString clang_disposeString clang_createIndex clang_disposeIndex
             clang_parseTranslationUnit2 clang_disposeTranslationUnit clang_saveTranslationUnit
             clang_getTranslationUnitCursor clang_getTranslationUnitTargetInfo clang_TargetInfo_getTriple
@@ -58,11 +60,11 @@ pub(crate) fn load(path: &Path) -> Result<String, String> {
             clang_Cursor_hasVarDeclGlobalStorage clang_Cursor_getVarDeclInitializer clang_Cursor_hasAttrs
             clang_getNumOverloadedDecls clang_getOverloadedDecl clang_Cursor_getNumTemplateArguments
             clang_Cursor_getTemplateArgumentKind clang_Cursor_getTemplateArgumentType
-            clang_Cursor_getTemplateArgumentValue clang_Cursor_getOffsetOfField clang_getCursorPrettyPrinted
+            clang_Cursor_getTemplateArgumentValue clang_getCursorPrettyPrinted
             clang_getCursorPrintingPolicy clang_PrintingPolicy_setProperty clang_PrintingPolicy_dispose
             clang_CXXMethod_isConst clang_CXXMethod_isVirtual clang_CXXMethod_isStatic clang_CXXMethod_isPureVirtual
-            clang_Cursor_isFunctionInlined clang_Cursor_isVariadic clang_getCXXAccessSpecifier clang_EnumDecl_isScoped
-            clang_getCursorLinkage clang_getIncludedFile clang_getEnumConstantDeclValue clang_Cursor_isInlineNamespace
+            clang_Cursor_isVariadic clang_getCXXAccessSpecifier clang_EnumDecl_isScoped
+            clang_getCursorLinkage clang_getIncludedFile clang_Cursor_isInlineNamespace
             clang_getCanonicalType clang_getTypeSpelling clang_getPointeeType clang_getArrayElementType
             clang_getArraySize clang_Type_getSizeOf clang_Type_getAlignOf clang_getTypeDeclaration
             clang_isConstQualifiedType clang_isVolatileQualifiedType clang_getTypedefDeclUnderlyingType

@@ -5,6 +5,7 @@
 #[macro_use]
 mod library;
 mod cursor;
+mod inspect;
 pub(crate) mod process;
 mod translation_unit;
 mod types;

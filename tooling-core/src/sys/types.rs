@@ -24,6 +24,7 @@ impl<'tu> RawType<'tu> {
         pointee clang_getPointeeType,
         element clang_getArrayElementType,
         named clang_Type_getNamedType,
+        unqualified clang_getUnqualifiedType,
     }
 
     pub(crate) fn kind(self) -> i32 {

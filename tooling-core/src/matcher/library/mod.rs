@@ -1,0 +1,139 @@
+//! The table of matchers: each row has a name, what it applies to, and a rule.
+
+mod gpu;
+mod narrowing;
+mod nodes;
+mod traversal;
+
+pub(super) use narrowing::has_name;
+
+use super::domain::Domain;
+use super::item::Item;
+use super::syntax::Literal;
+use crate::ast::Node;
+use crate::settings::suggestion;
+use std::ops::RangeInclusive;
+use std::sync::LazyLock;
+
+pub(super) type Items<'u> = Box<dyn Iterator<Item = Item<'u>> + 'u>;
+pub(super) type Predicate = fn(Item<'_>) -> bool;
+/// From an item to those that an inner matcher is applied to.
+pub(super) type Step = for<'u> fn(Item<'u>) -> Items<'u>;
+
+/// What a matcher does with its arguments. The [`Domain`] in a rule is what its step may reach.
+#[derive(Clone, Copy)]
+pub(super) enum Rule {
+    /// A node matcher: its arguments must all match what the predicate lets through.
+    NodeOf(Predicate),
+    AllOf,
+    AnyOf,
+    EachOf,
+    Unless,
+    Optionally,
+    /// Skips implicit nodes, which are skipped anyway.
+    Transparent,
+    EqualsBound,
+    Is(Predicate),
+    /// Takes one of the listed strings, or any string if none is listed.
+    Text(&'static [&'static str], fn(Item<'_>, &str) -> bool),
+    AnyText(&'static [&'static str], fn(Item<'_>, &str) -> bool),
+    Regex(fn(Item<'_>) -> Option<String>),
+    Count(fn(Item<'_>) -> Option<usize>),
+    Equals(fn(Item<'_>, Literal) -> bool),
+    Any(Domain, Step),
+    Each(Domain, Step),
+    Nth(Domain, Step),
+    /// As `Any`; without an inner matcher it asks whether the step reaches anything.
+    Part(Domain, Step),
+    /// As `Any`; a string stands for `hasName`.
+    Named(Domain, Step),
+    /// As `Any`; a matcher of declarations takes the second step.
+    OrDeclaration(Domain, Step, Step),
+}
+
+impl Rule {
+    /// How many arguments it takes, and their description.
+    pub(super) fn signature(self) -> (RangeInclusive<usize>, &'static str) {
+        match self {
+            Self::NodeOf(_) => (0..=usize::MAX, "matchers"),
+            Self::AllOf | Self::AnyOf | Self::EachOf => (1..=usize::MAX, "one or more matchers"),
+            Self::Unless | Self::Optionally | Self::Transparent => (1..=1, "one matcher"),
+            Self::Any(..) | Self::Each(..) | Self::OrDeclaration(..) => (1..=1, "one matcher"),
+            Self::Is(_) => (0..=0, "no arguments"),
+            Self::EqualsBound | Self::Text(..) | Self::Regex(_) => (1..=1, "one string"),
+            Self::AnyText(..) => (1..=usize::MAX, "one or more strings"),
+            Self::Count(_) | Self::Equals(_) => (1..=1, "one number"),
+            Self::Nth(..) => (2..=2, "an index and a matcher"),
+            Self::Part(..) => (0..=1, "one matcher or none"),
+            Self::Named(..) => (1..=1, "one matcher or a name"),
+        }
+    }
+}
+
+pub(super) struct Row {
+    pub(super) name: &'static str,
+    pub(super) domain: Domain,
+    pub(super) rule: Rule,
+}
+
+fn row(name: &'static str, domain: Domain, rule: Rule) -> Row {
+    Row { name, domain, rule }
+}
+
+fn items<'u>(found: impl IntoIterator<Item = Item<'u>, IntoIter: 'u>) -> Items<'u> {
+    Box::new(found.into_iter())
+}
+
+/// What is written for each of the nodes that `parts` finds in a statement or an expression.
+fn parts_of<'u, P>(item: Item<'u>, parts: impl FnOnce(Node<'u>) -> P) -> Items<'u>
+where
+    P: IntoIterator<Item = Node<'u>> + 'u,
+{
+    items(item.code().map(parts).into_iter().flatten().filter_map(Item::written))
+}
+
+fn combinators() -> Vec<Row> {
+    let (everything, expressions) = (Domain::everything(), Domain::expressions());
+    vec![
+        row("allOf", everything, Rule::AllOf),
+        row("anyOf", everything, Rule::AnyOf),
+        row("eachOf", everything, Rule::EachOf),
+        row("unless", everything, Rule::Unless),
+        row("optionally", everything, Rule::Optionally),
+        row("anything", everything, Rule::Is(|_| true)),
+        row("equalsBoundNode", everything, Rule::EqualsBound),
+        row("ignoringImplicit", expressions, Rule::Transparent),
+        row("ignoringImpCasts", expressions, Rule::Transparent),
+        row("ignoringParens", expressions, Rule::Transparent),
+        row("ignoringParenImpCasts", expressions, Rule::Transparent),
+    ]
+}
+
+pub(super) static CLANG: LazyLock<Vec<Row>> = LazyLock::new(|| {
+    [nodes::rows(), combinators(), narrowing::rows(), traversal::rows()].into_iter().flatten().collect()
+});
+
+pub(super) static GPU: LazyLock<Vec<Row>> = LazyLock::new(gpu::rows);
+
+/// clang's matchers for what is not written in the source.
+const FOR_IMPLICIT_CODE: &str = "implicitCastExpr parenExpr exprWithCleanups materializeTemporaryExpr \
+    cxxBindTemporaryExpr cxxDefaultArgExpr constantExpr opaqueValueExpr implicitValueInitExpr isImplicit isInstantiated \
+    isTemplateInstantiation isInTemplateInstantiation hasImplicitDestinationType substNonTypeTemplateParmExpr traverse";
+
+/// The matcher of that name, or why there is none.
+pub(super) fn find(name: &str) -> Result<&'static Row, String> {
+    let rows = || CLANG.iter().chain(GPU.iter());
+    rows().find(|row| row.name == name).ok_or_else(|| {
+        if FOR_IMPLICIT_CODE.split(' ').any(|implicit| implicit == name) {
+            format!("'{name}' is not supported: parentheses, implicit nodes and instantiations are always skipped")
+        } else {
+            format!("'{name}' is not a supported matcher{}", suggestion(name, rows().map(|row| row.name)))
+        }
+    })
+}
+
+/// The narrowest of clang's node matchers that matches the item.
+pub(super) fn name_of(item: Item<'_>) -> &'static str {
+    let matches = |row: &&Row| matches!(row.rule, Rule::NodeOf(guard) if item.is_in(row.domain) && guard(item));
+    CLANG.iter().rfind(matches).map_or("node", |row| row.name)
+}
