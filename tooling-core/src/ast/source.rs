@@ -136,7 +136,10 @@ impl<'u> Node<'u> {
         let is_whole = written(start).is_some() || self.is_all_of_its_macro(from, ends_within);
         let (in_argument, ends_in_argument) = (start.expanded() != Some(from), end.expanded() != Some(to));
         let is_sound = is_whole && in_argument == ends_in_argument && (!in_argument || is_one_argument(text));
-        is_sound.then(|| Span { file: self.unit().path(from.file), start: from.offset, end: to.offset })
+        // With `#define SQUARE(x) x * x`, the product starts and ends in one argument, but is more than its text.
+        let is_repeat = |other: Position<'u>| other.id() != start.id() && written(other) == Some(from);
+        let repeats = in_argument && self.descendants().any(|node| is_repeat(node.cursor().extent().0));
+        (is_sound && !repeats).then(|| Span { file: self.unit().path(from.file), start: from.offset, end: to.offset })
     }
 
     /// Whether nothing outside the node comes from the macro use at `from`.
