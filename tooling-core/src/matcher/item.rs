@@ -27,10 +27,10 @@ fn is_template_parameter(node: Node<'_>) -> bool {
         || node.cursor().kind() == TEMPLATE_TEMPLATE_PARAMETER
 }
 
-/// The length of the white space and comments that the text starts with.
+/// The length of the white space, comments and directives that the text starts with.
 fn blank_length(text: &[u8]) -> usize {
     let mut rest = text.trim_ascii_start();
-    while let Some(end) = [("//", "\n"), ("/*", "*/")].iter().find_map(|(open, close)| {
+    while let Some(end) = [("#", "\n"), ("//", "\n"), ("/*", "*/")].iter().find_map(|(open, close)| {
         let comment = rest.strip_prefix(open.as_bytes())?;
         Some(open.len() + memchr::memmem::find(comment, close.as_bytes())? + close.len())
     }) {
