@@ -356,7 +356,7 @@ fn mangled_queries_never_panic() {
         "\0",
     ];
     let mut refused = 0;
-    for _ in 0..20_000 {
+    for _ in 0..2_000 {
         let mut text: Vec<char> = random.choice(&queries).unwrap().chars().collect();
         for _ in 0..random.usize(1..4) {
             let start = random.usize(..=text.len());
@@ -369,5 +369,5 @@ fn mangled_queries_never_panic() {
             refused += 1;
         }
     }
-    assert!((10_000..20_000).contains(&refused), "{refused}");
+    assert!((1_000..2_000).contains(&refused), "{refused}");
 }

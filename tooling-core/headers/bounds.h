@@ -7,3 +7,5 @@ constexpr long long __gpu_tidy_first(long long first, long long = 0, long long =
 #else
 #define __GPU_TIDY_BOUND(first, ...) first
 #endif
+#define __GPU_TIDY_QUOTE(...) #__VA_ARGS__
+#define __GPU_TIDY_BOUND_TEXT(...) annotate("gpu-tidy:bounds " __GPU_TIDY_QUOTE(__VA_ARGS__))

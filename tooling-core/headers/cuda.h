@@ -27,7 +27,7 @@ extern const __attribute__((device)) dim3 blockDim, gridDim;
 #undef __managed__
 #define __managed__ __attribute__((device, annotate("gpu-tidy:managed")))
 #undef __launch_bounds__
-#define __launch_bounds__(...) __attribute__((launch_bounds(__GPU_TIDY_BOUND(__VA_ARGS__))))
+#define __launch_bounds__(...) __attribute__((launch_bounds(__GPU_TIDY_BOUND(__VA_ARGS__)), __GPU_TIDY_BOUND_TEXT(__VA_ARGS__)))
 
 #ifdef __NVCC__
 #include "nvcc.h"

@@ -18,4 +18,5 @@
 #endif
 
 // `__launch_bounds__` expands to this attribute.
-#define amdgpu_flat_work_group_size(least, ...) amdgpu_flat_work_group_size(least, __GPU_TIDY_BOUND(__VA_ARGS__))
+#define amdgpu_flat_work_group_size(least, ...) \
+  amdgpu_flat_work_group_size(least, __GPU_TIDY_BOUND(__VA_ARGS__)), __GPU_TIDY_BOUND_TEXT(__VA_ARGS__)

@@ -19,7 +19,7 @@ pub trait Check: Send + Sync + 'static {
     /// Called for each node of the user's code whose kind is in [`Meta::on`], in templates and their instantiations.
     fn visit(&self, _node: Node<'_>, _cx: &mut Context<'_>) {}
 
-    /// Called once for each unit, after its nodes.
+    /// Called once for each unit, after its nodes, if the check has any [`Meta::on`] or [`Meta::with_preprocessor`].
     fn visit_unit<'u>(&self, _unit: &'u Unit<'u>, _cx: &mut Context<'_>) {}
 
     /// Called once with the host and device jobs of every file, selected or not. Nothing is parsed for it.

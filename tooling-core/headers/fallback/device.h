@@ -10,7 +10,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define __launch_bounds__(...) __attribute__((annotate("gpu-tidy:bounds", __GPU_TIDY_BOUND(__VA_ARGS__))))
+#ifdef __HIP__
+#define __launch_bounds__(...) __attribute__((amdgpu_flat_work_group_size(1, __GPU_TIDY_BOUND(__VA_ARGS__)), __GPU_TIDY_BOUND_TEXT(__VA_ARGS__)))
+#else
+#define __launch_bounds__(...) __attribute__((launch_bounds(__GPU_TIDY_BOUND(__VA_ARGS__)), __GPU_TIDY_BOUND_TEXT(__VA_ARGS__)))
+#endif
 extern const __device__ uint3 threadIdx, blockIdx;
 extern const __device__ dim3 blockDim, gridDim;
 __device__ const int warpSize = __GPU_TIDY_WARP_SIZE;

@@ -36,10 +36,7 @@ impl<'u> Kernel<'u> {
 
     /// The most threads in a block that `__launch_bounds__` allows.
     pub fn max_threads(self) -> Option<u64> {
-        // libclang cannot evaluate an attribute's arguments, so the prelude spells the bound as an array's size.
-        let printed = self.0.printed();
-        let (_, rest) = printed.split_once("sizeof(__gpu_tidy_bound[")?;
-        rest.split_once(']')?.0.parse::<u64>().ok()?.checked_sub(1).filter(|threads| *threads > 0)
+        super::bounds::max_threads(self.0)
     }
 
     /// The `__shared__` variables that the kernel and the functions it calls use, `extern` ones included.

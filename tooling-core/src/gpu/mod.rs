@@ -1,6 +1,7 @@
 //! Typed views of kernels, launches, memory spaces and thread indices, the same for CUDA and HIP.
 
 mod api;
+mod bounds;
 mod builtin;
 mod launch;
 mod space;

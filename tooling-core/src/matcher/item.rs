@@ -141,7 +141,7 @@ impl<'u> Item<'u> {
         let node = is_template(decl.kind()).then(|| decl.node())?;
         let last = node.children().filter(|child| is_template_parameter(*child)).last()?;
         let (from, name) = (last.cursor().extent().1.expanded()?, decl.cursor().position().expanded()?);
-        let text = decl.unit().raw.contents(from.file).get(from.offset as usize..name.offset as usize)?;
+        let text = decl.unit().contents(from.file).get(from.offset as usize..name.offset as usize)?;
         let after_bracket = memchr::memchr(b'>', text)? + 1;
         let skipped = &text[..after_bracket + blank_length(&text[after_bracket..])];
         let step = |place: Place<'u>, byte: &u8| match byte {

@@ -55,14 +55,11 @@ impl Scan {
                 directive.split_at(directive.iter().take_while(|byte| byte.is_ascii_alphabetic()).count());
             let rest = rest.trim_ascii_start();
             // An include guard holds everything in the file, with no other arm.
-            if index > 0 && (depth == 0 || depth == 1 && word.starts_with(b"el"))
-                || index == 1
-                    && (word != b"define"
-                        || guard.is_some_and(|name| rest.split(u8::is_ascii_whitespace).next() != Some(name)))
-            {
-                if guard.take().is_some() {
-                    (scan.leading, at_start) = (0, false);
-                }
+            let is_outside = index > 0 && (depth == 0 || depth == 1 && word.starts_with(b"el"));
+            let is_not_its_define =
+                index == 1 && (word != b"define" || rest.split(u8::is_ascii_whitespace).next() != guard);
+            if (is_outside || is_not_its_define) && guard.take().is_some() {
+                (scan.leading, at_start) = (0, false);
             }
             match word {
                 b"include" | b"import" => {

@@ -188,6 +188,10 @@ impl<'tu> Cursor<'tu> {
         clang!(clang_getCXXAccessSpecifier(self.0))
     }
 
+    pub(crate) fn field_offset_in_bits(self) -> Option<i64> {
+        Some(clang!(clang_Cursor_getOffsetOfField(self.0))).filter(|offset| *offset >= 0)
+    }
+
     pub(crate) fn included_file(self) -> Option<File<'tu>> {
         let file = clang!(clang_getIncludedFile(self.0));
         (!file.is_null()).then_some(File(file, PhantomData))

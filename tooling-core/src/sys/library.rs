@@ -50,6 +50,7 @@ pub(crate) fn load(path: &Path) -> Result<String, String> {
             clang_disposeDiagnostic clang_getDiagnosticSeverity clang_getDiagnosticSpelling clang_getDiagnosticOption
             clang_getDiagnosticLocation clang_getChildDiagnostics clang_getNumDiagnosticsInSet clang_getDiagnosticInSet
             clang_getFileLocation clang_getSpellingLocation clang_getExpansionLocation clang_Location_isInSystemHeader
+            clang_Cursor_getOffsetOfField
             clang_getLocationForOffset clang_getRangeStart clang_getRangeEnd clang_visitChildren clang_getCursorSpelling clang_getCursorUSR
             clang_getCursorLocation clang_getCursorExtent clang_getCursorReferenced clang_getCursorDefinition
             clang_getCanonicalCursor clang_getCursorSemanticParent clang_getSpecializedCursorTemplate

@@ -84,6 +84,8 @@ impl ClangCommand {
             {
                 return;
             }
+            // clang's `<stdatomic.h>` and others would pass on to gcc's, which use built-ins that clang lacks.
+            Flag::Folder(Search::After, folder) if folder.contains("/lib/gcc") => return,
             Flag::Folder(search, folder) => {
                 let kind = match search {
                     Search::Quote => Kind::Quote,
