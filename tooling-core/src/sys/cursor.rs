@@ -81,7 +81,7 @@ impl<'tu> Cursor<'tu> {
     /// The address of clang's own node. `clang_equalCursors` also compares the route by which a cursor was reached.
     pub(crate) fn id(self) -> usize {
         let is_statement = (CXCursor_UnexposedExpr..CXCursor_TranslationUnit).contains(&self.0.kind);
-        self.0.data[usize::from(is_statement)] as usize
+        self.0.data[usize::from(is_statement || (400..500).contains(&self.0.kind))] as usize
     }
 
     /// Calls `visitor` with each descendant and its parent, in preorder and without recursion.
