@@ -43,6 +43,11 @@ impl<'u> Unit<'u> {
         self.raw.files().into_iter().map(|file| self.path(file)).collect()
     }
 
+    /// As [`Unit::files`], but a file comes once for each time that it was read.
+    pub fn inclusions(&self) -> Vec<PathBuf> {
+        self.raw.inclusions().into_iter().map(|file| self.path(file)).collect()
+    }
+
     fn between(&self, start: Place<'u>, end: Place<'u>) -> Option<&'u [u8]> {
         self.raw.contents(start.file).get(start.offset as usize..end.offset as usize).filter(|_| start.file == end.file)
     }

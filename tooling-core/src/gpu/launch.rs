@@ -84,7 +84,8 @@ enum Part<'u> {
 }
 
 impl<'u> Dim3<'u> {
-    fn of(node: Node<'u>) -> Self {
+    /// The view of a `dim3`, or of an integer that stands for one.
+    pub fn of(node: Node<'u>) -> Self {
         Self { node, parts: Self::parts(node, 0).unwrap_or([Part::Unknown; 3]) }
     }
 

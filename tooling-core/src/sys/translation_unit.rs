@@ -109,7 +109,7 @@ impl TranslationUnit {
     }
 
     /// Every file that was read, without those of a prefix.
-    pub(crate) fn files(&self) -> Vec<File<'_>> {
+    pub(crate) fn inclusions(&self) -> Vec<File<'_>> {
         extern "C" fn add(file: CXFile, _: *mut CXSourceLocation, _: c_uint, data: CXClientData) {
             // SAFETY: `data` is the vector below, which outlives the call.
             unsafe { &mut *data.cast::<Vec<File<'_>>>() }.push(File(file, PhantomData));
@@ -117,6 +117,11 @@ impl TranslationUnit {
         let mut files: Vec<File<'_>> = Vec::new();
         clang!(clang_getInclusions(self.raw, add, (&raw mut files).cast()));
         files.retain(|file| !file.0.is_null());
+        files
+    }
+
+    pub(crate) fn files(&self) -> Vec<File<'_>> {
+        let mut files = self.inclusions();
         files.sort_by_key(|file| file.0);
         files.dedup();
         files

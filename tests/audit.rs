@@ -1,0 +1,377 @@
+//! `gpu-tidy audit` in each format, and its page in headless Chromium.
+
+use serde_json::{Value, json};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use tempfile::TempDir;
+
+const SOURCES: [&str; 4] = ["kernels.cu", "launches.cu", "one/main.cu", "two/main.cu"];
+const HOSTILE_FILE: &str = "=cmd|<img src=x onerror=pwned=1>\u{1b}[31m.cu";
+const HOSTILE_CODE: &str = r#"
+template <class> __global__ void img() {}
+struct script {};
+__global__ void kernel() {} // </script><script>pwned=1</script><!--
+void run(int n) { img<script><<<-n, sizeof("</script><img src=x onerror=pwned=1>") + n>>>(); cudaFree(0); }
+"#;
+
+/// A folder with a database, and a cache of its own.
+struct Project(TempDir);
+
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/audit").join(name)
+}
+
+impl Project {
+    fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn with_commands<'c>(self, commands: impl IntoIterator<Item = (PathBuf, &'c str)>) -> Self {
+        let entry = |(file, command): (PathBuf, &str)| {
+            let arguments: Vec<_> = command.split(' ').chain(["-c", file.to_str().unwrap()]).collect();
+            json!({"directory": self.0.path(), "file": file, "arguments": arguments})
+        };
+        std::fs::write(
+            self.path("compile_commands.json"),
+            Value::from_iter(commands.into_iter().map(entry)).to_string(),
+        )
+        .unwrap();
+        self
+    }
+
+    fn standard() -> Self {
+        let command = |name| if name == "two/main.cu" { "nvcc -arch=sm_70 -G" } else { "nvcc -arch=sm_80" };
+        Self::new().with_commands(SOURCES.map(|name| (fixture("project").join(name), command(name))))
+    }
+
+    fn of_source(name: &str, code: &str) -> Self {
+        let project = Self::new();
+        let file = project.path(name);
+        std::fs::write(&file, code).unwrap();
+        project.with_commands([(file, "nvcc -arch=sm_80")])
+    }
+
+    fn run(&self, words: &str) -> Output {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_gpu-tidy"));
+        command.current_dir(self.0.path()).args(words.split(' '));
+        if !words.starts_with("merge") {
+            command.args(["-p", ".", "-j1", "--cache-dir", ".cache"]);
+        }
+        command.output().unwrap()
+    }
+
+    fn output(&self, words: &str) -> String {
+        let output = self.run(words);
+        assert!(output.status.success(), "{words}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    fn json(&self, words: &str) -> Value {
+        serde_json::from_str(&self.output(&format!("{words} --format json"))).unwrap()
+    }
+
+    /// Runs the body of an async function on the page, and returns what it put in `result`.
+    fn browse(&self, page: &str, scenario: &str) -> Value {
+        let driver = std::fs::read_to_string(fixture("driver.js")).unwrap();
+        let driven = format!("{page}<script>{driver}drive(async (result) => {{ {scenario} }});</script>");
+        std::fs::write(self.path("page.html"), driven).unwrap();
+        let flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
+                     --disable-component-update --disable-sync --virtual-time-budget=10000 --dump-dom";
+        let is_root = self.0.path().metadata().unwrap().uid() == 0;
+        let output = Command::new("chromium")
+            .args(flags.split(' ').chain(is_root.then_some("--no-sandbox")))
+            .arg(format!("--user-data-dir={}", self.path(".profile").display()))
+            .arg(format!("file://{}", self.path("page.html").display()))
+            .output()
+            .expect("this test needs `chromium` on PATH");
+        let dom = String::from_utf8_lossy(&output.stdout);
+        let encoded = dom.split_once(">RESULT:").and_then(|(_, rest)| rest.split_once(":END"));
+        let (encoded, _) = encoded.unwrap_or_else(|| panic!("no result: {}", String::from_utf8_lossy(&output.stderr)));
+        let mut parts = encoded.split('%');
+        let mut bytes = parts.next().unwrap().as_bytes().to_vec();
+        for part in parts {
+            bytes.push(u8::from_str_radix(&part[..2], 16).unwrap());
+            bytes.extend(part[2..].bytes());
+        }
+        let result: Value = serde_json::from_slice(&bytes).unwrap();
+        assert_eq!(result["error"], Value::Null);
+        result
+    }
+}
+
+/// Some fields of each object, as one line. A file is given by its name.
+fn lines(objects: &Value, fields: &str) -> Vec<String> {
+    let field = |object: &Value, name: &str| match &object[name] {
+        Value::String(path) if name == "file" => path.rsplit('/').next().unwrap().to_owned(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    };
+    let line = |object| fields.split(' ').map(|name| field(object, name)).collect::<Vec<_>>().join(" | ");
+    objects.as_array().unwrap().iter().map(line).collect()
+}
+
+#[test]
+fn lists_each_kernel_once_with_what_it_does() {
+    let audit = Project::standard().json("audit --no-sdk");
+    assert_eq!(audit["version"], 1);
+    let kernels = &audit["kernels"];
+    assert_eq!(
+        lines(kernels, "name file line launches address_taken"),
+        [
+            "scale | kernels.cu | 9 | 1 | false",
+            "forgotten | kernels.cu | 17 | 0 | false",
+            "in_table | kernels.cu | 18 | 0 | true",
+            "reduce | kernels.cuh | 5 | 1 | true",
+            "left | launches.cu | 5 | 2 | true",
+            "right | launches.cu | 6 | 3 | true",
+            "twin | main.cu | 1 | 1 | false",
+            "twin | main.cu | 1 | 1 | false",
+        ]
+    );
+    assert_eq!(lines(kernels, "dynamic_shared inline_assembly uses_double")[0], "true | 1 | true");
+    assert_eq!(kernels[0]["parameters"], json!(["float * data", "float factor"]));
+    assert_eq!(
+        lines(kernels, "static_shared_bytes launch_bounds_text barriers atomics warp_intrinsics uses_double")[3],
+        r#"1024 | Size | 1 | ["atomicAdd"] | ["__shfl_down_sync"] | false"#
+    );
+    assert_eq!(
+        lines(&kernels[3]["instantiations"], "name static_shared_bytes"),
+        ["reduce<float, 256> | 1024", "reduce<float, 64> | 256"]
+    );
+}
+
+#[test]
+fn joins_launches_through_macros_launchers_and_wrappers() {
+    let audit = Project::standard().json("audit --no-sdk");
+    assert_eq!(
+        lines(&audit["launches"], "line kernel kernel_index via grid block shared_bytes stream checked in_wrapper"),
+        [
+            "21 | null | null | <<<>>> | shape.grid | shape.block | 0 | shape.stream | true | true",
+            "10 | scale | 0 | <<<>>> | count / 256 | (16, 16, 1) | 128 | stream | true | false",
+            "12 | left | 4 | <<<>>> | 1 | 32 | 0 | 0 | false | false",
+            "16 | right | 5 | cudaLaunchKernel | 3 | 64 | 0 | 0 | true | false",
+            "21 | reduce | 3 | start | 8 | 64 or 256 | 0 | queue | true | false",
+            "24 | null | null | start | 2 | threads | 0 | 0 | true | true",
+            "31 | left | 4 | outer | 2 | 96 | 0 | 0 | true | false",
+            "31 | right | 5 | outer | 2 | 96 | 0 | 0 | true | false",
+            "32 | null | null | <<<>>> | 5 | 7 | 0 | 0 | false | true",
+            "33 | right | 5 | spawn | 5 | 7 | 0 | 0 | false | false",
+            "34 | null | null | <<<>>> | 1 | 1 | 0 | 0 | false | false",
+            "2 | twin | 6 | <<<>>> | 1 | 1 | 0 | 0 | false | false",
+            "2 | twin | 7 | <<<>>> | 1 | 1 | 0 | 0 | false | false",
+        ]
+    );
+}
+
+#[test]
+fn follows_kernels_and_sizes_through_templates_results_and_braces() {
+    let code = "__global__ void k() {}
+        template <void (*Kernel)()> void fixed() { Kernel<<<1, 2>>>(); }
+        auto pick() { return k; }
+        struct Size { dim3 grid; int block; };
+        void sized(void (*kernel)(), Size size) { kernel<<<size.grid, size.block>>>(); }
+        void run() { fixed<k>(); pick()<<<3, 4>>>(); sized(k, {5, 6}); }";
+    let audit = Project::of_source("a.cu", code).json("audit --no-sdk");
+    assert_eq!(
+        lines(&audit["launches"], "kernel grid block"),
+        ["k | 1 | 2", "null | size.grid | size.block", "k | 3 | 4", "k | 5 | 6"]
+    );
+}
+
+#[test]
+fn reads_hip_launches() {
+    let audit = Project::new().with_commands([(fixture("launch.hip"), "hipcc")]).json("audit --no-sdk");
+    assert_eq!(lines(&audit["launches"], "kernel grid block stream"), ["fill | 2 | 64 | 0"]);
+}
+
+#[test]
+fn reads_the_launchers_and_removed_calls_of_the_real_sdk() {
+    let sdk = std::env::var("GPU_TIDY_TEST_CUDA12").expect("this test needs a CUDA 12 SDK in GPU_TIDY_TEST_CUDA12");
+    let project = Project::new().with_commands([(fixture("sdk.cu"), "nvcc -arch=sm_80")]);
+    let audit = project.json(&format!("audit --cuda-path {sdk}"));
+    assert_eq!(
+        lines(&audit["launches"], "kernel via grid block stream"),
+        [
+            "configured | cudaLaunchKernelEx | (4, 2, 1) | 128 | queue",
+            "null | cuLaunchKernel | (1, 2, 3) | (32, 1, 1) | queue"
+        ]
+    );
+    assert_eq!(
+        lines(&audit["portability"], "platform kind line"),
+        ["CUDA 13 | removed call | 12", "CUDA 13 | removed field | 15", "AMD | NVIDIA-only call | 18"]
+    );
+    assert!(
+        lines(&audit["api"], "function deprecated")
+            .iter()
+            .any(|line| line.starts_with("cudaThreadSynchronize | removed"))
+    );
+}
+
+#[test]
+fn reports_api_use_portability_and_the_odd_file_out() {
+    let audit = Project::standard().json("audit --no-sdk --all-targets");
+    assert!(
+        lines(&audit["api"], "library function purpose").contains(&"CUDA runtime | cudaMalloc | allocation".to_owned())
+    );
+    assert_eq!(
+        lines(&audit["portability"], "platform kind file line"),
+        [
+            "CUDA 13 | removed architecture | main.cu | 1",
+            "AMD | 32-lane assumption | kernels.cu | 11",
+            "AMD | 32-lane assumption | kernels.cuh | 9",
+            "AMD | inline PTX | kernels.cu | 5",
+        ]
+    );
+    let odd = fixture("project/two/main.cu").canonicalize().unwrap();
+    assert_eq!(audit["build"]["odd_ones_out"], json!({odd.to_str().unwrap(): ["has -G", "has sm_70", "lacks sm_80"]}));
+}
+
+#[test]
+fn all_targets_closes_the_gaps_that_a_job_can() {
+    let project = Project::standard();
+    let gaps = |words| lines(&project.json(words)["coverage"]["gaps"], "kind file line");
+    let (orphan, never) = ("GPU source not compiled | orphan.cu | 0", "#if region not seen | kernels.cu | 21");
+    assert_eq!(gaps("audit --no-sdk"), [orphan, "#if region not seen | kernels.cu | 12", never]);
+    assert_eq!(gaps("audit --no-sdk --all-targets"), [orphan, never]);
+}
+
+#[test]
+fn a_header_that_is_read_twice_has_no_gap() {
+    let project = Project::of_source("a.cu", "#include \"both.h\"\n#define SECOND\n#include \"both.h\"\n");
+    std::fs::write(project.path("both.h"), "#ifdef SECOND\nint second;\n#else\nint first;\n#endif\n").unwrap();
+    assert_eq!(project.json("audit --no-sdk")["coverage"], json!({"complete": true, "gaps": []}));
+}
+
+#[test]
+fn a_job_that_fails_is_never_shown_as_clean() {
+    let project = Project::of_source("a.cu", "");
+    std::fs::remove_file(project.path("a.cu")).unwrap();
+    let output = project.run("audit --no-sdk");
+    let text = String::from_utf8_lossy(&output.stdout);
+    assert_eq!(output.status.code(), Some(2));
+    assert!(text.contains("Incomplete: 0 of 1 jobs") && text.contains("a.cu: failed (host)"), "{text}");
+}
+
+#[test]
+fn shards_caches_and_prefixes_give_the_same_audit() {
+    let project = Project::standard();
+    let whole = project.output("audit --no-sdk --no-cache --no-pch --format csv");
+    for index in 1..=2 {
+        project.output(&format!("audit --no-sdk --shard {index}/2 --format json -o {index}.json"));
+    }
+    assert_eq!(project.output("merge 1.json 2.json --format csv"), whole);
+    assert_eq!(project.output("audit --no-sdk --format csv"), whole);
+}
+
+#[test]
+fn hostile_names_reach_no_spreadsheet_or_terminal() {
+    let project = Project::of_source(HOSTILE_FILE, HOSTILE_CODE);
+    let csv = project.output("audit --no-sdk --format csv");
+    assert!(csv.contains(",'=cmd|") && csv.contains(",'-n,"), "{csv}");
+    assert!(!regex::Regex::new(r#"(?m)(^|,)"?[=+@-]"#).unwrap().is_match(&csv), "{csv}");
+    let text = project.output("audit --no-sdk --use-color");
+    assert!(text.contains(r"\u{1b}[31m.cu") && !text.contains("\u{1b}[31m") && !csv.contains('\u{1b}'), "{text}");
+}
+
+#[test]
+fn the_page_searches_sorts_and_links() {
+    let project = Project::standard();
+    let result = project.browse(
+        &project.output("audit --no-sdk --format html"),
+        r#"result.verdict = textOf(".verdict");
+        await follow(byText("a.bar", "outer"));
+        result.from_chart = column(0);
+        await follow(byText("nav a", "Kernels"));
+        search("LAUNCHED never");
+        result.found = column(0);
+        search("");
+        byText("th button", "launches").click();
+        byText("th button", "launches").click();
+        result.sorted = column(0).slice(0, 2);
+        byText("tr.row", "scale").click();
+        await follow(byText(".detail a", "launches.cu:10"));
+        result.launch = textOf(".here");
+        await follow(byText(".detail a", "kernels.cu:9"));
+        result.kernel = textOf(".here");
+        await follow(byText("nav a", "Findings"));
+        byText("tr.row", "launches.cu:12").click();
+        await follow(byText(".detail a", "left at"));
+        result.from_finding = textOf("[aria-current]");"#,
+    );
+    assert!(result["verdict"].as_str().unwrap().starts_with("Incomplete"));
+    assert_eq!(result["from_chart"], json!(["left", "right"]));
+    assert_eq!(result["found"], json!(["forgotten"]));
+    assert_eq!(result["sorted"], json!(["right", "left"]));
+    assert!(result["launch"].as_str().unwrap().contains("scale<<<count / 256"));
+    assert!(result["kernel"].as_str().unwrap().contains("__global__ void scale("));
+    assert_eq!(result["from_finding"], "Launches");
+}
+
+#[test]
+fn hostile_names_stay_text_in_the_page() {
+    let project = Project::of_source(HOSTILE_FILE, HOSTILE_CODE);
+    let result = project.browse(
+        &project.output("audit --no-sdk --format html"),
+        r#"result.text = "";
+        result.elements = 0;
+        for (const title of all("nav a").slice(1).map((tab) => tab.textContent)) {
+          await follow(byText("nav a", title));
+          all("tr.row").forEach((row) => row.click());
+          result.text += textOf("main");
+          result.elements += all("img, main script").length;
+        }
+        result.pwned = "pwned" in window;"#,
+    );
+    assert_eq!((&result["pwned"], &result["elements"]), (&json!(false), &json!(0)));
+    for text in ["=cmd|<img src=x onerror=pwned=1>", "img<script>", "</script><script>pwned=1</script><!--"] {
+        assert!(result["text"].as_str().unwrap().contains(text), "{text}");
+    }
+}
+
+#[test]
+fn check_writes_the_same_page_without_an_inventory() {
+    let project = Project::standard();
+    let result = project.browse(
+        &project.output("check --no-sdk --checks gpu-* --format html"),
+        r#"result.tabs = textOf("nav a");
+        await follow(byText("nav a", "Findings"));
+        result.rows = column(0).length;"#,
+    );
+    assert_eq!(result["tabs"], "Summary\nFindings\nCoverage gaps");
+    assert_eq!(result["rows"], project.json("check --no-sdk --checks gpu-*")["findings"].as_array().unwrap().len());
+    assert_ne!(result["rows"], 0);
+}
+
+#[test]
+fn the_page_stays_small_with_5000_kernels_and_50000_findings() {
+    let code: String = (0..5000).map(|index| format!("__global__ void k{index}() {{}}\n")).collect();
+    let project = Project::of_source("many.cu", &code);
+    let mut report = project.json("audit --no-sdk --shard 1/1");
+    let file = report["kernels"][0]["file"].clone();
+    let finding = |index| {
+        json!({"file": file, "line": index / 10 + 1, "column": 1, "check": "team-rule", "message": format!("m{index}."),
+               "severity": "warning", "notes": [], "targets": ["host"]})
+    };
+    report["findings"] = (0..50_000).map(finding).collect();
+    std::fs::write(project.path("many.json"), report.to_string()).unwrap();
+    let result = project.browse(
+        &project.output("merge many.json --format html"),
+        r#"await follow(byText("nav a", "Findings"));
+        byText("th button", "message").click();
+        document.getElementById("next").click();
+        result.page = [textOf("[role=status]"), column(2)[0]];
+        result.elements = all("*").length;
+        search("m49999.");
+        all("tr.row")[0].click();
+        await follow(byText(".detail a", "k4999"));
+        result.kernel = [textOf("[role=status]"), all("[aria-expanded=true] td")[0].textContent];"#,
+    );
+    assert_eq!(result["page"], json!(["101 to 200 of 50,000", "m100."]));
+    assert_eq!(result["kernel"], json!(["4,901 to 5,000 of 5,000", "k4999"]));
+    assert!(result["elements"].as_u64().unwrap() < 2000);
+}

@@ -1,0 +1,120 @@
+//! What the audit did not see.
+
+use crate::audit::facts::Facts;
+use crate::audit::source::Source;
+use serde::Serialize;
+use std::collections::BTreeMap;
+use std::path::Path;
+use tooling_core::{Location, Report, Status};
+
+#[derive(Serialize)]
+pub(in crate::audit) struct Coverage {
+    pub(in crate::audit) complete: bool,
+    pub(in crate::audit) gaps: Vec<Gap>,
+}
+
+#[derive(Serialize)]
+pub(in crate::audit) struct Gap {
+    pub(in crate::audit) kind: &'static str,
+    /// The line is 0 where the gap is a whole file.
+    #[serde(flatten)]
+    pub(in crate::audit) location: Location,
+    /// The lines of code in an `#if` region.
+    pub(in crate::audit) lines: Option<usize>,
+    pub(in crate::audit) detail: String,
+}
+
+impl Gap {
+    fn whole(kind: &'static str, file: &Path, detail: String) -> Self {
+        Self { kind, location: Location::new(file, 0, 0), lines: None, detail }
+    }
+}
+
+impl Coverage {
+    pub(super) fn of(report: &Report, facts: &Facts) -> Self {
+        let mut gaps = Vec::new();
+        for job in &report.jobs {
+            let kind = match job.status {
+                Status::Ok => continue,
+                Status::Errors => "job with compile errors",
+                Status::Skipped => "skipped file",
+                _ => "job not analysed",
+            };
+            let reason = job.reason.as_deref().unwrap_or("code near the errors may be missing");
+            gaps.push(Gap::whole(kind, &job.file, format!("{} ({}): {reason}", job.status, job.target)));
+        }
+        gaps.extend(report.incomplete.iter().map(|function| Gap {
+            kind: "function not fully analysed",
+            location: function.location.clone(),
+            lines: None,
+            detail: format!("{}: {}", function.function, function.reason),
+        }));
+        let mut readings: BTreeMap<&Path, Vec<_>> = BTreeMap::new();
+        facts.readings.iter().for_each(|reading| readings.entry(&reading.file).or_default().push(&reading.skipped[..]));
+        if let Some(tree) = &facts.tree {
+            let has_job = |file: &Path| report.jobs.iter().any(|job| job.file == file);
+            for file in
+                tree.without_entry.iter().filter(|file| !readings.contains_key(file.as_path()) && !has_job(file))
+            {
+                gaps.push(Gap::whole(
+                    "GPU source not compiled",
+                    file,
+                    "no selected entry compiles or includes it".to_owned(),
+                ));
+            }
+            if tree.is_partial {
+                gaps.push(Gap::whole(
+                    "folder not fully searched",
+                    &tree.root,
+                    "it is too large, or partly unreadable".to_owned(),
+                ));
+            }
+        }
+        for (file, skipped) in readings {
+            gaps.extend(unseen_regions(file, &overlap(&skipped.concat(), skipped.len())));
+        }
+        Self { complete: gaps.is_empty() && !report.jobs.is_empty(), gaps }
+    }
+}
+
+/// The runs of lines that lie in at least `times` of the given runs.
+pub(in crate::audit) fn overlap(runs: &[(u32, u32)], times: usize) -> Vec<(u32, u32)> {
+    let mut steps: BTreeMap<u32, isize> = BTreeMap::new();
+    for &(first, last) in runs {
+        *steps.entry(first).or_default() += 1;
+        *steps.entry(last.saturating_add(1)).or_default() -= 1;
+    }
+    let (mut common, mut depth, mut start) = (Vec::new(), 0, None);
+    for (line, step) in steps {
+        depth += step;
+        if depth >= times as isize {
+            start.get_or_insert(line);
+        } else {
+            common.extend(start.take().map(|first| (first, line - 1)));
+        }
+    }
+    common
+}
+
+/// The regions that hold code. One of only comments and directives hides nothing that the audit lists.
+fn unseen_regions(file: &Path, runs: &[(u32, u32)]) -> Vec<Gap> {
+    let source = if runs.is_empty() { None } else { Source::read(file) };
+    let is_code =
+        |text: &str| !text.is_empty() && !["#", "//", "/*", "* ", "*/"].iter().any(|start| text.starts_with(start));
+    let region = |&(first, last): &(u32, u32)| {
+        let directive = first.saturating_sub(1);
+        // Without the source, as after a merge on another machine, every line counts.
+        let (lines, detail) = source.as_ref().map_or((last.saturating_sub(directive) as usize, ""), |source| {
+            let texts = (first..=last).map_while(|line| source.line(line));
+            (texts.filter(|text| is_code(text.trim())).count(), source.line(directive).unwrap_or_default().trim())
+        });
+        let location = Location::new(file, directive, 1);
+        (lines > 0).then(|| Gap {
+            kind: "#if region not seen",
+            location,
+            lines: Some(lines),
+            detail: detail.to_owned(),
+        })
+    };
+    runs.iter().filter_map(region).collect()
+}
