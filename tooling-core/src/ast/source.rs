@@ -43,9 +43,16 @@ impl<'u> Unit<'u> {
         self.raw.files().into_iter().map(|file| self.path(file)).collect()
     }
 
-    /// As [`Unit::files`], but a file comes once for each time that it was read.
+    /// The real path of each file outside system headers, once for each time that it was read.
     pub fn inclusions(&self) -> Vec<PathBuf> {
-        self.raw.inclusions().into_iter().map(|file| self.path(file)).collect()
+        let own = self.raw.inclusions().into_iter().filter(|file| !self.raw.is_system_header(*file));
+        own.map(|file| self.path(file)).collect()
+    }
+
+    /// The real path and the text of each file that was read, without system headers.
+    pub fn sources(&self) -> Vec<(PathBuf, &'u [u8])> {
+        let own = self.raw.files().into_iter().filter(|file| !self.raw.is_system_header(*file));
+        own.map(|file| (self.path(file), self.raw.contents(file))).collect()
     }
 
     fn between(&self, start: Place<'u>, end: Place<'u>) -> Option<&'u [u8]> {
