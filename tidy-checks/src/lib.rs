@@ -2,10 +2,12 @@
 //!
 //! Each check is one file, with its page of documentation and its fixture beside it.
 
+mod audit;
 mod build;
 mod gpu;
 mod support;
 
+pub use audit::{audit, html};
 use tooling_core::Check;
 
 /// Every built-in check, for [`Tool::checks`](tooling_core::Tool::checks).

@@ -56,6 +56,12 @@ impl<'u> Unit<'u> {
         self.raw.files().into_iter().map(|file| self.path(file)).collect()
     }
 
+    /// The real path of each file outside system headers, once for each time that it was read.
+    pub fn inclusions(&self) -> Vec<PathBuf> {
+        let own = self.raw.inclusions().into_iter().filter(|file| !self.raw.is_system_header(*file));
+        own.map(|file| self.path(file)).collect()
+    }
+
     /// The real path and the text of each file that was read, without system headers.
     pub fn sources(&self) -> Vec<(PathBuf, &'u [u8])> {
         let own = self.own_files.iter().copied().filter(|file| !self.raw.is_system_header(*file));
