@@ -58,7 +58,11 @@ impl<'u> Unit<'u> {
 
     /// The real path of each file outside system headers, once for each time that it was read.
     pub fn inclusions(&self) -> Vec<PathBuf> {
-        let own = self.raw.inclusions().into_iter().filter(|file| !self.raw.is_system_header(*file));
+        let own = self
+            .raw
+            .inclusions()
+            .into_iter()
+            .filter(|file| self.own_files.contains(file) && !self.raw.is_system_header(*file));
         own.map(|file| self.path(file)).collect()
     }
 
