@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
@@ -23,6 +23,8 @@ pub(crate) fn stage(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
         .tempfile_in(folder)?;
     staged.write_all(bytes)?;
     if let Ok(old) = std::fs::metadata(path) {
+        // Only root may give a file away, but anyone may keep a group that they are in.
+        let _ = fchown(&staged, Some(old.uid()), Some(old.gid())).or_else(|_| fchown(&staged, None, Some(old.gid())));
         staged.as_file().set_permissions(old.permissions())?;
     }
     Ok(staged)
@@ -32,6 +34,10 @@ pub(crate) fn stage(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
 pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if std::fs::metadata(path).is_ok_and(|old| !old.is_file()) {
         return std::fs::write(path, bytes);
+    }
+    // Replacing the file behind a descriptor would lose what else is written to it.
+    if ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|stream| path.starts_with(stream)) {
+        return std::fs::File::options().append(true).open(path)?.write_all(bytes);
     }
     let path = real(path);
     path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
@@ -43,10 +49,16 @@ pub(crate) fn real(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| compile_db::absolute(Path::new("."), path))
 }
 
+/// The root of the innermost git repository that holds `path`.
+pub(crate) fn repository_of(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|folder| folder.join(".git").exists())
+}
+
 /// The path from the root of its git repository, or else from the first of `roots` that holds it.
+/// The repositories of `roots` come first, so that a submodule's files keep the submodule's folder.
 pub(crate) fn repository_path<'p>(file: &'p Path, roots: &[&Path]) -> Option<&'p Path> {
-    let repository = file.ancestors().skip(1).find(|folder| folder.join(".git").exists());
-    repository.iter().chain(roots).find_map(|root| file.strip_prefix(root).ok())
+    let repositories = roots.iter().copied().chain(file.parent()).filter_map(repository_of);
+    repositories.chain(roots.iter().copied()).find_map(|root| file.strip_prefix(root).ok())
 }
 
 pub(crate) fn find_on_path(name: &str) -> Option<PathBuf> {

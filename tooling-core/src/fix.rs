@@ -107,6 +107,8 @@ impl FixSet {
         let mut text = Vec::new();
         for (path, old, new) in self.results() {
             let name = repository_path(&path, &[&real(Path::new(".")), Path::new("/")]).unwrap_or(&path).display();
+            // Without a tab, `patch` ends the name at its first space.
+            let name = if name.to_string().contains(' ') { format!("{name}\t") } else { name.to_string() };
             similar::TextDiff::from_lines(&old[..], &new[..])
                 .unified_diff()
                 .header(&format!("a/{name}"), &format!("b/{name}"))
@@ -121,7 +123,10 @@ impl FixSet {
         let diagnostic = |(index, finding): (usize, &Finding)| {
             let edits =
                 finding.fix.iter().filter(|_| self.fixed.binary_search(&index).is_ok()).flat_map(|fix| &fix.edits);
-            let replacement = |Edit { span, text }: &Edit| json!({"FilePath": span.file, "Offset": span.start, "Length": span.end - span.start, "ReplacementText": text});
+            let replacement = |Edit { span, text }: &Edit| {
+                let text = with_line_ends_of(&self.sources.get(&span.file).bytes, text);
+                json!({"FilePath": span.file, "Offset": span.start, "Length": span.end - span.start, "ReplacementText": text})
+            };
             let replacements: Vec<_> = edits.filter(|edit| exported.insert((*edit).clone())).map(replacement).collect();
             let place = &finding.location;
             let offset = self.sources.get(&place.file).offset(place.line, place.column);
@@ -139,15 +144,17 @@ impl FixSet {
     }
 }
 
+fn with_line_ends_of(file: &[u8], text: &str) -> String {
+    let has_crlf = || memchr::memchr(b'\n', file).is_some_and(|at| file[..at].ends_with(b"\r"));
+    if text.contains('\n') && has_crlf() { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text.to_owned() }
+}
+
 /// Applies ordered edits that do not overlap. New lines get the file's own line ends.
 pub(crate) fn apply_edits(old: &[u8], edits: &BTreeSet<Edit>) -> Vec<u8> {
-    let has_crlf = memchr::memchr(b'\n', old).is_some_and(|at| old[..at].ends_with(b"\r"));
     let (mut new, mut done) = (Vec::with_capacity(old.len()), 0);
     for edit in edits {
         new.extend_from_slice(old.get(done..edit.span.start as usize).unwrap_or_default());
-        new.extend_from_slice(
-            if has_crlf { edit.text.replace("\r\n", "\n").replace('\n', "\r\n") } else { edit.text.clone() }.as_bytes(),
-        );
+        new.extend_from_slice(with_line_ends_of(old, &edit.text).as_bytes());
         done = done.max(edit.span.end as usize);
     }
     new.extend_from_slice(old.get(done..).unwrap_or_default());

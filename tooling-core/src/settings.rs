@@ -2,7 +2,7 @@
 
 use crate::Meta;
 use crate::cache::Memo;
-use crate::filter::Globs;
+use crate::filter::{Globs, UNUSED_NOLINT};
 use crate::matcher::Query;
 use crate::worker::Analysis;
 use anyhow::{Context as _, anyhow, bail};
@@ -262,6 +262,7 @@ impl Resolver {
                 && !glob.starts_with("clang-")
                 && !glob.starts_with('*')
                 && *glob != "custom-*"
+                && !Globs::matches(glob, UNUSED_NOLINT)
         }) {
             bail!("no check matches '{unknown}'{}", suggestion(unknown, metas().map(Meta::name)));
         }

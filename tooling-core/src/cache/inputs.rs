@@ -1,7 +1,7 @@
 //! What a result depends on: the files that were read, and the headers that were looked for.
 
 use super::Memo;
-use crate::files::digest;
+use crate::files::{digest, real};
 use regex::bytes::Regex;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
@@ -26,6 +26,8 @@ pub(crate) struct Inputs {
     names: BTreeSet<String>,
     /// Headers named in quotes that are not beside the file that names them.
     absent: BTreeSet<PathBuf>,
+    /// The files that are links, and their targets, which findings name.
+    links: Vec<(PathBuf, PathBuf)>,
 }
 
 impl Inputs {
@@ -45,15 +47,18 @@ impl Inputs {
             inputs
                 .names
                 .extend(folders.iter().filter_map(|folder| Some(path.strip_prefix(folder).ok()?.to_str()?.to_owned())));
+            inputs.links.extend(path.is_symlink().then(|| (path.clone(), real(&path))));
             inputs.files.push((path, digest(bytes)));
         }
         inputs.files.sort();
+        inputs.links.sort();
         inputs
     }
 
     pub(crate) fn are_unchanged(&self, disk: &Disk) -> bool {
         self.files.iter().all(|(path, hash)| disk.hash(path).is_some_and(|now| *now == **hash))
             && !self.absent.iter().any(|path| path.exists())
+            && self.links.iter().all(|(link, target)| real(link) == *target)
     }
 
     fn names_in<'a>(&'a self, folder: &'a Path, disk: &Disk) -> impl Iterator<Item = &'a str> {
@@ -86,7 +91,8 @@ pub(crate) struct Disk {
 
 impl Disk {
     pub(crate) fn hash(&self, path: &Path) -> Option<Arc<str>> {
-        self.hashes.get(path, || std::fs::read(path).ok().map(|bytes| digest(bytes).into()))
+        // Reading a pipe would hang the parent, which no time limit guards.
+        self.hashes.get(path, || path.is_file().then(|| std::fs::read(path).ok())?.map(|bytes| digest(bytes).into()))
     }
 
     fn listing(&self, folder: &Path) -> Arc<FxHashSet<OsString>> {

@@ -35,6 +35,12 @@ impl Part {
     pub(crate) fn has_errors(&self) -> bool {
         self.findings.iter().any(|finding| finding.check == COMPILE_ERROR)
     }
+
+    /// Whether a header could not be read. No input need show its arrival, as with `-include` of a generated one.
+    fn lacks_file(&self) -> bool {
+        let mut errors = self.findings.iter().filter(|finding| finding.check == COMPILE_ERROR);
+        errors.any(|error| error.message.contains("file not found") || error.message.starts_with("cannot open file"))
+    }
 }
 
 /// A prefix's part, stored once under the hash of its contents.
@@ -183,7 +189,7 @@ impl Cache {
     }
 
     pub(crate) fn store<'f>(&self, key: &str, outcome: &Outcome, folders: impl Iterator<Item = &'f Path>) {
-        if self.persists {
+        if self.persists && !outcome.own.lacks_file() {
             let shared = outcome.shared.iter().map(|shared| shared.id.clone()).collect();
             self.write(
                 &self.folder("results").join(key),

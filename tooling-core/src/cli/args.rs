@@ -192,13 +192,13 @@ pub(super) struct RunArgs {
     #[command(flatten)]
     pub(super) report: ReportArgs,
     /// Run only the jobs that read a file changed since a git revision, and report only on changed lines
-    #[arg(long, value_name = "REV", help_heading = "Run")]
+    #[arg(long, value_name = "REV", help_heading = "Run", conflicts_with = "write_baseline")]
     pub(super) changed_since: Option<String>,
     /// Report NOLINT comments that suppress nothing
     #[arg(long, help_heading = "Run", conflicts_with_all = ["shard", "changed_since"])]
     pub(super) report_unused_nolint: bool,
-    /// Run part K of N of the jobs, for `merge` to join
-    #[arg(long, value_name = "K/N", value_parser = shard, help_heading = "Run", conflicts_with = "write_baseline")]
+    /// Run part K of N of the jobs, for `merge` to join; baselines and --fix belong to `merge`
+    #[arg(long, value_name = "K/N", value_parser = shard, help_heading = "Run", conflicts_with_all = ["baseline", "write_baseline", "fix"])]
     pub(super) shard: Option<(usize, usize)>,
     /// The number of workers; 0 for all cores
     #[arg(short = 'j', long = "jobs", value_name = "N", default_value_t = 0, help_heading = "Run")]

@@ -6,8 +6,8 @@ use super::project::{self, Project, Selected};
 use super::{info, say};
 use crate::cache::Cache;
 use crate::check::Facts;
-use crate::files::{Sources, real};
-use crate::filter::{Globs, LineFilter, Suppressions};
+use crate::files::{Sources, real, repository_of};
+use crate::filter::{Globs, LineFilter, Suppressions, UNUSED_NOLINT};
 use crate::finding::{COMPILE_ERROR, Finding};
 use crate::matcher::Query;
 use crate::prefix::Scanner;
@@ -76,7 +76,8 @@ fn open_cache(args: &RunArgs, collected: &mut Collected) -> anyhow::Result<(Cach
 
 /// On Ctrl-C, waits for fixes that are being written, and removes the temporary folder. Workers die with this process.
 fn handle_interrupts(scratch: Option<PathBuf>) {
-    let _ = ctrlc::set_handler(move || {
+    // This leaves alone a signal that the caller ignores, as `nohup` does.
+    let _ = ctrlc::try_set_handler(move || {
         let _finished = WRITING.lock();
         say("interrupted; the run is incomplete");
         let _ = scratch.as_ref().map(std::fs::remove_dir_all);
@@ -94,6 +95,15 @@ fn find_clang_tidy(args: &CheckArgs, works: &[Work]) -> anyhow::Result<Option<Cl
         .flat_map(|found| wanting.iter().map(|settings| found.verify(settings)))
         .collect::<anyhow::Result<()>>()?;
     Ok(clang_tidy)
+}
+
+/// The current folder's repository if it holds a job's file, since the first job may well be in a submodule.
+fn repository_of_run(works: &[Work]) -> PathBuf {
+    let here = real(Path::new("."));
+    let files = || works.iter().map(|work| real(work.job.file()));
+    let current = repository_of(&here).filter(|root| files().any(|file| file.starts_with(root))).map(Path::to_owned);
+    let outermost = || files().filter_map(|file| repository_of(&file).map(Path::to_owned)).min();
+    current.or_else(outermost).unwrap_or(here)
 }
 
 pub(super) fn run(tool: &Tool, args: &RunArgs, extra: &Extra<'_>) -> anyhow::Result<u8> {
@@ -114,11 +124,7 @@ pub(super) fn run(tool: &Tool, args: &RunArgs, extra: &Extra<'_>) -> anyhow::Res
     let toolchain = Toolchain::new(project.sdks.clone(), &cache.folder("headers"))?;
     let scanner = Scanner::default();
     if let Some(revision) = &args.changed_since {
-        let in_repository = works
-            .iter()
-            .filter_map(|work| work.job.file().parent())
-            .find(|folder| folder.ancestors().any(|above| above.join(".git").exists()));
-        let changed = LineFilter::changed_since(revision, in_repository.unwrap_or(Path::new(".")))?;
+        let changed = LineFilter::changed_since(revision, &repository_of_run(&works))?;
         works.retain(|work| {
             scanner.may_read(work.job.file(), &toolchain.command(&work.job), |file| changed.has_file(&real(file)))
         });
@@ -178,7 +184,13 @@ pub(super) fn run(tool: &Tool, args: &RunArgs, extra: &Extra<'_>) -> anyhow::Res
         collected.times.insert("total (wall)".to_owned(), started.elapsed().as_secs_f64());
         collected.times.iter().for_each(|(name, seconds)| say(&format!("{seconds:>9.3}  {name}")));
     }
-    let status = presenter.present(into_report(tool, collected, &ran, shard))?;
+    let mut report = into_report(tool, collected, &ran, shard);
+    for unused in report.findings.iter_mut().filter(|finding| finding.check == UNUSED_NOLINT) {
+        if project.resolver.for_file(&unused.location.file)?.errors.decide(UNUSED_NOLINT) == Some(true) {
+            unused.severity = Severity::Error;
+        }
+    }
+    let status = presenter.present(report)?;
     anyhow::ensure!(!has_no_job, "no job was selected");
     Ok(status)
 }

@@ -66,7 +66,11 @@ pub(super) fn show(tool: &Tool, args: &JobsArgs) -> anyhow::Result<u8> {
         if args.phases {
             // The phases are those of the whole command, which has an entry for each of its sources.
             let phases = project.interpreter.interpret(entry, &project.adjustments(entry))?.phases();
-            text = if phases == last_phases { String::new() } else { phases.clone() };
+            text = if phases == last_phases {
+                String::new()
+            } else {
+                phases.lines().map(|line| printable(line) + "\n").collect()
+            };
             last_phases = phases;
         } else if is_json {
             for job in &jobs {

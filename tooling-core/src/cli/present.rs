@@ -64,7 +64,6 @@ impl<'p> Presenter<'p> {
 
     pub(super) fn present(&mut self, mut report: Report) -> anyhow::Result<u8> {
         let (args, mut sources) = (self.args, Sources::default());
-        let _writing = (args.fix || args.output.is_some()).then(|| WRITING.lock());
         if let Some(path) = &args.write_baseline {
             anyhow::ensure!(
                 report.exit_status() != 2,
@@ -85,33 +84,50 @@ impl<'p> Presenter<'p> {
         let uses_fixes = args.fix || args.diff || args.export_fixes.is_some();
         let mut fixes = FixSet::choose(if uses_fixes { &report.findings } else { &[] }, args.unsafe_fixes);
         if let Some(path) = &args.export_fixes {
-            let file = if path.is_dir() { path.join("gpu-tidy.yaml") } else { path.clone() };
+            let is_folder = path.is_dir() || path.to_string_lossy().ends_with('/');
+            let file = if is_folder { path.join("gpu-tidy.yaml") } else { path.clone() };
             deliver(Some(&file), fixes.export(&report.findings).as_bytes())?;
         }
         // The report shows the source as it was analysed, so it is made before the files change.
-        deliver(args.output.as_deref(), &if args.diff { fixes.diff()? } else { self.rendered(&report)? })?;
+        deliver(args.output.as_deref(), &if args.diff { self.preview(&mut fixes)? } else { self.rendered(&report)? })?;
         fixes.skipped.iter().for_each(|line| say(line));
         if args.fix {
-            let files = fixes.apply()?;
-            report.notices.push(format!("applied {} fixes to {files} files", fixes.fixed.len()));
+            let _writing = WRITING.lock();
+            let files = output::count(fixes.apply()?, "file");
+            report.notices.push(format!("applied {} to {files}", output::count(fixes.fixed.len(), "fix")));
         }
         if fixes.held_back > 0 {
-            report
-                .notices
-                .push(format!("{} more fixes may change behaviour, and need --unsafe-fixes", fixes.held_back));
+            report.notices.push(format!(
+                "--unsafe-fixes adds {} that may change behaviour",
+                output::count(fixes.held_back, "fix")
+            ));
         }
         let statistics = if args.statistics { output::statistics(&report) } else { Vec::new() };
         statistics.iter().chain(&output::summary(&report, args.quiet)).for_each(|line| say(line));
         Ok(report.exit_status())
     }
 
+    fn is_on_terminal(&self) -> bool {
+        self.args.output.as_deref().is_none_or(|path| path == Path::new("-")) && std::io::stdout().is_terminal()
+    }
+
+    /// A patch needs the source's own bytes, but a terminal must not get them.
+    fn preview(&self, fixes: &mut FixSet) -> anyhow::Result<Vec<u8>> {
+        let diff = fixes.diff()?;
+        if !self.is_on_terminal() {
+            return Ok(diff);
+        }
+        Ok(String::from_utf8_lossy(&diff)
+            .lines()
+            .flat_map(|line| (output::printable(line) + "\n").into_bytes())
+            .collect())
+    }
+
     fn rendered(&self, report: &Report) -> anyhow::Result<Vec<u8>> {
         let mut bytes = Vec::new();
         (self.render)(report, &mut bytes)?;
         let on_terminal = || {
-            self.args.output.is_none()
-                && std::io::stdout().is_terminal()
-                && anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never
+            self.is_on_terminal() && anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never
         };
         let strips = self.args.format == "text" && !self.args.use_color.unwrap_or_else(on_terminal);
         Ok(if strips { anstream::adapter::strip_bytes(&bytes).into_vec() } else { bytes })

@@ -63,11 +63,18 @@ impl SdkArgs {
     }
 }
 
+/// Paths travel as JSON, to the workers and into reports.
+fn ensure_unicode(path: &Path) -> anyhow::Result<()> {
+    ensure!(path.to_str().is_some(), "the path '{}' is not valid UTF-8; rename it", path.display());
+    Ok(())
+}
+
 pub(super) fn cache_root(given: Option<&Path>) -> anyhow::Result<PathBuf> {
-    given
+    let root = given
         .map(real)
         .or_else(Cache::default_root)
-        .context("there is no cache folder: set HOME or XDG_CACHE_HOME, or give --cache-dir")
+        .context("there is no cache folder: set HOME or XDG_CACHE_HOME, or give --cache-dir")?;
+    ensure_unicode(&root).map(|()| root)
 }
 
 /// The files, or with no database the sources, that a path or glob stands for.
@@ -150,6 +157,7 @@ impl<'p> Project<'p> {
         let entries =
             if input.has_command { entries_of_command(input, &interpreter)? } else { entries_of_databases(input)? };
         for entry in &entries {
+            [entry.file(), entry.directory(), &real(entry.file())].into_iter().try_for_each(ensure_unicode)?;
             resolver.for_file(entry.file())?;
         }
         let selection = match (input.all_targets, input.cuda_device_only || input.offload_arch.is_some()) {

@@ -57,6 +57,7 @@ impl LineFilter {
             "--no-ext-diff",
             "--no-textconv",
             "--no-color",
+            "--text",
             "--find-renames",
             "--inter-hunk-context=0",
             commit.trim(),
@@ -77,9 +78,12 @@ impl LineFilter {
             .zip(sections)
             .map(|(name, lines)| FileLines { name: root.join(name), lines: Some(lines) });
         let untracked = git(&root, &["ls-files", "--others", "--exclude-standard", "-z"])?;
+        // A job that includes a header that is gone must run, to show the error.
+        let gone = git(&root, &["diff", "--no-renames", "--diff-filter=D", "--name-only", "-z", commit.trim(), "--"])?;
+        let whole = untracked + &gone;
         Ok(Self(
             changed
-                .chain(untracked.split_terminator('\0').map(|name| FileLines { name: root.join(name), lines: None }))
+                .chain(whole.split_terminator('\0').map(|name| FileLines { name: root.join(name), lines: None }))
                 .collect(),
         ))
     }

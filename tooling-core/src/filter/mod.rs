@@ -8,4 +8,4 @@ mod nolint;
 pub(crate) use baseline::{Baseline, fingerprints};
 pub(crate) use globs::Globs;
 pub(crate) use lines::LineFilter;
-pub(crate) use nolint::Suppressions;
+pub(crate) use nolint::{Suppressions, UNUSED_NOLINT};

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 const UNMATCHED: &str = "clang-tidy-nolint";
-const UNUSED: &str = "unused-nolint";
+pub(crate) const UNUSED_NOLINT: &str = "unused-nolint";
 
 static MARK: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?-u)NOLINT([A-Za-z0-9]*)(?:\(([^)\n]*)\))?").expect("the pattern is valid"));
@@ -106,7 +106,7 @@ impl Suppressions {
                 };
                 if mark.checks.as_ref().is_none_or(all_ran) {
                     findings.push(Finding::new(
-                        UNUSED,
+                        UNUSED_NOLINT,
                         mark.location.clone(),
                         "this NOLINT comment suppresses nothing".to_owned(),
                     ));

@@ -1,7 +1,7 @@
 //! GitHub's workflow annotations and GitLab's Code Quality report.
 
 use super::{printable, short_path, write_json};
-use crate::files::Sources;
+use crate::files::{Sources, digest_of};
 use crate::{Report, Severity};
 use serde_json::json;
 use std::io::{self, Write};
@@ -46,8 +46,18 @@ pub(super) fn gitlab(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             "check_name": finding.check,
             "fingerprint": fingerprint,
             "severity": if finding.severity == Severity::Error { "critical" } else { "major" },
-            "location": {"path": short_path(&finding.location.file), "lines": {"begin": finding.location.line}},
+            "location": {"path": short_path(&finding.location.file), "lines": {"begin": finding.location.line.max(1)}},
         })
     });
-    write_json(&issues.collect::<Vec<_>>(), out)
+    let failures = report.jobs.iter().filter(|job| job.status.is_failure()).map(|job| {
+        let path = short_path(&job.file);
+        json!({
+            "description": format!("not analysed: {}", job.reason.as_deref().unwrap_or_default()),
+            "check_name": "not-analysed",
+            "fingerprint": digest_of(&(&path, &job.target)),
+            "severity": "blocker",
+            "location": {"path": path, "lines": {"begin": 1}},
+        })
+    });
+    write_json(&issues.chain(failures).collect::<Vec<_>>(), out)
 }

@@ -4,7 +4,7 @@ mod ci;
 mod sarif;
 mod text;
 
-pub(crate) use text::{printable, statistics, summary};
+pub(crate) use text::{count, printable, statistics, summary};
 
 use crate::Report;
 use std::io::{self, Write};
@@ -17,8 +17,14 @@ fn json(report: &Report, out: &mut dyn Write) -> io::Result<()> {
 }
 
 pub(crate) fn write_json(value: &impl serde::Serialize, out: &mut dyn Write) -> io::Result<()> {
-    serde_json::to_writer_pretty(&mut *out, value)?;
-    writeln!(out)
+    let json = serde_json::to_string_pretty(value)?;
+    // JSON's own escapes leave out some characters that a terminal obeys. They can only be inside strings.
+    let mut done = 0;
+    for (at, found) in json.char_indices().filter(|(_, c)| *c > '~' && text::drives_terminal(*c)) {
+        write!(out, "{}\\u{:04x}", &json[done..at], u32::from(found))?;
+        done = at + found.len_utf8();
+    }
+    writeln!(out, "{}", &json[done..])
 }
 
 /// A file's path from the root of its repository or the current folder, and else in full.

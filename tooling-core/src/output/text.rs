@@ -10,11 +10,13 @@ use std::io::{self, Write};
 const BOLD: &str = "\x1b[1m";
 const RESET: &str = "\x1b[0m";
 
+pub(super) fn drives_terminal(c: char) -> bool {
+    c.is_control() && c != '\t' || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// The text with control characters and direction overrides made visible, so that source cannot drive a terminal.
 pub(crate) fn printable(text: &str) -> String {
-    let is_unsafe =
-        |c: char| c.is_control() && c != '\t' || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars().flat_map(|c| if is_unsafe(c) { c.escape_unicode().collect() } else { vec![c] }).collect()
+    text.chars().flat_map(|c| if drives_terminal(c) { c.escape_unicode().collect() } else { vec![c] }).collect()
 }
 
 fn snippet(location: &Location, level: Level<'static>, sources: &mut Sources) -> String {
@@ -60,8 +62,9 @@ pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     Ok(())
 }
 
-fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    let plural = if noun.ends_with('x') { "es" } else { "s" };
+    format!("{number} {noun}{}", if number == 1 { "" } else { plural })
 }
 
 /// What was not analysed and why, then the totals.
@@ -71,7 +74,7 @@ pub(crate) fn summary(report: &Report, quiet: bool) -> Vec<String> {
         .map(|job| {
             format!(
                 "{}: {} ({}): {}",
-                job.file.display(),
+                printable(&job.file.to_string_lossy()),
                 job.status,
                 job.target,
                 job.reason.as_deref().unwrap_or_default()

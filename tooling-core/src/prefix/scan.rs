@@ -147,7 +147,15 @@ impl Scanner {
             if wanted(&file) || scan.has_computed_include {
                 return true;
             }
-            open.extend(scan.includes.iter().filter_map(|include| self.resolve(include, &file, command)));
+            for include in &scan.includes {
+                let mut folders = file.parent().into_iter().chain(command.own_folders(include.quoted));
+                match self.resolve(include, &file, command) {
+                    Some(header) => open.push(header),
+                    // It may be a header that was deleted.
+                    None if folders.any(|folder| wanted(&folder.join(&include.name))) => return true,
+                    None => {}
+                }
+            }
         }
         false
     }

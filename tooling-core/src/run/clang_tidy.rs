@@ -8,7 +8,7 @@ use crate::filter::Globs;
 use crate::finding::{COMPILE_ERROR, Finding, Fix, Location, Severity, Span};
 use crate::settings::{Settings, names_clang_tidy, suggestion};
 use crate::worker::{Lost, is_wrong_side_error, tune_allocator, watch};
-use anyhow::{Context as _, bail};
+use anyhow::{Context as _, bail, ensure};
 use serde::Deserialize;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -86,11 +86,12 @@ impl ClangTidy {
                 .with_context(|| format!("cannot run '{}'", binary.display()))?;
             anyhow::Ok(String::from_utf8_lossy(&output.stdout).into_owned())
         };
-        let checks = ask(&["--list-checks", "--config={Checks: '*'}", "--"])?
+        let checks: Vec<_> = ask(&["--list-checks", "--config={Checks: '*'}", "--"])?
             .lines()
             .skip(1)
             .map(|name| name.trim().to_owned())
             .collect();
+        ensure!(checks.len() > 1, "'{}' lists no checks; is it a working clang-tidy?", binary.display());
         Ok(Self { version: ask(&["--version"])?, checks, binary })
     }
 

@@ -77,7 +77,8 @@ impl Engine<'_> {
     }
 
     pub(crate) fn run(&self, works: &[Work], collector: &Collector<'_>) -> anyhow::Result<()> {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads).build()?;
+        // A job has at most two passes, and thousands of idle threads take minutes to start.
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.min(2 * works.len() + 1)).build()?;
         pool.install(|| {
             let is_missing = |&index: &usize| {
                 let work = &works[index];

@@ -129,7 +129,12 @@ impl<'a> Worker<'a> {
         })?;
         match answer.ok().and_then(|line| serde_json::from_str::<Result<Response, String>>(&line).ok()) {
             Some(answer) => {
-                self.running = Some((child, answers));
+                // A worker keeps its heap, and the next job must not be blamed for this one's.
+                if self.limits.memory_mib.is_some_and(|limit| resident_mib(child.id()) > Some(limit)) {
+                    let _ = child.kill().and_then(|()| child.wait());
+                } else {
+                    self.running = Some((child, answers));
+                }
                 answer.map_err(|why| Lost(Status::Failed, why))
             }
             None => {
