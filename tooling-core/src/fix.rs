@@ -5,6 +5,7 @@ use crate::finding::{Edit, Finding, Fix};
 use anyhow::Context as _;
 use serde_json::json;
 use std::collections::{BTreeMap, BTreeSet};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 /// Fixes that do not conflict, for files that have not changed since they were analysed.
@@ -109,10 +110,11 @@ impl FixSet {
             let name = repository_path(&path, &[&real(Path::new(".")), Path::new("/")]).unwrap_or(&path).display();
             // Without a tab, `patch` ends the name at its first space.
             let name = if name.to_string().contains(' ') { format!("{name}\t") } else { name.to_string() };
-            similar::TextDiff::from_lines(&old[..], &new[..])
-                .unified_diff()
-                .header(&format!("a/{name}"), &format!("b/{name}"))
-                .to_writer(&mut text)?;
+            writeln!(text, "--- a/{name}\n+++ b/{name}")?;
+            // Only a hunk's own writer keeps bytes that are not UTF-8.
+            for hunk in similar::TextDiff::from_lines(&old[..], &new[..]).unified_diff().iter_hunks() {
+                hunk.to_writer(&mut text)?;
+            }
         }
         Ok(text)
     }

@@ -5,7 +5,7 @@ use crate::files::{digest, real};
 use regex::bytes::Regex;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
@@ -24,8 +24,8 @@ pub(crate) struct Inputs {
     pub(crate) files: Vec<(PathBuf, String)>,
     /// Names that may have been looked for in the include folders.
     names: BTreeSet<String>,
-    /// Headers named in quotes that are not beside the file that names them.
-    absent: BTreeSet<PathBuf>,
+    /// Whether each header named in quotes is beside the file that names it. `__has_include` looks without reading.
+    beside: BTreeMap<PathBuf, bool>,
     /// The files that are links, and their targets, which findings name.
     links: Vec<(PathBuf, PathBuf)>,
 }
@@ -37,9 +37,8 @@ impl Inputs {
             for found in HEADER_NAME.captures_iter(bytes.as_ref()) {
                 let name = String::from_utf8_lossy(&found[1][1..]).into_owned();
                 if found[1].starts_with(b"\"") {
-                    inputs
-                        .absent
-                        .extend(path.parent().map(|folder| folder.join(&name)).filter(|beside| !beside.exists()));
+                    let beside = path.with_file_name("").join(&name);
+                    inputs.beside.entry(beside).or_insert_with_key(|beside| beside.exists());
                 }
                 inputs.names.insert(name);
             }
@@ -50,6 +49,9 @@ impl Inputs {
             inputs.links.extend(path.is_symlink().then(|| (path.clone(), real(&path))));
             inputs.files.push((path, digest(bytes)));
         }
+        for (read, _) in &inputs.files {
+            inputs.beside.remove(read);
+        }
         inputs.files.sort();
         inputs.links.sort();
         inputs
@@ -57,7 +59,7 @@ impl Inputs {
 
     pub(crate) fn are_unchanged(&self, disk: &Disk) -> bool {
         self.files.iter().all(|(path, hash)| disk.hash(path).is_some_and(|now| *now == **hash))
-            && !self.absent.iter().any(|path| path.exists())
+            && self.beside.iter().all(|(path, existed)| path.exists() == *existed)
             && self.links.iter().all(|(link, target)| real(link) == *target)
     }
 

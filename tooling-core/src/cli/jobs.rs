@@ -118,9 +118,9 @@ pub(super) fn export(tool: &Tool, args: &ExportArgs) -> anyhow::Result<u8> {
     };
     let selected = project.select()?;
     let failures: Vec<_> = selected.others.iter().filter(|job| job.status.is_failure()).collect();
-    failures
-        .iter()
-        .for_each(|job| say(&format!("{}: failed: {}", job.file.display(), job.reason.as_deref().unwrap_or_default())));
+    failures.iter().for_each(|job| {
+        say(&printable(&format!("{}: failed: {}", job.file.display(), job.reason.as_deref().unwrap_or_default())))
+    });
     anyhow::ensure!(!selected.works.is_empty(), "no job was selected");
     let toolchain = Toolchain::new(project.sdks.clone(), &headers)?;
     let entry = |Work { job, .. }: &Work| {

@@ -90,7 +90,7 @@ impl<'p> Presenter<'p> {
         }
         // The report shows the source as it was analysed, so it is made before the files change.
         deliver(args.output.as_deref(), &if args.diff { self.preview(&mut fixes)? } else { self.rendered(&report)? })?;
-        fixes.skipped.iter().for_each(|line| say(line));
+        fixes.skipped.iter().for_each(|line| say(&output::printable(line)));
         if args.fix {
             let _writing = WRITING.lock();
             let files = output::count(fixes.apply()?, "file");
