@@ -1,0 +1,175 @@
+//! The result cache and the prefixes change how long a run takes, and nothing else.
+
+use crate::support::*;
+use std::fs;
+
+#[track_caller]
+fn assert_run(project: &Project, cached: &[bool], places: &[&str]) {
+    let report = project.report("");
+    assert_eq!(project.places_in(&report), places);
+    assert_eq!(each(&report["jobs"], "cached"), cached);
+}
+
+#[test]
+fn only_the_jobs_that_read_an_edit_run_again() {
+    let project = Project::new(&[("a.cpp", "#include \"h.h\"\n"), ("b.cpp", OLD), ("h.h", DROPPED)]);
+    assert_run(&project, &[false, false], &["b.cpp:1", "h.h:1"]);
+    assert_run(&project, &[true, true], &["b.cpp:1", "h.h:1"]);
+    project.write("h.h", format!("// A comment.\n{DROPPED}"));
+    assert_run(&project, &[false, true], &["b.cpp:1", "h.h:2"]);
+    project.tool("touch -d 2001-01-01 a.cpp b.cpp h.h api.h");
+    assert_run(&project, &[true, true], &["b.cpp:1", "h.h:2"]);
+    project.write(".gpu-tidy", "Checks: -gpu-deprecated-api");
+    assert_run(&project, &[false, false], &["h.h:2"]);
+}
+
+#[test]
+fn a_new_header_that_shadows_an_old_one_is_a_miss() {
+    let project = Project::new(&[("src/a.cpp", "#include \"lib/h.h\"\n"), ("last/lib/h.h", DROPPED)]);
+    project.database(&["src/a.cpp"], "-Ifirst -Ilast");
+    assert_run(&project, &[false], &["last/lib/h.h:1"]);
+    for folder in ["first", "src"] {
+        project.write(&format!("{folder}/lib/h.h"), DROPPED);
+        assert_run(&project, &[false], &[&format!("{folder}/lib/h.h:1")]);
+    }
+}
+
+#[test]
+fn has_include_sees_a_header_come_and_go() {
+    for (name, file) in [("<x.h>", "include/x.h"), ("\"x.h\"", "x.h")] {
+        let project = Project::new(&[("a.cpp", &format!("#if __has_include({name})\n{DROPPED}#endif\n"))]);
+        project.database(&["a.cpp"], "-Iinclude");
+        assert_run(&project, &[false], &[]);
+        project.write(file, "");
+        assert_run(&project, &[false], &["a.cpp:2"]);
+        fs::remove_file(project.path(file)).unwrap();
+        assert_run(&project, &[false], &[]);
+    }
+}
+
+#[test]
+fn a_missing_header_is_looked_for_again() {
+    let project = Project::new(&[("a.cpp", DROPPED)]);
+    project.database(&["a.cpp"], "-include generated.h");
+    project.run("").exits(1).prints("file not found");
+    project.write("generated.h", "");
+    assert_run(&project, &[false], &["a.cpp:1"]);
+}
+
+#[test]
+fn a_header_link_that_moves_is_a_miss() {
+    let project = Project::new(&[("a.cpp", "#include \"h.h\"\n"), ("one.h", DROPPED), ("two.h", DROPPED)]);
+    for target in ["one.h", "two.h"] {
+        project.tool(&format!("ln -sf {target} h.h"));
+        assert_run(&project, &[false], &[&format!("{target}:1")]);
+    }
+}
+
+#[test]
+fn damage_is_a_miss() {
+    let project = Project::new(&[("a.cpp", DROPPED), ("b.cpp", OLD)]);
+    assert_run(&project, &[false, false], &["a.cpp:1", "b.cpp:1"]);
+    for only_prefixes in [false, true] {
+        for file in files_under(&project.cache) {
+            let mut bytes = fs::read(&file).unwrap();
+            if !only_prefixes || file.extension().is_some_and(|extension| extension == "pch") {
+                bytes.iter_mut().skip(40).step_by(7).for_each(|byte| *byte ^= 1);
+            } else if file.parent().unwrap().ends_with("results") {
+                bytes.truncate(10);
+            }
+            fs::write(file, bytes).unwrap();
+        }
+        assert_run(&project, &[false, false], &["a.cpp:1", "b.cpp:1"]);
+    }
+    assert_run(&project, &[true, true], &["a.cpp:1", "b.cpp:1"]);
+}
+
+#[test]
+fn the_cache_is_capped_and_clean_empties_it() {
+    let project = Project::new(&[("a.cpp", DROPPED)]);
+    project.run("--no-cache").exits(0);
+    assert!(!project.cache.exists());
+    let old = project.cache.join("gpu-tidy/gpu-tidy-cache/results/old");
+    project.write(old.to_str().unwrap(), vec![0; 3 << 20]);
+    project.run("--cache-size 2").exits(0);
+    assert!(!old.exists());
+    assert_run(&project, &[true], &["a.cpp:1"]);
+    let foreign = project.cache.join("gpu-tidy/notes.txt");
+    fs::write(&foreign, "not ours").unwrap();
+    project.run("clean").exits(0).says("removed");
+    assert_eq!(files_under(&project.cache), [foreign]);
+}
+
+/// Three files that begin with the same guarded and unguarded headers, and enough standard ones for a prefix to pay.
+fn sharing() -> Project {
+    let source =
+        |name: &str| format!("#include \"common.h\"\n#include \"plain.h\"\nvoid {name}() {{ use<int>(); STEP; }}\n");
+    let common = "#pragma once\n#include <cerrno>\n#include <cfloat>\n#include <climits>\n#include <initializer_list>\n\
+        #include <option.h>\n\
+        template <class T> void use() { cudaFree((T*)0); }\ninline void shared() { cudaFree(0); }\n";
+    let project = Project::new(&[
+        ("a.cpp", &source("a")),
+        ("b.cpp", &source("b")),
+        ("c.cpp", &source("c")),
+        ("common.h", common),
+        ("plain.h", "static void plain() { cudaFree(0); }\n"),
+        ("last/option.h", "#define STEP cudaFree(0)\n"),
+    ]);
+    project.database(&["a.cpp", "b.cpp", "c.cpp"], "-Ifirst -Ilast");
+    project
+}
+
+#[test]
+fn findings_do_not_depend_on_prefixes_the_cache_or_the_workers() {
+    let project = sharing();
+    let plain = project.report("--no-cache --no-pch -j1");
+    let places = project.places_in(&plain);
+    assert!(
+        ["common.h:7", "common.h:8", "plain.h:1"].iter().all(|place| places.contains(&place.to_string())),
+        "{places:?}"
+    );
+    for flags in ["--no-cache -j3", "-j1", ""] {
+        assert_eq!(project.report(flags)["findings"], plain["findings"], "{flags}");
+    }
+    let holds_common =
+        |file: &_| fs::read_to_string(file).is_ok_and(|text| text.starts_with('#') && text.contains("common.h"));
+    assert!(files_under(&project.cache).iter().any(holds_common), "the shared header must be in a prefix");
+}
+
+#[test]
+fn cached_runs_equal_fresh_ones_under_random_edits() {
+    let seed = std::env::var("GPU_TIDY_TEST_SEED").map_or(1, |seed| seed.parse().unwrap());
+    let (mut random, project) = (fastrand::Rng::with_seed(seed), sharing());
+    let mut sources = vec!["a.cpp", "b.cpp", "c.cpp"];
+    let mut edits: Vec<_> = (0..14).map(|step| step % 7).collect();
+    random.shuffle(&mut edits);
+    project.run("").exits(0);
+    for (step, edit) in edits.into_iter().enumerate() {
+        let file = random.choice(["a.cpp", "b.cpp", "common.h", "plain.h", "api.h"]).unwrap();
+        let call = random.choice(["cudaFree(0)", "(void)0", "cudaThreadSynchronize()"]).unwrap();
+        let condition =
+            random.choice(["defined(MY_OPTION)", "!defined(MY_OPTION)", "__has_include(<extra.h>)"]).unwrap();
+        let toggle =
+            |name: &str, text: &str| fs::remove_file(project.path(name)).unwrap_or_else(|_| project.write(name, text));
+        match edit {
+            0 => project.write(file, format!("// {step}\n{}", project.read(file))),
+            1 => project.write(
+                file,
+                format!("{}#if {condition}\nstatic void f{step}() {{ {call}; }}\n#endif\n", project.read(file)),
+            ),
+            2 => project.write("last/option.h", format!("#define STEP {call}\n")),
+            3 => toggle("first/option.h", &format!("#define STEP {call}; {call}\n")),
+            4 => toggle("last/extra.h", ""),
+            5 => project
+                .database(&sources, &format!("-Ifirst -Ilast -{}MY_OPTION", if random.bool() { 'D' } else { 'U' })),
+            _ => {
+                project.write("d.cpp", format!("#define MY_OPTION\n{}", project.read("a.cpp")));
+                sources.splice(3.., ["d.cpp"]);
+                project.database(&sources, "-Ifirst -Ilast");
+            }
+        }
+        let [cached, fresh] =
+            ["", "--no-cache --no-pch"].map(|flags| project.run(&format!("{flags} --format json")).exits(0).json());
+        assert_eq!(cached["findings"], fresh["findings"], "seed {seed}, step {step}, edit {edit} of {file}");
+    }
+}

@@ -1,0 +1,57 @@
+//! The real clang-tidy's checks, and the compiler's warnings.
+
+use crate::support::*;
+
+#[test]
+fn its_findings_and_fixes_join_ours_and_are_cached() {
+    let project = Project::new(&[
+        ("a.cpp", &format!("#include \"h.h\"\n{OLD}int* q = 0; // NOLINT\n")),
+        ("h.h", "int* p = 0;\n"),
+    ]);
+    let flags = "--checks=modernize-use-nullptr --header-filter=.*";
+    assert_eq!(project.places(flags), ["a.cpp:2", "h.h:1"]);
+    project.run(&format!("{flags} --fix")).exits(0).says("1 cached");
+    assert_eq!(project.read("h.h"), "int* p = nullptr;\n");
+    assert_eq!(project.places(flags), NONE);
+}
+
+#[test]
+fn it_runs_under_the_projects_own_settings() {
+    let project = Project::new(&[
+        ("a.cpp", "int* p = 0;\ntypedef int T;\n"),
+        (".clang-tidy", "Checks: '-*,modernize-use-nullptr'"),
+    ]);
+    assert_eq!(project.places(""), NONE);
+    assert_eq!(project.places("--clang-tidy"), ["a.cpp:1"]);
+    project.write(".clang-tidy", "Checks: '-*,modernize-use-using'\nWarningsAsErrors: '*'");
+    project.run("--clang-tidy").exits(1).prints("a.cpp:2:1: error");
+    project.write(".clang-tidy", "Checks: [");
+    project.run("--clang-tidy").exits(2).says("failed");
+}
+
+#[test]
+fn advice_that_breaks_a_kernel_is_dropped() {
+    let source = "struct S { __host__ __device__ S(const S&); int x; };\n\
+        __global__ void k(S s, int* out) { *out = s.x; }\nint h(S s) { return s.x; }\n";
+    let project = Project::new(&[("a.cu", source)]);
+    let run =
+        project.run("a.cu --no-sdk --checks=-*,performance-unnecessary-value-param --format json -- nvcc -arch=sm_80");
+    assert_eq!(project.places_in(&run.exits(0).json()), ["a.cu:3"]);
+}
+
+#[test]
+fn a_wrong_check_or_program_never_reads_as_clean() {
+    let project = Project::new(&[("a.cpp", "")]);
+    project.run("--checks=modernize-use-nulptr").exits(2).says("did you mean 'modernize-use-nullptr'");
+    project.run("--clang-tidy --clang-tidy-binary ./gone").exits(2).says("cannot run './gone'");
+    project.run("--clang-tidy --clang-tidy-binary true").exits(2).says("lists no checks");
+}
+
+#[test]
+fn compiler_warnings_are_opt_in() {
+    let project = Project::new(&[("a.cpp", "int f() {\n  int unused;\n  return 1 / 0;\n}\n")]);
+    project.database(&["a.cpp"], "-Wall -Werror");
+    assert_eq!(project.places(""), NONE);
+    assert_eq!(project.places("--checks=clang-diagnostic-*"), ["a.cpp:2", "a.cpp:3"]);
+    assert_eq!(project.places("--checks=clang-diagnostic-unused-*"), ["a.cpp:2"]);
+}

@@ -1,0 +1,13 @@
+//! End-to-end tests of the command line, each on a small project of its own.
+
+mod cache;
+mod clang_tidy;
+mod encodings;
+mod faults;
+mod fixes;
+mod reports;
+mod settings;
+mod shards;
+mod subcommands;
+mod support;
+mod suppression;
