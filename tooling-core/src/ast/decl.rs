@@ -144,7 +144,7 @@ impl<'u> Decl<'u> {
     pub fn is_instantiation(self) -> bool {
         let Some(template) = self.cursor().template() else { return false };
         let start = self.cursor().extent().0;
-        let text = start.spelled().and_then(|place| self.0.unit.raw.contents(place.file).get(place.offset as usize..));
+        let text = start.spelled().and_then(|place| self.0.unit.contents(place.file).get(place.offset as usize..));
         let after_keyword = text.and_then(|text| text.strip_prefix(b"template")).map(<[u8]>::trim_ascii_start);
         let is_specialized = after_keyword
             .and_then(|text| text.strip_prefix(b"<"))
@@ -206,7 +206,10 @@ impl<'u> Decl<'u> {
     pub fn definition(self) -> Option<Node<'u>> {
         *self.0.definition.get_or_init(|| {
             let definition = self.cursor().definition();
-            if definition.is_none() && self.kind().is_function() && !self.is_system() {
+            // A template with a body is instantiated wherever code that runs calls it.
+            let may_be_defined_later =
+                || self.kind().is_function() && !self.is_system() && self.pattern().cursor().definition().is_none();
+            if definition.is_none() && may_be_defined_later() {
                 self.0.unit.missing_bodies.borrow_mut().insert(self.usr());
             }
             definition.map(|cursor| self.0.unit.node_of(cursor))

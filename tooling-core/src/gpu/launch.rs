@@ -36,10 +36,7 @@ impl<'u> Kernel<'u> {
 
     /// The most threads in a block that `__launch_bounds__` allows.
     pub fn max_threads(self) -> Option<u64> {
-        // libclang cannot evaluate an attribute's arguments, so the prelude spells the bound as an array's size.
-        let printed = self.0.printed();
-        let (_, rest) = printed.split_once("sizeof(__gpu_tidy_bound[")?;
-        rest.split_once(']')?.0.parse::<u64>().ok()?.checked_sub(1).filter(|threads| *threads > 0)
+        super::bounds::max_threads(self.0)
     }
 
     /// The `__shared__` variables that the kernel and the functions it calls use, `extern` ones included.
@@ -84,7 +81,8 @@ enum Part<'u> {
 }
 
 impl<'u> Dim3<'u> {
-    fn of(node: Node<'u>) -> Self {
+    /// The view of a `dim3`, or of an integer that stands for one.
+    pub fn of(node: Node<'u>) -> Self {
         Self { node, parts: Self::parts(node, 0).unwrap_or([Part::Unknown; 3]) }
     }
 
@@ -216,6 +214,10 @@ impl<'u> Launch<'u> {
     /// Grid, block, shared bytes or stream, if it is written.
     fn setting(self, index: usize) -> Option<Node<'u>> {
         let argument = match self.chevrons {
+            // A launch from device code passes the kernel and its arguments first.
+            Some(configuration) if configuration.node().children().count() > 5 => {
+                configuration.node().children().nth(index + 3)
+            }
             Some(configuration) => configuration.node().children().nth(index + 1),
             None if self.takes_config_struct()
                 || self.call.callee().is_some_and(|callee| {

@@ -40,6 +40,8 @@ pub(crate) fn load(path: &Path) -> Result<String, String> {
         // SAFETY: libclang's initialisers have no preconditions.
         let handle = unsafe { libloading::Library::new(path) }.map_err(|error| error.to_string())?;
         let functions = symbols!(handle:
+            clang_CXXMethod_isDefaulted clang_getCursorLexicalParent clang_getEnumDeclIntegerType
+            clang_getUnqualifiedType
             clang_getClangVersion clang_getCString clang_disposeString clang_createIndex clang_disposeIndex
             clang_parseTranslationUnit2 clang_disposeTranslationUnit clang_saveTranslationUnit
             clang_getTranslationUnitCursor clang_getTranslationUnitTargetInfo clang_TargetInfo_getTriple
@@ -48,6 +50,7 @@ pub(crate) fn load(path: &Path) -> Result<String, String> {
             clang_disposeDiagnostic clang_getDiagnosticSeverity clang_getDiagnosticSpelling clang_getDiagnosticOption
             clang_getDiagnosticLocation clang_getChildDiagnostics clang_getNumDiagnosticsInSet clang_getDiagnosticInSet
             clang_getFileLocation clang_getSpellingLocation clang_getExpansionLocation clang_Location_isInSystemHeader
+            clang_Cursor_getOffsetOfField
             clang_getLocationForOffset clang_getRangeStart clang_getRangeEnd clang_visitChildren clang_getCursorSpelling clang_getCursorUSR
             clang_getCursorLocation clang_getCursorExtent clang_getCursorReferenced clang_getCursorDefinition
             clang_getCanonicalCursor clang_getCursorSemanticParent clang_getSpecializedCursorTemplate
@@ -58,11 +61,11 @@ pub(crate) fn load(path: &Path) -> Result<String, String> {
             clang_Cursor_hasVarDeclGlobalStorage clang_Cursor_getVarDeclInitializer clang_Cursor_hasAttrs
             clang_getNumOverloadedDecls clang_getOverloadedDecl clang_Cursor_getNumTemplateArguments
             clang_Cursor_getTemplateArgumentKind clang_Cursor_getTemplateArgumentType
-            clang_Cursor_getTemplateArgumentValue clang_Cursor_getOffsetOfField clang_getCursorPrettyPrinted
+            clang_Cursor_getTemplateArgumentValue clang_getCursorPrettyPrinted
             clang_getCursorPrintingPolicy clang_PrintingPolicy_setProperty clang_PrintingPolicy_dispose
             clang_CXXMethod_isConst clang_CXXMethod_isVirtual clang_CXXMethod_isStatic clang_CXXMethod_isPureVirtual
-            clang_Cursor_isFunctionInlined clang_Cursor_isVariadic clang_getCXXAccessSpecifier clang_EnumDecl_isScoped
-            clang_getCursorLinkage clang_getIncludedFile clang_getEnumConstantDeclValue clang_Cursor_isInlineNamespace
+            clang_Cursor_isVariadic clang_getCXXAccessSpecifier clang_EnumDecl_isScoped
+            clang_getCursorLinkage clang_getIncludedFile clang_Cursor_isInlineNamespace
             clang_getCanonicalType clang_getTypeSpelling clang_getPointeeType clang_getArrayElementType
             clang_getArraySize clang_Type_getSizeOf clang_Type_getAlignOf clang_getTypeDeclaration
             clang_isConstQualifiedType clang_isVolatileQualifiedType clang_getTypedefDeclUnderlyingType
