@@ -1,11 +1,11 @@
 //! What a result depends on: the files that were read, and the headers that were looked for.
 
 use super::Memo;
-use crate::files::digest;
+use crate::files::{digest, real};
 use regex::bytes::Regex;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
@@ -24,8 +24,10 @@ pub(crate) struct Inputs {
     pub(crate) files: Vec<(PathBuf, String)>,
     /// Names that may have been looked for in the include folders.
     names: BTreeSet<String>,
-    /// Headers named in quotes that are not beside the file that names them.
-    absent: BTreeSet<PathBuf>,
+    /// Whether each header named in quotes is beside the file that names it. `__has_include` looks without reading.
+    beside: BTreeMap<PathBuf, bool>,
+    /// The files that are links, and their targets, which findings name.
+    links: Vec<(PathBuf, PathBuf)>,
 }
 
 impl Inputs {
@@ -35,9 +37,8 @@ impl Inputs {
             for found in HEADER_NAME.captures_iter(bytes.as_ref()) {
                 let name = String::from_utf8_lossy(&found[1][1..]).into_owned();
                 if found[1].starts_with(b"\"") {
-                    inputs
-                        .absent
-                        .extend(path.parent().map(|folder| folder.join(&name)).filter(|beside| !beside.exists()));
+                    let beside = path.with_file_name("").join(&name);
+                    inputs.beside.entry(beside).or_insert_with_key(|beside| beside.exists());
                 }
                 inputs.names.insert(name);
             }
@@ -45,15 +46,21 @@ impl Inputs {
             inputs
                 .names
                 .extend(folders.iter().filter_map(|folder| Some(path.strip_prefix(folder).ok()?.to_str()?.to_owned())));
+            inputs.links.extend(path.is_symlink().then(|| (path.clone(), real(&path))));
             inputs.files.push((path, digest(bytes)));
         }
+        for (read, _) in &inputs.files {
+            inputs.beside.remove(read);
+        }
         inputs.files.sort();
+        inputs.links.sort();
         inputs
     }
 
     pub(crate) fn are_unchanged(&self, disk: &Disk) -> bool {
         self.files.iter().all(|(path, hash)| disk.hash(path).is_some_and(|now| *now == **hash))
-            && !self.absent.iter().any(|path| path.exists())
+            && self.beside.iter().all(|(path, existed)| path.exists() == *existed)
+            && self.links.iter().all(|(link, target)| real(link) == *target)
     }
 
     fn names_in<'a>(&'a self, folder: &'a Path, disk: &Disk) -> impl Iterator<Item = &'a str> {
@@ -86,7 +93,8 @@ pub(crate) struct Disk {
 
 impl Disk {
     pub(crate) fn hash(&self, path: &Path) -> Option<Arc<str>> {
-        self.hashes.get(path, || std::fs::read(path).ok().map(|bytes| digest(bytes).into()))
+        // Reading a pipe would hang the parent, which no time limit guards.
+        self.hashes.get(path, || path.is_file().then(|| std::fs::read(path).ok())?.map(|bytes| digest(bytes).into()))
     }
 
     fn listing(&self, folder: &Path) -> Arc<FxHashSet<OsString>> {

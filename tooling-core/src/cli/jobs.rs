@@ -66,7 +66,11 @@ pub(super) fn show(tool: &Tool, args: &JobsArgs) -> anyhow::Result<u8> {
         if args.phases {
             // The phases are those of the whole command, which has an entry for each of its sources.
             let phases = project.interpreter.interpret(entry, &project.adjustments(entry))?.phases();
-            text = if phases == last_phases { String::new() } else { phases.clone() };
+            text = if phases == last_phases {
+                String::new()
+            } else {
+                phases.lines().map(|line| printable(line) + "\n").collect()
+            };
             last_phases = phases;
         } else if is_json {
             for job in &jobs {
@@ -114,9 +118,9 @@ pub(super) fn export(tool: &Tool, args: &ExportArgs) -> anyhow::Result<u8> {
     };
     let selected = project.select()?;
     let failures: Vec<_> = selected.others.iter().filter(|job| job.status.is_failure()).collect();
-    failures
-        .iter()
-        .for_each(|job| say(&format!("{}: failed: {}", job.file.display(), job.reason.as_deref().unwrap_or_default())));
+    failures.iter().for_each(|job| {
+        say(&printable(&format!("{}: failed: {}", job.file.display(), job.reason.as_deref().unwrap_or_default())))
+    });
     anyhow::ensure!(!selected.works.is_empty(), "no job was selected");
     let toolchain = Toolchain::new(project.sdks.clone(), &headers)?;
     let entry = |Work { job, .. }: &Work| {
