@@ -19,14 +19,18 @@ struct Sdk {
 }
 
 impl Sdk {
-    fn both() -> [Self; 2] {
-        [("GPU_TIDY_TEST_CUDA12", (12, 9)), ("GPU_TIDY_TEST_CUDA13", (13, 2))].map(|(variable, version)| {
+    /// Those that have an nvcc, which the wheels of CUDA 12 lack.
+    fn with_nvcc() -> Vec<Self> {
+        let both = [("GPU_TIDY_TEST_CUDA12", (12, 9)), ("GPU_TIDY_TEST_CUDA13", (13, 2))].map(|(variable, version)| {
             let root = std::env::var_os(variable);
             Self {
                 root: root.unwrap_or_else(|| panic!("set {variable} to the root of CUDA {version:?}")).into(),
                 version,
             }
-        })
+        });
+        let sdks: Vec<_> = both.into_iter().filter(|sdk| sdk.root.join("bin/nvcc").exists()).collect();
+        assert!(!sdks.is_empty(), "this test needs an SDK with bin/nvcc; scripts/test installs one");
+        sdks
     }
 
     fn nvcc(&self) -> Command {
@@ -162,7 +166,7 @@ fn each_form_of_option_matches_nvcc() {
     let options = OPTIONS.iter().chain(ARCHS).map(|option| format!("{option}|-c|a.cu"));
     let lines: Vec<_> = options.chain(MODES.iter().map(|mode| (*mode).to_owned())).collect();
     let mut faults = Vec::new();
-    for sdk in Sdk::both() {
+    for sdk in Sdk::with_nvcc() {
         let compare = |line: &String| difference(&sdk, &folder, &[], &line.split('|').collect::<Vec<_>>()).ok();
         faults.extend(lines.iter().filter_map(compare).flatten());
         // nvcc preprocesses only one architecture of several, so `-E` is not among the generated modes.
@@ -176,7 +180,7 @@ fn generated_commands_match_nvcc() {
     const COUNT: usize = 80;
     let (folder, mut rng) = (project(), Rng::with_seed(1));
     let mut faults = Vec::new();
-    for sdk in Sdk::both() {
+    for sdk in Sdk::with_nvcc() {
         let compare = |_| {
             let mut parts = vec![pick(&mut rng, MODES)];
             parts.extend((0..rng.usize(..7)).map(|_| pick(&mut rng, OPTIONS)));
@@ -200,7 +204,7 @@ fn every_option_in_the_help_is_known_and_takes_its_value() {
     let unknown = folder.interpret("a.cu", "nvcc --no-such-option a.cu").unwrap().arguments()[0].fate.clone();
     assert!(matches!(unknown, Fate::Dropped(_)));
     let mut faults = Vec::new();
-    for sdk in Sdk::both() {
+    for sdk in Sdk::with_nvcc() {
         let (_, help) = run(sdk.nvcc().arg("--help"), &folder.path);
         let headings: Vec<_> = help.lines().filter(|line| line.starts_with("--")).collect();
         assert!(headings.len() > 100, "{help}");

@@ -22,8 +22,15 @@ __host__ unsigned umin(unsigned, unsigned), umax(unsigned, unsigned);
 __host__ long long llmin(long long, long long), llmax(long long, long long);
 __host__ unsigned long long ullmin(unsigned long long, unsigned long long), ullmax(unsigned long long, unsigned long long);
 
-// nvcc puts the host's overloads of the math functions in the global namespace.
+// What nvcc includes in every file. `math.h` puts the host's overloads in the global namespace.
+#include <assert.h>
+#include <ctype.h>
+#include <limits.h>
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
 
 __host__ void sincos(float, float *, float *);
 __device__ float __tanhf(float);

@@ -142,8 +142,17 @@ fn is_run_time(factor: Node<'_>, depth: usize) -> bool {
 /// The first product in a sum that has the block index on one side and can pass 32 bits, and whether one of them
 /// has a run-time stride on the other.
 fn risky_product<'u>(sum: Node<'u>, is_index: &impl Fn(Node<'u>) -> bool) -> Option<(Node<'u>, bool)> {
+    // In `index - quotient * size` the product is no larger than the index.
+    let is_remainder = |product: Node<'u>| {
+        let mut sums = product.ancestors().take_while(|above| sum.contains(*above));
+        sums.any(|above| {
+            above.operator() == Some(Operator::Sub)
+                && above.sides().is_some_and(|(left, right)| right.contains(product) && is_index(left))
+        })
+    };
     let risky = products_in(sum).filter(|product| {
         is_index(*product)
+            && !is_remainder(*product)
             && magnitude(*product, &mut 64) > if product.ty().is_unsigned() { 2.0 * UNKNOWN + 1.0 } else { UNKNOWN }
     });
     let has_stride = |product: Node<'u>| {

@@ -179,7 +179,8 @@ impl<'u> Node<'u> {
             .map(|(child, parent)| (parent, child))
             .find(|(parent, _)| parent.kind() != Kind::Implicit)
         else {
-            return false;
+            // A top-level declaration that starts with a macro such as `__global__`, and goes on outside it.
+            return written(self.position()).is_some();
         };
         let starts_here = parent.cursor().extent().0.id() == self.cursor().extent().0.id();
         let shares = parent.children().any(|sibling| sibling != child && from_same_use(sibling));

@@ -10,7 +10,9 @@ const MAX_ERRORS: usize = 20;
 const MAX_NOTES: usize = 8;
 
 /// A part of clang's message for code that nvcc accepts, and the way out.
-const DIALECT: [(&str, &str); 7] = [
+const DIALECT: &[(&str, &str)] = &[
+    ("in a constexpr function before C++23", "add --extra-arg=-std=c++23, or drop `constexpr` from the function"),
+    ("reference to non-static member function must be called", "if it is a template, write `template` before its name"),
     ("initialization is not supported for __shared__", "give the type a constructor that is empty or defaulted"),
     ("cannot overload __", "repeat the declaration's __host__ and __device__ on the definition"),
     ("keyword prior to dependent template name", "write `template` before the member's name"),

@@ -65,7 +65,7 @@ impl Lanes {
     }
 
     /// The commonest operators have loops of their own, which the compiler vectorises.
-    fn apply(&self, op: Op, other: &Self) -> Self {
+    pub(super) fn apply(&self, op: Op, other: &Self) -> Self {
         match (op, self, other) {
             (Op::And, Self::Same(0), _) | (Op::And, _, Self::Same(0)) => Self::Same(0),
             (Op::And, Self::Same(_), mask) | (Op::And, mask, Self::Same(_)) => mask.clone(),

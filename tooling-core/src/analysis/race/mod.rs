@@ -10,7 +10,7 @@ use super::trace::terms::{Expr, Op};
 use super::trace::{Event, Reach};
 use super::{Access, AccessKind, Condition, Reason, Site, Term, Trace};
 use footprint::Footprints;
-use lanes::{Evaluator, Iteration};
+use lanes::{Evaluator, Iteration, Lanes};
 use rustc_hash::FxHashSet;
 
 /// The most values that the search for one function's races computes.
@@ -114,23 +114,23 @@ impl<'u> Trace<'u> {
         let free = vec![false; self.terms.len()];
         let mut evaluator = Evaluator::new(&self.terms, &free, [threads / rows, rows / layers, layers]);
         let count = evaluator.threads();
-        let mut differs = |term: Term, at: Iteration, as_condition: bool| {
-            let values = evaluator.value(term, at);
-            let of = |thread: usize| if as_condition { i32::from(values.at(thread) != 0) } else { values.at(thread) };
-            (0..count).any(|thread| of(thread) != of(thread - thread % lanes.unwrap_or(count)))
+        let differs = |values: Lanes| {
+            (0..count).any(|thread| values.at(thread) != values.at(thread - thread % lanes.unwrap_or(count)))
         };
-        // An unknown bound can fall between any two values that the threads compare with it.
+        let is_split = |values: Lanes| differs(values.apply(Op::Equal, &Lanes::Same(0)));
+        let first = Iteration::default();
+        // An unknown bound can fall between any two distances from it. A thread index on both sides cancels.
         if traits.unknown {
             let mut open = vec![condition.term];
             while let Some(term) = open.pop() {
                 match self.terms.expr(term) {
                     Expr::Not(_) | Expr::Select(..) | Expr::Binary(Op::And, ..) => open.extend(self.terms.parts(term)),
                     Expr::Binary(Op::Less | Op::LessUnsigned | Op::Equal, a, b)
-                        if differs(a, Iteration::default(), false) || differs(b, Iteration::default(), false) =>
+                        if differs(evaluator.value(a, first).apply(Op::Sub, &evaluator.value(b, first))) =>
                     {
                         return true;
                     }
-                    _ if differs(term, Iteration::default(), true) => return true,
+                    _ if is_split(evaluator.value(term, first)) => return true,
                     _ => {}
                 }
             }
@@ -138,7 +138,7 @@ impl<'u> Trace<'u> {
         }
         let depth = (traits.loops.max(1).ilog2() as usize).min(self.loops_around(site).len());
         (0..if traits.loops == 0 { 1 } else { 64 })
-            .any(|count| differs(condition.term, Iteration::default().with(depth, count), true))
+            .any(|count| is_split(evaluator.value(condition.term, first.with(depth, count))))
     }
 
     /// What is known to hold at a site.
