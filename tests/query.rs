@@ -217,6 +217,14 @@ fn a_rewrite_keeps_parentheses_and_leaves_macros_alone() {
 }
 
 #[test]
+fn a_declaration_that_starts_with_a_macro_is_rewritten_whole() {
+    let project = Project::new();
+    project.write("device.cu", "__device__ int one() { return 1; }\n");
+    project.succeed(&["query", r#"functionDecl(hasName("one"))"#, "device.cu", "--rewrite", "inline ${root}", "--fix"]);
+    assert_eq!(project.read("device.cu"), "inline __device__ int one() { return 1; }\n");
+}
+
+#[test]
 fn a_dump_shows_the_tree_in_matcher_names() {
     let project = Project::new();
     project.write("host.cpp", "template <class T> T same(T);\nlong f(int a) { return (a) + 1; }\n");

@@ -137,12 +137,10 @@ impl Toolchain {
             }
         }
         if job.language() == Language::Cuda {
-            // The version selects how `<<<>>>` is compiled, and is lost with the device libraries.
-            let (major, minor) = sdk.as_ref().map_or((12, 9), |sdk| sdk.version);
-            let version = format!("-target-sdk-version={major}.{minor}");
-            command.common.extend(
-                ["--no-cuda-version-check", "-Wno-unknown-cuda-version", "-Xclang", &version].map(str::to_owned),
-            );
+            // The version only selects how `<<<>>>` is compiled. clang takes one that it does not know for a very old one.
+            let version =
+                ["--no-cuda-version-check", "-Wno-unknown-cuda-version", "-Xclang", "-target-sdk-version=12.0"];
+            command.common.extend(version.map(str::to_owned));
         }
         let sdk_folders = sdk.as_ref().map_or_else(Vec::new, |sdk| sdk.includes.clone());
         let has_forced_header = job.flags().any(|flag| matches!(flag, Flag::Include(_)));

@@ -362,11 +362,11 @@ impl<'u> Run<'u> {
         }
         let fields = ty.fields();
         // Designators and omitted braces would pair values with the wrong fields.
+        let fits = |value: Type<'u>, field: Type<'u>| {
+            value.size() == field.size() || !(value.is_void() || field.is_record() || field.is_array())
+        };
         let pairs_up = node.operands().count() <= fields.len()
-            && node
-                .operands()
-                .zip(&fields)
-                .all(|(value, field)| field.ty().is_reference() || value.ty().size() == field.ty().size());
+            && node.operands().zip(&fields).all(|(value, field)| fits(value.ty(), field.ty()));
         let object = Place::Local(pairs_up.then(|| self.new_cell(Value::Scalar(ZERO), false))?);
         for (value, field) in node.operands().zip(fields) {
             self.initialize_field(object, field, value);
