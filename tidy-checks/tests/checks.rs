@@ -104,6 +104,21 @@ fn a_warp_needs_syncwarp_and_a_collective_a_barrier() {
 }
 
 #[test]
+fn a_matrix_is_loaded_only_after_a_barrier() {
+    let text = "#include <mma.h>
+        using namespace nvcuda::wmma;
+        __global__ void multiply(const half *in) {
+          __shared__ half early[256], late[256];
+          fragment<matrix_a, 16, 16, 16, half, row_major> part;
+          early[threadIdx.x] = late[threadIdx.x] = in[threadIdx.x];
+          load_matrix_sync(part, early, 16); // expect
+          __syncthreads();
+          load_matrix_sync(part, late, 16);
+        }";
+    Fixture::new("a.cu", text).command("nvcc -arch=sm_80").assert(check("gpu-shared-memory-race"));
+}
+
+#[test]
 fn fixes_compile_and_leave_nothing_to_fix() {
     let expected = [
         ("gpu-index-overflow", "i = static_cast<long long>(blockIdx.x) * blockDim.x"),

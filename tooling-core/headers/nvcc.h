@@ -34,6 +34,7 @@ __host__ unsigned long long ullmin(unsigned long long, unsigned long long), ullm
 
 __host__ void sincos(float, float *, float *);
 __device__ float __tanhf(float);
+__device__ void *__nv_aligned_device_malloc(size_t, size_t);
 
 // Loads and stores with a cache hint. These apply only to types for which clang has no overload of its own.
 template <class T> struct __gpu_tidy_same { typedef T type; };
@@ -56,6 +57,35 @@ __host__ unsigned __vimax_s16x2_relu(unsigned, unsigned), __vimin_s16x2_relu(uns
 __host__ unsigned short __nv_bswap16(unsigned short);
 __host__ unsigned __nv_bswap32(unsigned);
 __host__ unsigned long long __nv_bswap64(unsigned long long);
+
+// Atomics on 16 bytes.
+template <class T, bool = sizeof(T) == 16> struct __gpu_tidy_wide {};
+template <class T> struct __gpu_tidy_wide<T, true> { typedef T type; };
+#define __GPU_TIDY_WIDE(scope)                                                                  \
+  template <class T> __device__ typename __gpu_tidy_wide<T>::type atomicCAS##scope(T *, T, T); \
+  template <class T> __device__ typename __gpu_tidy_wide<T>::type atomicExch##scope(T *, T);
+__GPU_TIDY_WIDE() __GPU_TIDY_WIDE(_block) __GPU_TIDY_WIDE(_system)
+
+#if CUDA_VERSION >= 12080
+// Atomics with a memory order and a scope, which are built into nvcc.
+enum __gpu_tidy_order { __NV_ATOMIC_RELAXED, __NV_ATOMIC_CONSUME, __NV_ATOMIC_ACQUIRE, __NV_ATOMIC_RELEASE, __NV_ATOMIC_ACQ_REL, __NV_ATOMIC_SEQ_CST };
+enum __gpu_tidy_scope { __NV_THREAD_SCOPE_THREAD, __NV_THREAD_SCOPE_BLOCK, __NV_THREAD_SCOPE_CLUSTER, __NV_THREAD_SCOPE_DEVICE, __NV_THREAD_SCOPE_SYSTEM };
+#define __GPU_TIDY_ORDERED(result, name) \
+  template <class T, class... Rest> __device__ result __nv_atomic_##name(T *, Rest...);
+#define __GPU_TIDY_UPDATE(name) __GPU_TIDY_ORDERED(T, fetch_##name) __GPU_TIDY_ORDERED(void, name)
+__GPU_TIDY_UPDATE(add) __GPU_TIDY_UPDATE(sub) __GPU_TIDY_UPDATE(min) __GPU_TIDY_UPDATE(max)
+__GPU_TIDY_ORDERED(T, fetch_and) __GPU_TIDY_ORDERED(T, fetch_or) __GPU_TIDY_ORDERED(T, fetch_xor)
+__GPU_TIDY_ORDERED(void, and) __GPU_TIDY_ORDERED(void, or) __GPU_TIDY_ORDERED(void, xor)
+__GPU_TIDY_ORDERED(void, load) __GPU_TIDY_ORDERED(void, store) __GPU_TIDY_ORDERED(void, exchange)
+__GPU_TIDY_ORDERED(T, load_n) __GPU_TIDY_ORDERED(void, store_n) __GPU_TIDY_ORDERED(T, exchange_n)
+__GPU_TIDY_ORDERED(bool, compare_exchange) __GPU_TIDY_ORDERED(bool, compare_exchange_n)
+__device__ void __nv_atomic_thread_fence(int, int = __NV_THREAD_SCOPE_SYSTEM);
+
+// Arithmetic on two floats at once.
+#define __GPU_TIDY_PAIRED(mode) \
+  __device__ float2 __ffma2_##mode(float2, float2, float2), __fadd2_##mode(float2, float2), __fmul2_##mode(float2, float2);
+__GPU_TIDY_PAIRED(rn) __GPU_TIDY_PAIRED(rz) __GPU_TIDY_PAIRED(rd) __GPU_TIDY_PAIRED(ru)
+#endif
 
 // Type traits of nvcc's own. To clang, a device lambda is an ordinary one.
 #define __nv_is_extended_device_lambda_closure_type(...) false

@@ -28,7 +28,7 @@ pub enum Status {
 
 impl Status {
     /// Whether a job that should have been analysed was not.
-    pub fn is_failure(self) -> bool {
+    pub(crate) fn is_failure(self) -> bool {
         self >= Self::Failed
     }
 }

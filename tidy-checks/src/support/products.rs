@@ -33,6 +33,16 @@ fn is_narrow(node: Node<'_>) -> bool {
     node.ty().is_integer() && node.ty().size() == Some(4)
 }
 
+fn is_wide(node: Node<'_>) -> bool {
+    node.ty().is_integer() && node.ty().size() == Some(8)
+}
+
+/// Whether a sum is wide only because one of its terms is, and ends in 32 bits all the same.
+fn is_narrowed_again(wide: Node<'_>) -> bool {
+    let end = wide.ancestors().find(|above| above.kind() != Kind::Paren && !is_arithmetic(*above));
+    end.is_some_and(|end| (end.kind() == Kind::Implicit || end.kind().is_cast()) && is_narrow(end))
+}
+
 fn is_arithmetic(node: Node<'_>) -> bool {
     node.kind() == Kind::Binary && matches!(node.operator(), Some(Operator::Add | Operator::Sub | Operator::Mul))
 }
@@ -72,7 +82,7 @@ fn use_of(sum: Node<'_>) -> Option<Use> {
         || user.operands().find(|side| side.ty().is_pointer()).filter(|pointer| is_global_pointer(*pointer, 4));
     match (user.kind(), user.operator()) {
         (kind, _) if kind == Kind::Implicit || kind.is_cast() => {
-            (user.ty().is_integer() && user.ty().size() == Some(8)).then_some(Use::Widened)
+            (is_wide(user) && !is_narrowed_again(user)).then_some(Use::Widened)
         }
         (Kind::Binary | Kind::CompoundAssign, Some(Operator::Add | Operator::Sub)) if user.ty().is_pointer() => {
             pointer().map(|_| Use::PointerOffset)

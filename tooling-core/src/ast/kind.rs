@@ -237,7 +237,7 @@ impl Kind {
     }
 
     /// Whether this is a statement other than an expression.
-    pub fn is_statement(self) -> bool {
+    pub(crate) fn is_statement(self) -> bool {
         (Self::Label as u8..=Self::DeclStatement as u8).contains(&(self as u8)) || self == Self::OtherStatement
     }
 }
@@ -279,7 +279,7 @@ operators! {
 
 impl Operator {
     /// Whether this is `++` or `--`.
-    pub fn is_step(self) -> bool {
+    pub(crate) fn is_step(self) -> bool {
         matches!(self, Self::PostIncrement | Self::PostDecrement | Self::PreIncrement | Self::PreDecrement)
     }
 

@@ -95,7 +95,7 @@ impl<'u> Type<'u> {
     }
 
     /// Whether it is `volatile`.
-    pub fn is_volatile(self) -> bool {
+    pub(crate) fn is_volatile(self) -> bool {
         self.raw.canonical().is_volatile()
     }
 

@@ -31,7 +31,7 @@ impl<'u> Call<'u> {
     }
 
     /// Whether this is an overloaded operator used as one, such as `a + b` or `f(x)` on an object.
-    pub fn is_operator(self) -> bool {
+    pub(crate) fn is_operator(self) -> bool {
         let first_argument = self.0.cursor().argument(0).map(|cursor| cursor.id());
         self.0.children().next().is_some_and(|first| Some(first.cursor().id()) == first_argument)
             && !self.is_construction()
@@ -71,7 +71,7 @@ impl<'u> Call<'u> {
     }
 
     /// The declared type of the callee's parameter at `index`.
-    pub fn parameter_type(self, index: usize) -> Option<Type<'u>> {
+    pub(crate) fn parameter_type(self, index: usize) -> Option<Type<'u>> {
         self.callee().map(|callee| callee.ty().with(callee.ty().raw.parameter(index)))
     }
 }

@@ -21,6 +21,7 @@ impl Library {
     pub const CUB: Self = Self("CUB");
     /// The C library.
     pub const C: Self = Self("C library");
+    pub(crate) const WMMA: Self = Self("WMMA");
 
     /// Its name for people.
     pub fn name(self) -> &'static str {
@@ -198,7 +199,7 @@ impl Api {
                 api(Library::CUB, role)
             }
             (Some("thrust"), _) => api(Library("Thrust"), Role::Other),
-            (Some("nvcuda"), _) if name.ends_with("_sync") => api(Library("WMMA"), Role::WarpSync),
+            (Some("nvcuda"), _) if name.ends_with("_sync") => api(Library::WMMA, Role::WarpSync),
             (Some("cuda" | "nvcuda"), _) if function.is_system() => {
                 let synchronizes = ["wait", "arrive", "memcpy_async", "commit", "acquire", "release"]
                     .iter()

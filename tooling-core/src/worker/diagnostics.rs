@@ -14,6 +14,7 @@ const DIALECT: &[(&str, &str)] = &[
     ("in a constexpr function before C++23", "add --extra-arg=-std=c++23, or drop `constexpr` from the function"),
     ("reference to non-static member function must be called", "if it is a template, write `template` before its name"),
     ("initialization is not supported for __shared__", "give the type a constructor that is empty or defaulted"),
+    ("use of 'this' pointer is only allowed", "name the static member without `this->`"),
     ("cannot overload __", "repeat the declaration's __host__ and __device__ on the definition"),
     ("keyword prior to dependent template name", "write `template` before the member's name"),
     ("keyword to treat", "write `template` before the member's name"),
@@ -24,6 +25,17 @@ const DIALECT: &[(&str, &str)] = &[
         "if the host only names the function, analyse this file with --cuda-device-only",
     ),
 ];
+
+/// The way out of an error, if nvcc may accept the code.
+fn dialect_cure<'u>(unit: &Unit<'u>, diagnostic: &Diagnostic<'u>) -> Option<&'static str> {
+    let place = diagnostic.position.spelled()?;
+    let (before, rest) = unit.contents(place.file).split_at_checked(place.offset as usize)?;
+    if diagnostic.message == "expected ')'" && before.trim_ascii_end().ends_with(b")") && rest.starts_with(b"\"") {
+        return Some("put a comma between the operands of `asm`");
+    }
+    let says = |symptom| diagnostic.notes.iter().chain([diagnostic]).any(|part| part.message.contains(symptom));
+    DIALECT.iter().find(|(symptom, _)| says(*symptom)).map(|(_, cure)| *cure)
+}
 
 /// Whether clang complains of host code in a device function. nvcc's host pass never looks inside those.
 pub(crate) fn is_wrong_side_error(message: &str) -> bool {
@@ -78,7 +90,7 @@ pub(super) fn findings<'u>(unit: &'u Unit<'u>, main_file: &Path, with_warnings: 
         for note in notes.iter().take(MAX_NOTES) {
             finding.note(locate(note).unwrap_or_default(), &note.message);
         }
-        if let Some((_, cure)) = DIALECT.iter().find(|(symptom, _)| is_nvcc && diagnostic.message.contains(symptom)) {
+        if let Some(cure) = dialect_cure(unit, &diagnostic).filter(|_| is_nvcc) {
             finding.note(
                 location,
                 format!("nvcc and clang differ here, so this may build though it does not parse; {cure}"),

@@ -1,8 +1,8 @@
 //! Which threads touch which bytes in an access, and the block shape that a kernel's accesses imply.
 
 use super::lanes::{Evaluator, Iteration, Shape};
-use crate::analysis::trace::Reach;
-use crate::analysis::trace::terms::MAX_LOOP_DEPTH;
+use crate::analysis::trace::terms::{Expr, MAX_LOOP_DEPTH, Op};
+use crate::analysis::trace::{Event, Reach};
 use crate::analysis::{Access, AccessKind, Trace};
 use crate::gpu::Kernel;
 use rustc_hash::FxHashMap;
@@ -51,21 +51,31 @@ pub(super) fn unit_size(trace: &Trace<'_>, access: &Access<'_>) -> u64 {
     1 << sizes.fold(16, |all, size| all | size).trailing_zeros()
 }
 
+/// Whether two accesses of one object have no branch or barrier between them, as when each thread fills two slots.
+fn are_in_a_row(trace: &Trace<'_>, first: usize, second: usize) -> bool {
+    let (a, b) = (&trace.accesses[first], &trace.accesses[second]);
+    a.object == b.object && trace.events[a.event..b.event].iter().all(|(event, _)| matches!(event, Event::Access(_)))
+}
+
 impl<'t, 'u> Footprints<'t, 'u> {
     /// The footprints under the block shape that suits the kernel best: the first with no access out of bounds and no
-    /// two threads writing one element in one statement, or else the one with the fewest.
+    /// two threads writing one element in one statement or in two that follow each other, or else the one with the fewest.
     pub(super) fn with_best_shape(trace: &'t Trace<'u>, free: &'t [bool]) -> Option<Self> {
         let usable = |access: &Access<'u>| {
             let traits = trace.terms.traits(access.offset);
             traits.varies && !traits.lost && !traits.data && !traits.unknown && access.kind != AccessKind::Collective
         };
         let judged: Vec<_> = (0..trace.accesses.len()).filter(|&index| usable(&trace.accesses[index])).collect();
+        let stores: Vec<_> =
+            judged.iter().copied().filter(|&index| trace.accesses[index].kind == AccessKind::Write).collect();
+        let in_a_row: Vec<_> = stores.windows(2).filter(|pair| are_in_a_row(trace, pair[0], pair[1])).collect();
         let mut best: Option<(usize, Self)> = None;
         for shape in shapes(trace) {
             let mut candidate =
                 Self { trace, evaluator: Evaluator::new(&trace.terms, free, shape), known: FxHashMap::default() };
             let to_beat = best.as_ref().map_or(usize::MAX, |(faults, _)| *faults);
-            let faults = judged.iter().filter(|&&index| candidate.is_odd(index)).take(to_beat).count();
+            let mut faults = judged.iter().filter(|&&index| candidate.is_odd(index)).take(to_beat).count();
+            faults += in_a_row.iter().filter(|pair| candidate.overlap(pair[0], pair[1])).take(to_beat - faults).count();
             if faults < to_beat {
                 best = Some((faults, candidate));
             }
@@ -83,15 +93,19 @@ impl<'t, 'u> Footprints<'t, 'u> {
         Self { trace: self.trace, evaluator, known: FxHashMap::default() }
     }
 
+    /// The footprint in the first iteration of the loops that keep the threads in step.
+    fn of_first_round(&mut self, index: usize) -> Rc<Footprint> {
+        let loops = self.trace.loops_around(self.trace.accesses[index].site);
+        let fixed = loops.iter().take_while(|&&index| self.trace.loops[index].reach >= Reach::Inner).count();
+        self.of(index, fixed, Iteration::default())
+    }
+
+    fn overlap(&mut self, first: usize, second: usize) -> bool {
+        self.of_first_round(first).common(&self.of_first_round(second)).any(|(_, ours, theirs)| ours != theirs)
+    }
+
     fn is_odd(&mut self, index: usize) -> bool {
-        let access = &self.trace.accesses[index];
-        let fixed = self
-            .trace
-            .loops_around(access.site)
-            .iter()
-            .take_while(|&&index| self.trace.loops[index].reach >= Reach::Inner)
-            .count();
-        let footprint = self.of(index, fixed, Iteration::default());
+        let (access, footprint) = (&self.trace.accesses[index], self.of_first_round(index));
         let collides = || footprint.owners.iter().any(|(low, high)| low < high);
         footprint.out_of_bounds || matches!(access.kind, AccessKind::Write | AccessKind::Update) && collides()
     }
@@ -151,9 +165,15 @@ impl<'t, 'u> Footprints<'t, 'u> {
     fn sample(&mut self, loops: &[usize], matter: u8, depth: usize, at: Iteration, samples: &mut Vec<Iteration>) {
         let Some(&index) = loops.get(depth).filter(|_| depth < MAX_LOOP_DEPTH) else { return samples.push(at) };
         let guard = self.trace.loops[index].guard;
-        // How far a loop with an unknown bound goes is the caller's promise, so only its start is sure.
-        let is_open = guard.is_some_and(|guard| self.evaluator.is_open(self.trace.guards[guard].term));
-        let count = if matter >> depth & 1 == 0 || is_open { 1 } else { MAX_SAMPLES as u8 };
+        // How far a loop with an unknown bound goes is the caller's promise. One that all threads run alike surely
+        // repeats, but one that shares work out among them may not.
+        let count = match guard.map(|guard| self.trace.guards[guard].term).filter(|term| self.evaluator.is_open(*term))
+        {
+            _ if matter >> depth & 1 == 0 => 1,
+            Some(open) if self.trace.depends_on_thread(open) => 1,
+            Some(_) => 2,
+            None => MAX_SAMPLES as u8,
+        };
         for at in (0..count).map(|count| at.with(depth, count)) {
             if samples.len() >= MAX_SAMPLES || !self.evaluator.active(self.trace, guard, at).any() {
                 break;
@@ -161,6 +181,18 @@ impl<'t, 'u> Footprints<'t, 'u> {
             self.sample(loops, matter, depth + 1, at, samples);
         }
     }
+}
+
+/// The least block for which each `threadIdx.x < N` around an access leaves some threads out.
+fn implied_by_conditions(trace: &Trace<'_>) -> Option<u32> {
+    let literals = trace.accesses().flat_map(|access| trace.literals(access.site));
+    let limits = literals.filter_map(|(term, _)| match trace.terms.expr(term) {
+        Expr::Binary(Op::Less | Op::LessUnsigned, thread, limit) if trace.terms.expr(thread) == Expr::Thread(0) => {
+            u16::try_from(trace.terms.value(limit)?).ok()
+        }
+        _ => None,
+    });
+    limits.max().map(|limit| (u32::from(limit) + 1).next_power_of_two())
 }
 
 /// The block shapes that a kernel may be launched with, likeliest first.
@@ -193,7 +225,7 @@ pub(super) fn shapes(trace: &Trace<'_>) -> Vec<Shape> {
         let mut lengths: Vec<u32> =
             indexed.filter_map(|access| u32::try_from(access.object.ty().size()? / access.size.max(1)).ok()).collect();
         // Nothing bounds the block of a kernel with only dynamic or small arrays, and a small one shows most races.
-        let most = lengths.iter().copied().max().unwrap_or(0).clamp(128, 1024);
+        let most = lengths.iter().copied().chain(implied_by_conditions(trace)).max().unwrap_or(0).clamp(128, 1024);
         lengths.retain(|length| length % 32 == 0);
         lengths.extend([1024, 512, 256, 128, 64, 32, 16, 8]);
         lengths.sort_by_key(|length| std::cmp::Reverse(*length));

@@ -125,6 +125,8 @@ impl<'u> Trace<'u> {
             while let Some(term) = open.pop() {
                 match self.terms.expr(term) {
                     Expr::Not(_) | Expr::Select(..) | Expr::Binary(Op::And, ..) => open.extend(self.terms.parts(term)),
+                    Expr::Binary(Op::Less | Op::LessUnsigned, a, b)
+                        if !self.depends_on_thread(b) && self.terms.is_whole_steps(a, b) => {}
                     Expr::Binary(Op::Less | Op::LessUnsigned | Op::Equal, a, b)
                         if differs(evaluator.value(a, first).apply(Op::Sub, &evaluator.value(b, first))) =>
                     {
@@ -332,8 +334,11 @@ fn colliding_threads<'u>(trace: &Trace<'u>, footprints: &mut Footprints<'_, 'u>,
         let (ours, theirs) =
             (footprints.of(pair.first, a_loops.len(), a_at), footprints.of(pair.second, b_loops.len(), b_at));
         // Threads that all store to one element mean to agree on it, and a wrong guess of the shape looks the same.
-        let is_redundant =
-            |access: &Access<'u>, (low, high): (u16, u16)| access.kind == AccessKind::Write && low != high;
+        // A whole warp that stores its result is one writer to the other warps.
+        let is_one_warp = |low: u16, high: u16| pair.scope != Reach::Warp && low % warp == 0 && high - low == warp - 1;
+        let is_redundant = |access: &Access<'u>, (low, high): (u16, u16)| {
+            access.kind == AccessKind::Write && low != high && !is_one_warp(low, high)
+        };
         let mut owners = ours.common(&theirs).filter(|(_, ours, theirs)| {
             !is_redundant(a, *ours)
                 && (!is_redundant(b, *theirs)

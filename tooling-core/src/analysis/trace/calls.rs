@@ -371,6 +371,9 @@ impl<'u> Run<'u> {
             Role::OtherSync => _ = self.event(Event::Sync(Reach::Block)),
             Role::Exit => self.at = None,
             Role::WarpSync | Role::Warp => {
+                if api.library == Library::WMMA {
+                    self.matrix_access(call, callee, arguments);
+                }
                 let exchanged = self.unknown_call(call, callee, object, arguments, Source::Derived);
                 let from = self.dependence(exchanged);
                 let result = self.unknown(node.ty(), Source::Exchange, from);
@@ -409,6 +412,19 @@ impl<'u> Run<'u> {
         }
         // A vote of the block is the same in all its threads.
         Some(self.unknown(node.ty(), Source::Input, ZERO))
+    }
+
+    /// A warp loads or stores a matrix. Its first element stands for it, since its layout is not followed.
+    fn matrix_access(&mut self, call: Call<'u>, callee: Decl<'u>, arguments: &[Argument<'u>]) -> Option<()> {
+        let (pointer, kind) = match callee.name() {
+            "load_matrix_sync" => (arguments.get(1)?, AccessKind::Read),
+            "store_matrix_sync" => (arguments.first()?, AccessKind::Write),
+            _ => return None,
+        };
+        let (matrix, stored) = (self.pointee(pointer.value), self.terms().intern(Expr::Thread(0)));
+        self.event(Event::Sync(Reach::Warp));
+        self.access(call.node(), pointer.node.ty().pointee()?, matrix, kind, stored);
+        Some(())
     }
 
     /// The type of the storage that a collective's object was made with.

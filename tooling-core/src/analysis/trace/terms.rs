@@ -10,6 +10,8 @@ pub(in crate::analysis) const ZERO: Term = Term(0);
 pub(in crate::analysis) const ONE: Term = Term(1);
 /// Loops that nest deeper have their variables left untracked.
 pub(in crate::analysis) const MAX_LOOP_DEPTH: usize = 8;
+/// Repeated squaring makes a short term of very many factors.
+const MAX_FACTORS: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(in crate::analysis) enum Op {
@@ -342,6 +344,30 @@ impl Terms {
             }
         }
         new
+    }
+
+    /// A product's constant factor, and its other factors.
+    fn factors(&self, product: Term) -> (i64, Vec<Term>) {
+        let (mut constant, mut others, mut open) = (1i64, Vec::new(), vec![product]);
+        while let Some(term) = open.pop() {
+            match self.expr(term) {
+                Expr::Constant(value) => constant = constant.wrapping_mul(value),
+                Expr::Binary(Op::Mul, a, b) if others.len() + open.len() < MAX_FACTORS => open.extend([a, b]),
+                _ => others.push(term),
+            }
+        }
+        (constant, others)
+    }
+
+    /// Whether a bound was rounded to a multiple of what a loop adds to `counter`.
+    pub(in crate::analysis) fn is_whole_steps(&self, counter: Term, bound: Term) -> bool {
+        let Expr::Carried(index) = self.expr(counter) else { return false };
+        let Expr::Binary(Op::Add, start, step) = self.expr(self.carried[index as usize].next) else { return false };
+        let ((step_constant, step), (bound_constant, bound)) = (self.factors(step), self.factors(bound));
+        start == counter
+            && (step_constant != 1 || !step.is_empty())
+            && bound_constant.checked_rem(step_constant) == Some(0)
+            && step.iter().all(|factor| bound.contains(factor))
     }
 
     /// The terms that a term is directly made of. An unknown has none.
