@@ -105,7 +105,7 @@ fn a_warp_needs_syncwarp_and_a_collective_a_barrier() {
 
 #[test]
 fn a_matrix_is_loaded_only_after_a_barrier() {
-    let text = "#include <mma.h>
+    let text = r#"#include <mma.h>
         using namespace nvcuda::wmma;
         __global__ void multiply(const half *in) {
           __shared__ half early[256], late[256];
@@ -114,8 +114,19 @@ fn a_matrix_is_loaded_only_after_a_barrier() {
           load_matrix_sync(part, early, 16); // expect
           __syncthreads();
           load_matrix_sync(part, late, 16);
-        }";
-    Fixture::new("a.cu", text).command("nvcc -arch=sm_80").assert(check("gpu-shared-memory-race"));
+        }
+        __global__ void in_assembly(int *out) {
+          __shared__ int own[1024], others[1024];
+          const int *own_row = own + threadIdx.x / 4 * 4, *other_row = others + threadIdx.x % 8 * 4;
+          own[threadIdx.x] = others[threadIdx.x] = out[threadIdx.x];
+          asm("ldmatrix.sync.aligned.m8n8.x1.b16 {%0}, [%1];" : "=r"(out[0]) : "l"(own_row));
+          asm("ldmatrix.sync.aligned.m8n8.x1.b16 {%0}, [%1];" : "=r"(out[1]) : "l"(other_row)); // expect
+          own[threadIdx.x ^ 1] = 0;
+        }"#;
+    Fixture::new("a.cu", text)
+        .command("nvcc -arch=sm_80")
+        .selection(Selection::Device(None))
+        .assert(check("gpu-shared-memory-race"));
 }
 
 #[test]

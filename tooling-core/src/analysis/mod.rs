@@ -88,9 +88,14 @@ impl Memo<'_> {
     }
 }
 
-/// Whether inline assembly has a barrier or a wait for one, by its text up to the end of the statement.
-fn asm_synchronizes(statement: Node<'_>) -> bool {
+/// Whether the text of inline assembly, up to the end of the statement, has a word.
+fn asm_mentions(statement: Node<'_>, word: &str) -> bool {
     let text = statement.spelled_onward();
     let text = &text[..memchr::memmem::find(text, b");").unwrap_or(0)];
-    ["bar.", "barrier"].iter().any(|word| memchr::memmem::find(text, word.as_bytes()).is_some())
+    memchr::memmem::find(text, word.as_bytes()).is_some()
+}
+
+/// Whether inline assembly has a barrier or a wait for one.
+fn asm_synchronizes(statement: Node<'_>) -> bool {
+    asm_mentions(statement, "bar.") || asm_mentions(statement, "barrier")
 }

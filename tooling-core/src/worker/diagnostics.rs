@@ -73,6 +73,10 @@ pub(super) fn findings<'u>(unit: &'u Unit<'u>, main_file: &Path, with_warnings: 
             {
                 continue;
             }
+            // nvcc takes `%clock` for a register. clang only leaves that statement out.
+            Level::Error if is_nvcc && diagnostic.message.starts_with("invalid % escape in inline assembly") => {
+                continue;
+            }
             Level::Error
                 if unit.is_gpu()
                     && !is_missing_file

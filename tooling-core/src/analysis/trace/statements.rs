@@ -2,7 +2,8 @@
 
 use super::memory::{Cell, Place, Value};
 use super::terms::{ONE, Op, Source, Term, ZERO};
-use super::{Condition, Event, LoopInfo, Reach, Reason, Run};
+use super::{AccessKind, Condition, Event, LoopInfo, Reach, Reason, Run};
+use crate::analysis::{asm_mentions, asm_synchronizes};
 use crate::ast::{If, Kind, Loop, Node};
 
 /// How control leaves a statement.
@@ -418,16 +419,23 @@ impl<'u> Run<'u> {
     }
 
     fn assembly(&mut self, node: Node<'u>) {
+        let loads_matrix = asm_mentions(node, "ldmatrix");
         let from = node.operands().filter(|operand| operand.kind() == Kind::Implicit).fold(ZERO, |all, input| {
             let value = self.value(input);
+            if let (true, Value::Pointer(row), Some(element)) = (loads_matrix, value, input.ty().pointee()) {
+                self.event(Event::Sync(Reach::Warp));
+                self.access(node, element, row, AccessKind::Read, ZERO);
+            }
             self.join(all, value)
         });
         for output in node.operands().filter(|operand| operand.kind() != Kind::Implicit) {
             let (place, value) = (self.place(output), self.unknown(output.ty(), Source::Untracked, from));
             self.assign(place, value);
         }
-        if crate::analysis::asm_synchronizes(node) {
+        if asm_synchronizes(node) {
             self.event(Event::Sync(Reach::Block));
+        } else if asm_mentions(node, ".sync") {
+            self.event(Event::Sync(Reach::Warp));
         }
     }
 }
