@@ -130,6 +130,33 @@ fn a_matrix_is_loaded_only_after_a_barrier() {
 }
 
 #[test]
+fn waiting_for_ones_own_copy_is_no_barrier() {
+    let text = "#include <cuda/pipeline>
+        #include <cuda_pipeline.h>
+        __global__ void primitives(float *data) {
+          __shared__ float row[128];
+          __pipeline_memcpy_async(&row[threadIdx.x], &data[threadIdx.x], sizeof(float));
+          __pipeline_commit();
+          __pipeline_wait_prior(0);
+          data[threadIdx.x] = row[threadIdx.x];
+          data[threadIdx.x] = row[127 - threadIdx.x]; // expect
+        }
+        __global__ void objects(float *data) {
+          __shared__ float early[128], late[128];
+          auto pipe = cuda::make_pipeline();
+          pipe.producer_acquire();
+          cuda::memcpy_async(&early[threadIdx.x], &data[threadIdx.x], sizeof(float), pipe);
+          cuda::memcpy_async(&late[threadIdx.x], &data[threadIdx.x], sizeof(float), pipe);
+          pipe.producer_commit();
+          pipe.consumer_wait();
+          data[threadIdx.x] = early[127 - threadIdx.x]; // expect
+          __syncthreads();
+          data[threadIdx.x] = late[127 - threadIdx.x];
+        }";
+    Fixture::new("a.cu", text).command("nvcc -arch=sm_80").assert(check("gpu-shared-memory-race"));
+}
+
+#[test]
 fn fixes_compile_and_leave_nothing_to_fix() {
     let expected = [
         ("gpu-index-overflow", "i = static_cast<long long>(blockIdx.x) * blockDim.x"),

@@ -116,6 +116,11 @@ impl<'u> Type<'u> {
         self.raw.size()
     }
 
+    /// The type of a function type's parameter.
+    pub(crate) fn parameter(self, index: usize) -> Self {
+        self.with(self.raw.parameter(index))
+    }
+
     /// The alignment in bytes.
     pub fn alignment(self) -> Option<u64> {
         self.raw.alignment()

@@ -1,6 +1,6 @@
 //! Typed views that give roles to the children of calls, branches and loops. libclang gives them none.
 
-use super::{Decl, Kind, Node, Type};
+use super::{Decl, Kind, Node};
 
 /// A call of a function, a method, a constructor or an overloaded operator.
 #[derive(Clone, Copy, Debug)]
@@ -68,11 +68,6 @@ impl<'u> Call<'u> {
         } else {
             Some(first.bare()).filter(|member| member.kind() == Kind::Member)?.operands().next()
         }
-    }
-
-    /// The declared type of the callee's parameter at `index`.
-    pub(crate) fn parameter_type(self, index: usize) -> Option<Type<'u>> {
-        self.callee().map(|callee| callee.ty().with(callee.ty().raw.parameter(index)))
     }
 }
 

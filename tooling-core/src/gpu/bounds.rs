@@ -7,9 +7,8 @@ use std::iter::Peekable;
 const ANNOTATION: &str = "gpu-tidy:bounds ";
 const MAX_TEXT: usize = 400;
 
-/// The prelude spells the bound as an array's size, which clang prints evaluated. It prints no attribute of a
-/// template, so the prelude also keeps the bound's text, and plain arithmetic in that is evaluated here.
-pub(super) fn max_threads(kernel: Decl<'_>) -> Option<u64> {
+/// The arguments of a kernel's `__launch_bounds__`, as they are written.
+pub(super) fn written(kernel: Decl<'_>) -> Option<String> {
     let mut text = None;
     kernel.cursor().walk(|child, _| {
         text = (child.kind() == clang_sys::CXCursor_AnnotateAttr)
@@ -17,7 +16,13 @@ pub(super) fn max_threads(kernel: Decl<'_>) -> Option<u64> {
             .flatten();
         if text.is_some() || Kind::from_raw(child.kind()) == Kind::Block { Walk::Stop } else { Walk::Over }
     });
-    let text = text?;
+    text
+}
+
+/// The prelude spells the bound as an array's size, which clang prints evaluated. It prints no attribute of a
+/// template, so the prelude also keeps the bound's text, and plain arithmetic in that is evaluated here.
+pub(super) fn max_threads(kernel: Decl<'_>) -> Option<u64> {
+    let text = written(kernel)?;
     let printed = || {
         kernel
             .printed()

@@ -39,6 +39,10 @@ impl<'u> Kernel<'u> {
         super::bounds::max_threads(self.0)
     }
 
+    pub(crate) fn has_launch_bounds(self) -> bool {
+        super::bounds::written(self.0).is_some()
+    }
+
     /// The `__shared__` variables that the kernel and the functions it calls use, `extern` ones included.
     pub fn shared_variables(self) -> Vec<Decl<'u>> {
         let reached = Summary::reachable_from(self.0);

@@ -197,8 +197,11 @@ fn implied_by_conditions(trace: &Trace<'_>) -> Option<u32> {
 
 /// The block shapes that a kernel may be launched with, likeliest first.
 pub(super) fn shapes(trace: &Trace<'_>) -> Vec<Shape> {
-    let bound = Kernel::cast(trace.function).and_then(Kernel::max_threads).map(|threads| threads.min(1024) as u32);
-    let warp = trace.warp_size();
+    let (kernel, warp) = (Kernel::cast(trace.function), trace.warp_size());
+    let is_unsized = |access: &Access<'_>| access.object.ty().size().is_none();
+    // A bound that cannot be evaluated may be small, and dynamic memory does not show that a guess is too large.
+    let least = || (kernel?.has_launch_bounds() && trace.accesses.iter().all(is_unsized)).then_some(2 * warp);
+    let bound = kernel.and_then(Kernel::max_threads).map(|threads| threads.min(1024) as u32).or_else(least);
     let mut shapes: Vec<Shape> = Vec::new();
     if trace.axes[1] || trace.axes[2] {
         let flat = [

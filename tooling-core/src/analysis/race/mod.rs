@@ -275,6 +275,8 @@ impl<'t, 'u> Search<'t, 'u> {
         let [first, second] = [pair.first, pair.second].map(|index| trace.accesses[index]);
         let known = [first, second].map(|access| trace.literals(access.site));
         (trace.is_live(second.site) && self.are_compatible(pair, &known[0], &known[1])).then_some(())?;
+        let stages = [first, second].map(|access| trace.terms.unknown_stage(access.offset));
+        (stages[0] == stages[1]).then_some(())?;
         let threads = match first.kind {
             AccessKind::Collective => {
                 let (a, b) = (trace.terms.value(first.offset)?, trace.terms.value(second.offset)?);

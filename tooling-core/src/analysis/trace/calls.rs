@@ -36,6 +36,16 @@ fn tile_size(group: &str) -> Option<i64> {
     group.split_once("thread_block_tile<")?.1.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
 
+/// Whether a call copies, commits or waits for its own thread only, and so orders nothing between threads.
+fn is_one_threads_pipeline<'u>(call: Call<'u>, callee: Decl<'u>) -> bool {
+    let is_own = |operand: Node<'u>| {
+        let name = operand.ty().canonical().to_string();
+        name.contains("pipeline<") && name.contains("thread_scope_thread")
+    };
+    matches!(callee.name(), "__pipeline_memcpy_async" | "__pipeline_commit" | "__pipeline_wait_prior")
+        || call.object().into_iter().chain(call.arguments()).any(is_own)
+}
+
 impl<'u> Run<'u> {
     pub(super) fn this(&self) -> Place<'u> {
         self.frames.last().map_or(Place::Memory(ZERO), |frame| frame.this)
@@ -120,7 +130,7 @@ impl<'u> Run<'u> {
     /// The call's result; for a reference, a pointer to it.
     pub(super) fn call(&mut self, call: Call<'u>) -> Value<'u> {
         let node = call.node();
-        let Some(callee) = call.callee() else {
+        let Some(callee) = call.callee().or_else(|| self.pointed_to(call)) else {
             let result = self.opaque(node);
             self.event(Event::Sync(Reach::Block));
             return result;
@@ -137,7 +147,7 @@ impl<'u> Run<'u> {
         };
         let mut arguments = Vec::new();
         for (index, node) in call.arguments().into_iter().enumerate() {
-            let reference = call.parameter_type(index).filter(|ty| ty.is_reference()).and_then(Type::pointee);
+            let reference = Some(callee.ty().parameter(index)).filter(|ty| ty.is_reference()).and_then(Type::pointee);
             arguments.push(Argument {
                 node,
                 reference,
@@ -175,6 +185,15 @@ impl<'u> Run<'u> {
         }
     }
 
+    /// The function that a variable is known to point to, for a call through it.
+    fn pointed_to(&mut self, call: Call<'u>) -> Option<Decl<'u>> {
+        let name = call.callee_expression()?.bare();
+        match name.variable().map(|_| self.value(name)) {
+            Some(Value::Function(function)) => Some(function),
+            _ => None,
+        }
+    }
+
     fn should_inline(
         &self,
         call: Call<'u>,
@@ -192,7 +211,13 @@ impl<'u> Run<'u> {
             .map(|argument| argument.value)
             .chain(object.map(Value::Pointer))
             .any(|value| self.holds_shared(value, 4));
-        let is_lambda = || callee.parent().is_some_and(Decl::is_lambda);
+        // What a lambda has captured is not in its value.
+        let has_lambda = || {
+            let classes = arguments.iter().filter_map(|argument| argument.node.ty().decl());
+            classes.chain(callee.parent()).any(Decl::is_lambda)
+        };
+        // Such a function is often a table of functions, of which a run visits one row.
+        let is_selector = || arguments.is_empty() && callee.is_constexpr() && !call.node().ty().is_integer();
         let may_give_index = || {
             let result = call.node().ty();
             !result.is_floating() && !result.is_void()
@@ -203,7 +228,8 @@ impl<'u> Run<'u> {
         effects.synchronizes
             || effects.uses_shared
             || is_given_shared
-            || is_lambda()
+            || has_lambda()
+            || is_selector()
             || definition.descendants().len() <= MAX_HELPER_NODES && may_give_index()
     }
 
@@ -368,6 +394,14 @@ impl<'u> Run<'u> {
                 }
                 _ => _ = self.event(Event::Sync(Reach::Block)),
             },
+            Role::OtherSync if is_one_threads_pipeline(call, callee) => {
+                // The copy may land at any time before the wait, so it counts from its start.
+                if callee.name().ends_with("memcpy_async") {
+                    let (target, stored) = (self.pointee(first?.value), self.terms().intern(Expr::Thread(0)));
+                    let element = first?.node.uncast().ty();
+                    self.access(node, element.pointee()?, target, AccessKind::Write, stored);
+                }
+            }
             Role::OtherSync => _ = self.event(Event::Sync(Reach::Block)),
             Role::Exit => self.at = None,
             Role::WarpSync | Role::Warp => {

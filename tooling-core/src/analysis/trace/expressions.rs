@@ -42,6 +42,9 @@ impl<'u> Run<'u> {
             Kind::DeclRef | Kind::Member if node.decl().is_none_or(|decl| decl.kind() == Kind::EnumConstant) => {
                 self.constant(node)
             }
+            Kind::DeclRef if let Some(function) = node.decl().filter(|decl| decl.kind() == Kind::Function) => {
+                Some(Value::Function(function))
+            }
             Kind::Member | Kind::Call | Kind::Implicit if let Some(index) = ThreadIndex::cast(node) => {
                 Some(Value::Scalar(self.thread_index(index)))
             }

@@ -26,6 +26,7 @@ pub(super) enum Value<'u> {
     /// An object whose fields are those of a cell.
     Record(Cell),
     Vector(Builtin),
+    Function(Decl<'u>),
 }
 
 struct Slot<'u> {

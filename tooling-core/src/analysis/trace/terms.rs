@@ -1,6 +1,6 @@
 //! Symbolic integers: expressions over the thread index, loop variables and unknowns, each stored once.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// An integer expression in a [`Trace`](super::Trace). Equal expressions are equal terms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -368,6 +368,22 @@ impl Terms {
             && (step_constant != 1 || !step.is_empty())
             && bound_constant.checked_rem(step_constant) == Some(0)
             && step.iter().all(|factor| bound.contains(factor))
+    }
+
+    /// The counter that picks one of several buffers in an offset, if a loop sets it to an unknown.
+    pub(in crate::analysis) fn unknown_stage(&self, offset: Term) -> Option<Term> {
+        let (mut open, mut seen) = (vec![(offset, false)], FxHashSet::default());
+        while let Some((term, is_wrapped)) = open.pop() {
+            let (expr, traits) = (self.expr(term), self.traits(term));
+            if is_wrapped && matches!(expr, Expr::Unknown { .. }) && traits.loops != 0 {
+                return Some(term);
+            }
+            let wraps = matches!(expr, Expr::Binary(Op::Rem | Op::BitAnd, ..)) && !traits.varies;
+            if traits.unknown && seen.insert((term, is_wrapped)) {
+                open.extend(self.parts(term).map(|part| (part, is_wrapped || wraps)));
+            }
+        }
+        None
     }
 
     /// The terms that a term is directly made of. An unknown has none.
