@@ -337,7 +337,8 @@ fn colliding_threads<'u>(trace: &Trace<'u>, footprints: &mut Footprints<'_, 'u>,
             (footprints.of(pair.first, a_loops.len(), a_at), footprints.of(pair.second, b_loops.len(), b_at));
         // Threads that all store to one element mean to agree on it, and a wrong guess of the shape looks the same.
         // A whole warp that stores its result is one writer to the other warps.
-        let is_one_warp = |low: u16, high: u16| pair.scope != Reach::Warp && low % warp == 0 && high - low == warp - 1;
+        let is_one_warp =
+            |low: u16, high: u16| pair.scope != Reach::Warp && low.is_multiple_of(warp) && high - low == warp - 1;
         let is_redundant = |access: &Access<'u>, (low, high): (u16, u16)| {
             access.kind == AccessKind::Write && low != high && !is_one_warp(low, high)
         };
