@@ -57,6 +57,18 @@ fn a_missing_header_is_looked_for_again() {
 }
 
 #[test]
+fn a_job_that_lacks_a_header_is_cached_until_it_arrives() {
+    for (flags, arrival) in [("-I lib", "lib/later.h"), ("--sysroot=root", "root/usr/include/later.h")] {
+        let project = Project::new(&[("a.cpp", &format!("#include <later.h>\n{DROPPED}"))]);
+        project.database(&["a.cpp"], flags);
+        project.run("").exits(1).prints("file not found");
+        project.run("--format json").exits(1).prints(r#""cached": true"#);
+        project.write(arrival, "");
+        assert_run(&project, &[false], &["a.cpp:2"]);
+    }
+}
+
+#[test]
 fn a_header_link_that_moves_is_a_miss() {
     let project = Project::new(&[("a.cpp", "#include \"h.h\"\n"), ("one.h", DROPPED), ("two.h", DROPPED)]);
     for target in ["one.h", "two.h"] {

@@ -63,6 +63,11 @@ impl Inputs {
             && self.links.iter().all(|(link, target)| real(link) == *target)
     }
 
+    /// Whether a header of this name would be noticed in the include folders.
+    pub(crate) fn watches(&self, name: &str) -> bool {
+        !name.starts_with('/') && self.names.contains(name)
+    }
+
     fn names_in<'a>(&'a self, folder: &'a Path, disk: &Disk) -> impl Iterator<Item = &'a str> {
         let listing = disk.listing(folder);
         self.names.iter().map(String::as_str).filter(move |name| match name.split_once('/') {

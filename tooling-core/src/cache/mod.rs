@@ -36,10 +36,13 @@ impl Part {
         self.findings.iter().any(|finding| finding.check == COMPILE_ERROR)
     }
 
-    /// Whether a header could not be read. No input need show its arrival, as with `-include` of a generated one.
+    /// Whether a header could not be read and no input would show its arrival, as with `-include` of a generated one.
     fn lacks_file(&self) -> bool {
         let mut errors = self.findings.iter().filter(|finding| finding.check == COMPILE_ERROR);
-        errors.any(|error| error.message.contains("file not found") || error.message.starts_with("cannot open file"))
+        errors.any(|error| match error.message.split_once("' file not found") {
+            Some((name, _)) => !self.inputs.watches(name.trim_start_matches('\'')),
+            None => error.message.starts_with("cannot open file"),
+        })
     }
 }
 

@@ -14,7 +14,6 @@ const LENIENCY: &str = "c++11-narrowing missing-template-arg-list-after-template
 /// Macros with these beginnings configure system headers.
 const SYSTEM_MACROS: [&str; 12] =
     ["_", "CUDA", "CU_", "CUB_", "CUBLAS", "CCCL", "THRUST", "LIBCU", "HIP_", "ROC", "NV", "WIN32"];
-const SYSTEM_FOLDERS: [&str; 2] = ["/usr/local/include", "/usr/include"];
 
 /// A job's arguments, in parts, because a prefix of system headers is built without the project's own.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -79,9 +78,7 @@ impl ClangCommand {
                 }
             }
             // The SDK's headers must be system headers, or they would be checked.
-            Flag::Folder(_, folder)
-                if sdk_folders.contains(&real(Path::new(folder))) || SYSTEM_FOLDERS[1] == folder =>
-            {
+            Flag::Folder(_, folder) if sdk_folders.contains(&real(Path::new(folder))) || folder == "/usr/include" => {
                 return;
             }
             // clang's `<stdatomic.h>` and others would pass on to gcc's, which use built-ins that clang lacks.
@@ -104,6 +101,17 @@ impl ClangCommand {
         };
         flag.push_to(part);
     }
+}
+
+/// The folders that clang searches by itself, and into which packages install headers.
+fn implicit_folders(job: &Job) -> [PathBuf; 3] {
+    let roots = job.flags().filter_map(|flag| match flag {
+        Flag::Other(word) => word.strip_prefix("--sysroot=").or(word.strip_prefix("-isysroot")),
+        _ => None,
+    });
+    let root = Path::new(roots.last().unwrap_or("/"));
+    let multiarch = format!("usr/include/{}-linux-gnu", std::env::consts::ARCH);
+    ["usr/local/include", &multiarch, "usr/include"].map(|folder| root.join(folder))
 }
 
 impl Toolchain {
@@ -153,7 +161,7 @@ impl Toolchain {
         let from_environment = ["CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH"].iter().filter_map(std::env::var_os);
         let implicit = from_environment
             .flat_map(|list| std::env::split_paths(&list).collect::<Vec<_>>())
-            .chain(SYSTEM_FOLDERS.map(PathBuf::from));
+            .chain(implicit_folders(job));
         command.folders.extend(implicit.map(|folder| (Kind::System, folder)));
         command.folders.sort_by_key(|(kind, _)| *kind);
         command.common.push("-Wno-unknown-warning-option".to_owned());
