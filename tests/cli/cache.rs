@@ -149,6 +149,17 @@ fn findings_do_not_depend_on_prefixes_the_cache_or_the_workers() {
 }
 
 #[test]
+fn chained_prefixes_serve_a_later_run() {
+    let project = sharing();
+    project.run("").exits(0);
+    // clang compares the times of prefixes in whole seconds.
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    project.write("a.cpp", project.read("a.cpp") + "// edited\n");
+    let profile = project.run("--profile").exits(0).says("2 cached").err;
+    assert!(!profile.contains("parse prefixes") && !profile.contains("parsed again"), "{profile}");
+}
+
+#[test]
 fn cached_runs_equal_fresh_ones_under_random_edits() {
     let seed = std::env::var("GPU_TIDY_TEST_SEED").map_or(1, |seed| seed.parse().unwrap());
     let (mut random, project) = (fastrand::Rng::with_seed(seed), sharing());

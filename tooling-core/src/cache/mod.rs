@@ -142,8 +142,10 @@ impl Cache {
         serde_json::from_slice(body).ok()
     }
 
+    /// Sets the time of access, since clang refuses a prefix whose parent has a new time of modification.
     pub(crate) fn mark_used(path: &Path) {
-        let _ = std::fs::File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
+        let now = std::fs::FileTimes::new().set_accessed(SystemTime::now());
+        let _ = std::fs::File::open(path).and_then(|file| file.set_times(now));
     }
 
     pub(crate) fn write(&self, path: &Path, value: &impl Serialize) {
@@ -205,7 +207,7 @@ impl Cache {
         let entries = folders.iter().flat_map(|name| walkdir::WalkDir::new(self.folder(name))).flatten();
         let describe = |entry: walkdir::DirEntry| {
             let metadata = entry.metadata().ok().filter(std::fs::Metadata::is_file)?;
-            Some((metadata.modified().ok()?, metadata.len(), entry.into_path()))
+            Some((metadata.accessed().ok()?, metadata.len(), entry.into_path()))
         };
         entries.filter_map(describe).collect()
     }
