@@ -114,6 +114,11 @@ impl<'u> Run<'u> {
         let Some(variable) = node.decl().filter(|variable| !variable.is_global()) else { return };
         let ty = variable.ty();
         let initializer = node.operands().last().filter(|last| !ty.is_array() || last.kind() == Kind::InitList);
+        let has_call = || node.descendants().any(|inner| inner.kind() == Kind::Call);
+        // clang keeps the value for each use of the name, but would run the calls in the initialiser again.
+        if ty.is_integer() && ty.is_const() && has_call() && variable.is_constexpr() {
+            return;
+        }
         let place = match initializer {
             Some(value) if ty.is_reference() => self.place(value),
             _ => {
