@@ -6,50 +6,10 @@ use crate::launcher::Call;
 use crate::options::{self, Input, Options};
 use crate::paths::same_file;
 use crate::plan::Graph;
-use crate::{Arch, CommandError, Compiler, Entry, Job, Language, triple};
+use crate::{Adjustments, Arch, Argument, CommandError, Compiler, Entry, Job, Language, triple};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-
-/// Changes to a command before it is read, as with clang-tidy's `--extra-arg`.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Adjustments {
-    /// Arguments in clang's dialect, put before the command's own.
-    pub before: Vec<String>,
-    /// Arguments in clang's dialect, put after the command's own.
-    pub after: Vec<String>,
-    /// Words to remove from the command.
-    pub removed: Vec<String>,
-}
-
-/// What became of an argument.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Fate {
-    /// It reaches clang as it is.
-    Kept,
-    /// It became these clang arguments, or this part of the plan.
-    Translated(String),
-    /// It is left out, for this reason.
-    Dropped(&'static str),
-}
-
-/// One argument of a command, with its value, and what became of it.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Argument {
-    /// The words as they were written.
-    pub words: Vec<String>,
-    /// What became of them.
-    pub fate: Fate,
-}
-
-impl Argument {
-    pub(crate) fn dropped(words: Vec<String>, reason: &'static str) -> Self {
-        Self { words, fate: Fate::Dropped(reason) }
-    }
-}
 
 type VersionLookup = dyn Fn(&Path) -> Option<(u32, u32)> + Send + Sync;
 

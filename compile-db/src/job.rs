@@ -36,6 +36,7 @@ pub(crate) struct Setup {
     pub(crate) explicit_target: bool,
     pub(crate) relocatable: bool,
     pub(crate) device_debug: bool,
+    pub(crate) fast_math: bool,
     pub(crate) ptx: Option<Box<[Arch]>>,
 }
 
@@ -137,6 +138,11 @@ impl Job {
     /// Whether nvcc's `-G` turns optimisation of device code off.
     pub fn has_device_debug(&self) -> bool {
         self.source.setup.device_debug
+    }
+
+    /// Whether the command has nvcc's `--use_fast_math`.
+    pub fn has_fast_math(&self) -> bool {
+        self.source.setup.fast_math
     }
 
     /// The sanitizers that reach this job.

@@ -67,20 +67,25 @@ impl Call {
         let known = words[first..].iter().take_while(|word| !takes_flags(word)).take(8).position(is_compiler);
         // `distcc -c a.c` stands for the compiler itself.
         let mut start = known.map_or(first - usize::from(is_launchers_option), |known| first + known);
-        let program = Program::from_path(&words[start]);
+        let mut program = Program::from_path(&words[start]);
         if program.wraps_nvcc {
             start += words[start + 1..].iter().take_while(|word| is_compiler(word)).count();
         }
+        let (launchers, arguments) = (&words[..start], &words[start + 1..]);
+        program.cxx_mode = last_value(arguments, &["--driver-mode"]).map_or(program.cxx_mode, |mode| mode == "g++");
+        let of_env =
+            launchers.iter().position(|word| file_name(word) == "env").map_or(&[][..], |env| &launchers[env..]);
+        let moves = [last_value(of_env, &["-C", "--chdir"]), last_value(arguments, &["-working-directory"])];
         let mut call = Self {
-            directory: directory.to_owned(),
-            environment: words[..start].iter().filter_map(|word| assignment(word)).collect(),
+            directory: moves.into_iter().flatten().fold(directory.to_owned(), |from, to| absolute(&from, to)),
+            environment: launchers.iter().filter_map(|word| assignment(word)).collect(),
             program,
-            words: words[start + 1..].to_vec(),
+            words: arguments.to_vec(),
             quoting,
             left_out: Vec::new(),
         };
         if start > 0 {
-            call.left_out.push(Argument::dropped(words[..start].to_vec(), "launches the compiler"));
+            call.left_out.push(Argument::dropped(launchers.to_vec(), "launches the compiler"));
         }
         Some(call)
     }
@@ -89,6 +94,14 @@ impl Call {
     pub(crate) fn variable(&self, name: &str) -> Option<&str> {
         self.environment.iter().rev().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
     }
+}
+
+/// The value of the last `NAME VALUE` or `NAME=VALUE`, for the few options that decide how all others are read.
+fn last_value<'w>(words: &'w [String], names: &[&str]) -> Option<&'w str> {
+    words.iter().enumerate().rev().find_map(|(index, word)| match word.split_once('=') {
+        Some((name, value)) => names.contains(&name).then_some(value),
+        None => words.get(index + 1).filter(|_| names.contains(&word.as_str())).map(String::as_str),
+    })
 }
 
 fn assignment(word: &str) -> Option<(String, String)> {

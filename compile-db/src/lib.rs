@@ -16,6 +16,7 @@
 //! ```
 
 mod arch;
+mod argument;
 mod borrow;
 mod compiler;
 mod database;
@@ -35,14 +36,17 @@ mod split;
 mod triple;
 
 pub use arch::{Arch, Vendor};
+pub use argument::{Adjustments, Argument, Fate};
 pub use compiler::Compiler;
 pub use database::Database;
 pub use entry::Entry;
 pub use error::{CommandError, LoadError};
 pub use flag::{Flag, Search};
-pub use interpreter::{Adjustments, Argument, Fate, Interpreter, Invocation, Outcome, Planned};
+pub use interpreter::{Interpreter, Invocation, Outcome, Planned};
 pub use job::{Emits, Job};
 pub use language::Language;
+// Shared with gpu-tidy's other crates, and no part of the promised API.
+#[doc(hidden)]
 pub use paths::{absolute, read_text};
 pub use sanitizer::DroppedSanitizer;
 pub use select::Selection;

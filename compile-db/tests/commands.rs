@@ -3,7 +3,7 @@
 mod common;
 
 use common::Folder;
-use compile_db::{Adjustments, CommandError, Compiler, Entry, Fate, Interpreter, Language};
+use compile_db::{Adjustments, CommandError, Compiler, Emits, Entry, Fate, Interpreter, Language};
 
 fn project() -> Folder {
     Folder::with_empty_files(&["a.cpp", "a.cu", "a.c", "sub/keep"])
@@ -48,6 +48,28 @@ fn a_chain_gives_the_command_that_compiles_the_file() {
     assert_flags(&folder, "(cd sub && g++ -c ../a.cpp -DA)", "-DA");
     assert_flags(&folder, "sh -c 'cd sub && g++ -I. -c ../a.cpp'", "-I./sub");
     assert_flags(&folder, "export CPATH=inc && g++ -c a.cpp && export CPATH=late", "-I./inc");
+}
+
+#[test]
+fn the_folder_and_the_drivers_mode_apply_to_the_whole_command() {
+    let folder = project();
+    for start in ["env -C sub g++", "nice env --chdir=sub A=1 g++"] {
+        assert_flags(&folder, &format!("{start} -Iinc -c ../a.cpp"), "-I./sub/inc");
+    }
+    for option in ["-working-directory sub", "-working-directory=sub"] {
+        assert_flags(&folder, &format!("clang++ -Iinc {option} -c ../a.cpp"), "-I./sub/inc");
+    }
+    assert_flags(&folder, "g++ -C -Iinc -c a.cpp", "-I./inc");
+    assert_eq!(folder.jobs("a.c", "clang -c a.c --driver-mode=g++")[0].language(), Language::Cxx);
+    assert_eq!(folder.jobs("a.c", "clang++ --driver-mode=gcc -c a.c")[0].language(), Language::C);
+}
+
+#[test]
+fn the_last_word_on_lto_decides() {
+    let emits = |flags: &str| project().jobs("a.cpp", &format!("clang++ {flags} -c a.cpp"))[0].emits();
+    assert_eq!(emits("-flto=thin -fno-lto"), Emits::Object);
+    assert_eq!(emits("-fno-lto -flto"), Emits::Bitcode);
+    assert_eq!(emits("-emit-llvm -fno-lto"), Emits::Bitcode);
 }
 
 #[test]

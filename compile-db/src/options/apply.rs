@@ -192,9 +192,17 @@ impl Reader<'_> {
                 if relocatable { "-fgpu-rdc, and the phases" } else { PHASES }
             }
             Meaning::EmitLlvm => {
-                options.host_lto = true;
-                options.emit_llvm |= word == "-emit-llvm";
+                options.emit_llvm = true;
                 PHASES
+            }
+            Meaning::Lto => {
+                options.host_lto = on;
+                PHASES
+            }
+            Meaning::ReadFirst => "how the other arguments are read",
+            Meaning::NvccFastMath => {
+                self.fast_math = true;
+                "how device code is generated"
             }
             Meaning::NewDriver => {
                 options.new_driver = Some(on);

@@ -45,6 +45,7 @@ impl Reader<'_> {
             explicit_target: self.options.target.is_some() || !self.options.apple_archs.is_empty(),
             relocatable: self.relocatable,
             device_debug: self.device_debug && !self.device_optimized,
+            fast_math: self.fast_math,
             ptx,
         };
         Ok((self.options, setup, self.arguments))

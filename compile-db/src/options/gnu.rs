@@ -34,7 +34,7 @@ pub(super) const ROWS: &[Row] = &[
     ("-fsyntax-only", Bare, StopAt(Stop::Syntax)),
     ("-S --assemble", Bare, StopAt(Stop::Backend)),
     ("-c --compile -emit-obj -emit-llvm-bc", Bare, StopAt(Stop::Assemble)),
-    ("-emit-llvm", Bare, EmitLlvm), ("-flto", Joined, EmitLlvm),
+    ("-emit-llvm", Bare, EmitLlvm), ("-flto", Joined, Lto), ("-fno-lto", Bare, Lto),
 
     ("-target --target -triple", Value, Target),
     ("-arch", Value, AppleArch),
@@ -91,8 +91,8 @@ pub(super) const ROWS: &[Row] = &[
     ("--param -mllvm -G -Xanalyzer -mrelocation-model -mthread-model -mlink-builtin-bitcode -pic-level -tune-cpu
       -target-feature -target-abi -aux-target-cpu -main-file-name -fcuda-include-gpubinary -stack-protector
       -stack-protector-buffer-size -fdebug-compilation-dir -ferror-limit -fmessage-length", Value, CODEGEN),
-    ("-aux-triple -resource-dir -internal-isystem -internal-externc-isystem -imultilib -imultiarch -working-directory
-      --driver-mode -ivfsoverlay", Value, DRIVER),
+    ("-aux-triple -resource-dir -internal-isystem -internal-externc-isystem -imultilib -imultiarch -ivfsoverlay", Value, DRIVER),
+    ("-working-directory --driver-mode", Value, ReadFirst),
     ("-MF -MT -MQ -MJ", Either, WRITES),
     ("-dependency-file --serialize-diagnostics -dumpbase -dumpbase-ext -dumpdir -aux-info -index-store-path", Value, WRITES),
     ("-MD -MMD -MP -MG -save-temps --save-temps -ftime-trace -fdump-", Joined, WRITES),

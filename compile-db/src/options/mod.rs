@@ -114,6 +114,7 @@ pub(crate) struct Reader<'c> {
     relocatable: bool,
     device_debug: bool,
     device_optimized: bool,
+    fast_math: bool,
     per_thread_stream: bool,
     precompiles: bool,
 }
@@ -145,6 +146,7 @@ pub(crate) fn read<'c>(
         relocatable: false,
         device_debug: false,
         device_optimized: false,
+        fast_math: false,
         per_thread_stream: false,
         precompiles: false,
     };

@@ -30,6 +30,7 @@ pub(super) const ROWS: &[Row] = &[
     ("-cubin --cubin", Bare, NvccCubin),
     ("-fatbin --fatbin", Bare, DeviceOnly(Stop::Assemble)),
     ("-G --device-debug", Bare, NvccDeviceDebug(true)),
+    ("-use_fast_math --use_fast_math", Bare, NvccFastMath),
     ("-dopt --dopt", Value, NvccDeviceDebug(false)),
     ("-default-stream --default-stream", Value, NvccDefaultStream),
     ("-extended-lambda --extended-lambda -expt-extended-lambda --expt-extended-lambda", Bare, As(&["-D__CUDACC_EXTENDED_LAMBDA__"])),
@@ -42,7 +43,7 @@ pub(super) const ROWS: &[Row] = &[
     ("-Wno-deprecated-declarations --Wno-deprecated-declarations", Bare, As(&["-Wno-deprecated-declarations"])),
     ("-Werror --Werror", Value, WERROR),
 
-    ("-g --debug -lineinfo --generate-line-info -pg --profile -use_fast_math --use_fast_math -restrict --restrict
+    ("-g --debug -lineinfo --generate-line-info -pg --profile -restrict --restrict
       -m64 --m64 --no-align-double -no-compress --no-compress -extra-device-vectorization --extra-device-vectorization
       -keep-device-functions --keep-device-functions -src-in-ptx --source-in-ptx -gen-opt-lto --gen-opt-lto -reloc-ptx
       --relocatable-ptx -astoolspatch --compile-as-tools-patch -nohdinitlist --no-host-device-initializer-list

@@ -64,6 +64,9 @@ pub(super) enum Meaning {
     Output,
     StopAt(Stop),
     EmitLlvm,
+    Lto,
+    /// Applied when the call was found, since it decides how the other options are read.
+    ReadFirst,
     Only(Sides),
     /// nvcc's modes that make no host code.
     DeviceOnly(Stop),
@@ -92,6 +95,7 @@ pub(super) enum Meaning {
     OptionsFile,
     HostOptions,
     NvccCubin,
+    NvccFastMath,
     /// `-dlto`, which makes device code relocatable whatever `-rdc` says.
     NvccLto,
     NvccArch,
