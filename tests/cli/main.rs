@@ -2,6 +2,7 @@
 
 mod cache;
 mod clang_tidy;
+mod dialect;
 mod encodings;
 mod faults;
 mod fixes;

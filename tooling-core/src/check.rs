@@ -1,7 +1,8 @@
 //! The `Check` trait, and what a check is given to report with.
 
 use crate::ast::{Kind, Node, Unit};
-use crate::finding::{Finding, Location};
+use crate::finding::Finding;
+use crate::location::Location;
 use compile_db::Job;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

@@ -1,69 +1,12 @@
-//! Findings, and the locations, notes and fixes that they carry.
+//! Findings, and the notes and fixes that they carry.
 
+use crate::location::{Edit, Location};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::path::PathBuf;
 
 /// The name under which compile errors are reported.
 pub(crate) const COMPILE_ERROR: &str = "clang-diagnostic-error";
-
-/// A place in a file. Lines and columns count from 1, and columns count bytes, as clang's do.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Location {
-    /// The absolute path, with symbolic links resolved.
-    pub file: PathBuf,
-    /// The line.
-    pub line: u32,
-    /// The column.
-    pub column: u32,
-}
-
-impl Location {
-    /// A location.
-    pub fn new(file: impl Into<PathBuf>, line: u32, column: u32) -> Self {
-        Self { file: file.into(), line, column }
-    }
-}
-
-impl fmt::Display for Location {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}:{}", self.file.display(), self.line, self.column)
-    }
-}
-
-/// A range of bytes in a file that may be edited.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Span {
-    pub(crate) file: PathBuf,
-    pub(crate) start: u32,
-    pub(crate) end: u32,
-}
-
-impl Span {
-    /// An edit that replaces the span.
-    pub fn replace(self, text: impl Into<String>) -> Edit {
-        Edit { span: self, text: text.into() }
-    }
-
-    /// An edit that inserts before the span.
-    pub fn insert_before(self, text: impl Into<String>) -> Edit {
-        Self { end: self.start, ..self }.replace(text)
-    }
-
-    /// An edit that inserts after the span.
-    pub fn insert_after(self, text: impl Into<String>) -> Edit {
-        Self { start: self.end, ..self }.replace(text)
-    }
-}
-
-/// One replacement of a [`Span`].
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Edit {
-    #[serde(flatten)]
-    pub(crate) span: Span,
-    pub(crate) text: String,
-}
 
 /// Edits that resolve a finding. They are applied all together or not at all.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -89,6 +32,7 @@ impl Fix {
 /// Whether a finding fails the run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Severity {
     /// It does not.
     Warning,
@@ -177,77 +121,22 @@ impl Finding {
         self
     }
 
-    /// Sets the fix. `None` is allowed, since code in a macro has no [`Span`] to edit.
+    /// Sets the fix. `None` is allowed, since code in a macro has no [`Span`](crate::Span) to edit.
     pub fn fix(&mut self, fix: impl Into<Option<Fix>>) -> &mut Self {
         self.fix = fix.into();
         self
     }
 }
 
-impl From<crate::ast::Node<'_>> for Location {
-    fn from(node: crate::ast::Node<'_>) -> Self {
-        node.location()
-    }
-}
-
-impl From<crate::ast::Decl<'_>> for Location {
-    fn from(decl: crate::ast::Decl<'_>) -> Self {
-        decl.location()
-    }
-}
-
-/// Findings without repeats. The result does not depend on the order in which they are added.
-#[derive(Default)]
-pub(crate) struct Merged(std::collections::BTreeMap<(Location, String, Vec<Location>, Option<String>), Finding>);
-
-impl Merged {
-    pub(crate) fn add(&mut self, mut finding: Finding) {
-        let distinct = (!finding.origin.instantiated).then(|| finding.message.clone());
-        let key = (finding.location.clone(), finding.check.clone(), finding.origin.macros.clone(), distinct);
-        if let Some(earlier) = self.0.remove(&key) {
-            let (kept, other) = if (&earlier.message, &earlier.notes) <= (&finding.message, &finding.notes) {
-                (earlier, finding)
-            } else {
-                (finding, earlier)
-            };
-            finding = kept;
-            finding.absorb(&other);
-        }
-        self.0.insert(key, finding);
-    }
-
-    /// The findings as they were added, for merging again later.
-    pub(crate) fn into_parts(self) -> Vec<Finding> {
-        self.0.into_values().collect()
-    }
-
-    /// The findings in order. One that a template has as written stands for those of its instantiations.
-    pub(crate) fn finish(self) -> Vec<Finding> {
-        let mut findings: Vec<Finding> = Vec::new();
-        for mut finding in self.0.into_values() {
-            let same_code = |last: &mut Finding| {
-                last.origin.instantiated
-                    && (&last.location, &last.check, &last.origin.macros)
-                        == (&finding.location, &finding.check, &finding.origin.macros)
-            };
-            if let Some(instantiated) = findings.pop_if(same_code) {
-                finding.absorb(&instantiated);
-            }
-            findings.push(finding);
-        }
-        findings
-    }
-}
-
-impl Finding {
-    fn absorb(&mut self, other: &Self) {
-        self.severity = self.severity.max(other.severity);
-        self.targets.extend_from_slice(&other.targets);
-        self.targets.sort_by(|a, b| (a != "host", a.len(), a).cmp(&(b != "host", b.len(), b)));
-        self.targets.dedup();
-        // One edit must suit every instantiation and job that shares the text.
-        if self.fix != other.fix {
-            self.fix = None;
-        }
-    }
+/// A function that was not fully analysed, such as one that passed a budget.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Incomplete {
+    /// Where the function is.
+    #[serde(flatten)]
+    pub location: Location,
+    /// Its name.
+    pub function: String,
+    /// Why.
+    pub reason: String,
 }

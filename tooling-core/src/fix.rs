@@ -1,7 +1,9 @@
 //! Choosing a consistent set of fixes, and applying, previewing or exporting it.
 
-use crate::files::{Sources, digest, real, repository_path, stage};
-use crate::finding::{Edit, Finding, Fix};
+use crate::files::{digest, real, repository_path, stage};
+use crate::finding::{Finding, Fix};
+use crate::location::Edit;
+use crate::sources::Sources;
 use anyhow::Context as _;
 use serde_json::json;
 use std::collections::{BTreeMap, BTreeSet};

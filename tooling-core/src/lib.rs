@@ -29,6 +29,7 @@
 mod sys;
 
 pub mod analysis;
+mod api;
 pub mod ast;
 mod cache;
 mod check;
@@ -38,12 +39,17 @@ mod filter;
 mod finding;
 mod fix;
 pub mod gpu;
+mod location;
 pub mod matcher;
+mod memo;
+mod merged;
 mod output;
 mod prefix;
 mod report;
 mod run;
 mod settings;
+mod sources;
+mod suggest;
 pub mod testing;
 mod tool;
 mod toolchain;
@@ -51,6 +57,8 @@ mod worker;
 
 pub use check::{Check, Context, Facts, Meta};
 pub use compile_db;
-pub use finding::{Edit, Finding, Fix, Location, Note, Severity, Span};
-pub use report::{Incomplete, JobReport, Report, Status};
-pub use tool::{Command, Render, Tool};
+pub use finding::{Finding, Fix, Incomplete, Note, Severity};
+pub use location::{Edit, Location, Span};
+pub use output::Render;
+pub use report::{JobReport, Report, Status};
+pub use tool::{Command, Tool};

@@ -1,7 +1,7 @@
 //! The result of a run, which is also the JSON report.
 
 use crate::check::{Fact, Facts};
-use crate::finding::{Finding, Location, Severity};
+use crate::finding::{Finding, Incomplete, Severity};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -11,6 +11,7 @@ pub(crate) const VERSION: u32 = 1;
 /// How a job ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Status {
     /// It was analysed.
     Ok,
@@ -56,19 +57,6 @@ pub struct JobReport {
     /// The file whose command it borrowed, if it has no entry of its own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub borrowed_from: Option<PathBuf>,
-}
-
-/// A function that an analysis gave up on because it passed its budget.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Incomplete {
-    /// Where the function is.
-    #[serde(flatten)]
-    pub location: Location,
-    /// Its name.
-    pub function: String,
-    /// Which budget it passed.
-    pub reason: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

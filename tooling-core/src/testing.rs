@@ -12,7 +12,8 @@
 //! ```
 
 use crate::ast::Target;
-use crate::finding::{COMPILE_ERROR, Merged};
+use crate::finding::COMPILE_ERROR;
+use crate::merged::Merged;
 use crate::toolchain::{Sdks, Toolchain};
 use crate::worker::{Analysis, Request, analyse};
 use crate::{Check, Context, Facts, Finding};

@@ -1,12 +1,7 @@
 //! A set of checks as a whole program.
 
-use crate::{Check, Report};
-use std::io::{self, Write};
-use std::process::ExitCode;
+use crate::{Check, Render};
 use std::sync::Arc;
-
-/// Writes a report in one format.
-pub type Render = fn(&Report, &mut dyn Write) -> io::Result<()>;
 
 /// A subcommand that runs like `check`, with one more check to gather facts and with formats of its own.
 pub struct Command {
@@ -30,7 +25,7 @@ impl Command {
         self
     }
 
-    /// Adds a format, or replaces one of the tool's. To be merged, a shard's `json` must hold the [`Report`]'s fields.
+    /// Adds a format, or replaces one of the tool's. To be merged, a shard's `json` must hold the [`Report`](crate::Report)'s fields.
     #[must_use]
     pub fn format(mut self, name: &'static str, render: Render) -> Self {
         self.formats.push((name, render));
@@ -111,15 +106,6 @@ impl Tool {
     pub fn command(mut self, command: Command) -> Self {
         self.commands.push(command);
         self
-    }
-
-    /// Runs the program. The status is 0 if all was analysed, 1 for an error finding, and 2 for an incomplete run.
-    pub fn main(self) -> ExitCode {
-        if crate::worker::is_worker() {
-            crate::worker::serve(self.all_checks().cloned().collect())
-        } else {
-            crate::cli::main(&self)
-        }
     }
 
     pub(crate) fn all_checks(&self) -> impl Iterator<Item = &Arc<dyn Check>> {

@@ -136,7 +136,7 @@ impl<'u> Cfg<'u> {
     /// The graph of the innermost function or lambda around a node.
     pub fn around(node: Node<'u>) -> Option<Rc<Self>> {
         let function = node.function()?;
-        Some(node.unit().memo.graphs.get(function, || {
+        Some(node.unit().analyses().graphs.get(function, || {
             let mut builder = Builder::default();
             builder.step(function);
             builder.statements(function.body());

@@ -47,13 +47,13 @@ impl Dependence {
     }
 
     fn variables<'u>(function: Node<'u>) -> Rc<Variables<'u>> {
-        function.unit().memo.variables.get(function, || {
+        function.unit().analyses().variables.get(function, || {
             let parameters = function.children().filter(|child| child.kind() == Kind::Parameter).filter_map(Node::decl);
             let mut variables: Variables<'u> =
                 parameters.enumerate().map(|(index, parameter)| (parameter, Self::parameter(index))).collect();
             let assigned = |node: Node<'u>| match node.kind() {
                 Kind::Variable => node.decl().filter(|variable| !variable.is_global()).zip(node.operands().last()),
-                Kind::DeclRef if super::assignments::may_change(node) => {
+                Kind::DeclRef if crate::ast::assignments::may_change(node) => {
                     node.variable().filter(|variable| !variable.is_global()).zip(Assignments::stored_by(node))
                 }
                 _ => None,
@@ -104,7 +104,7 @@ impl Dependence {
 
     /// What a function's result depends on. All its parameters, if its body is not known.
     pub(super) fn of_result(function: Decl<'_>) -> Self {
-        let results = &function.unit().memo.results;
+        let results = &function.unit().analyses().results;
         results.get(function, || {
             let is_grid = || function.parent().is_some_and(|group| group.name() == "grid_group");
             match function.api().filter(|api| api.library == Library::GROUPS).map(|_| function.name()) {
@@ -116,7 +116,7 @@ impl Dependence {
             let summary = Some(function).filter(|function| !function.result_type().is_void()).and_then(Summary::of);
             let Some(definition) = summary.map(|summary| summary.definition()) else { return Self(!(THREAD | BLOCK)) };
             // A recursive call adds nothing to what the other returns give.
-            results.0.borrow_mut().insert(function, Self::default());
+            results.assume(function, Self::default());
             let returned = definition
                 .descendants_where(|node| node.kind() != Kind::Lambda)
                 .filter(|node| node.kind() == Kind::Return);

@@ -1,7 +1,8 @@
 //! The call graph: what each function does itself, and what it reaches.
 
+use super::asm::Assembly;
 use crate::ast::{Call, Decl, Kind, Node};
-use crate::gpu::{Builtin, MemorySpace, Role, ThreadIndex};
+use crate::gpu::{Builtin, Kernel, MemorySpace, Role, ThreadIndex};
 use rustc_hash::FxHashSet;
 use std::rc::Rc;
 
@@ -25,7 +26,7 @@ pub(super) struct Effects {
 impl<'u> Summary<'u> {
     /// The summary of a function of the user's whose body is in this unit.
     pub fn of(function: Decl<'u>) -> Option<Rc<Self>> {
-        function.unit().memo.summaries.get(function, || {
+        function.unit().analyses().summaries.get(function, || {
             let definition = Some(function).filter(|function| !function.is_system())?.definition()?;
             let (mut calls, mut globals) = (Vec::new(), Vec::new());
             for node in definition.descendants() {
@@ -75,13 +76,12 @@ impl<'u> Summary<'u> {
         while let Some((_, caller)) = reached.get(next).cloned() {
             next += 1;
             for &call in &caller.calls {
-                let callee =
-                    call.callee().filter(|callee| crate::gpu::Kernel::cast(*callee).is_none()).and_then(Self::of);
+                let callee = call.callee().filter(|callee| Kernel::cast(*callee).is_none()).and_then(Self::of);
                 reached
                     .extend(callee.filter(|callee| seen.insert(callee.definition)).map(|callee| (Some(call), callee)));
             }
             if reached.len() > MAX_REACHED {
-                function.unit().memo.give_up(function, "it reaches more than 20,000 functions");
+                function.unit().give_up_on(function, "it reaches more than 20,000 functions");
                 break;
             }
         }
@@ -99,7 +99,7 @@ impl<'u> Summary<'u> {
     }
 
     pub(super) fn effects(function: Decl<'u>) -> Effects {
-        function.unit().memo.effects.get(function, || {
+        function.unit().analyses().effects.get(function, || {
             let mut effects = Effects::default();
             for (_, summary) in Self::reachable_from(function) {
                 let mut roles = summary.calls.iter().filter_map(|call| call.callee()?.api()).map(|api| api.role);
@@ -111,7 +111,7 @@ impl<'u> Summary<'u> {
                 }) || summary
                     .definition
                     .descendants()
-                    .any(|node| node.kind() == Kind::Asm && super::asm_synchronizes(node));
+                    .any(|node| node.kind() == Kind::Asm && Assembly::of(node).synchronizes());
                 effects.uses_shared |= summary
                     .globals()
                     .filter_map(Node::decl)
@@ -119,5 +119,33 @@ impl<'u> Summary<'u> {
             }
             effects
         })
+    }
+}
+
+impl<'u> Kernel<'u> {
+    /// The `__shared__` variables that the kernel and the functions it calls use, `extern` ones included.
+    pub fn shared_variables(self) -> Vec<Decl<'u>> {
+        let reached = Summary::reachable_from(self.decl());
+        let mut variables: Vec<Decl<'u>> = Vec::new();
+        for variable in reached
+            .iter()
+            .flat_map(|(_, summary)| summary.globals())
+            .filter_map(|name| name.decl())
+            .map(Decl::canonical)
+        {
+            if variable.memory_space() == MemorySpace::Shared && !variables.contains(&variable) {
+                variables.push(variable);
+            }
+        }
+        variables
+    }
+
+    /// The bytes of static shared memory, with each variable at its alignment.
+    pub fn static_shared_bytes(self) -> u64 {
+        let sized = self
+            .shared_variables()
+            .into_iter()
+            .filter_map(|variable| Some((variable.ty().size()?, variable.ty().alignment()?)));
+        sized.fold(0, |total, (size, alignment)| total.next_multiple_of(alignment.max(1)).saturating_add(size))
     }
 }

@@ -1,6 +1,6 @@
 //! Where a function's variables are given their values.
 
-use crate::ast::{Call, Decl, Kind, Node, Operator};
+use super::{Call, Decl, Kind, Node, Operator};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -10,7 +10,7 @@ pub struct Assignments<'u> {
 }
 
 /// Whether the object that an expression names may be written through this use of it.
-pub(super) fn may_change(name: Node<'_>) -> bool {
+pub(crate) fn may_change(name: Node<'_>) -> bool {
     let mut node = name;
     while let Some(parent) = node.parent() {
         match parent.kind() {
@@ -46,7 +46,7 @@ impl<'u> Assignments<'u> {
     /// The analysis of the outermost function around a node.
     pub fn around(node: Node<'u>) -> Option<Rc<Self>> {
         let function = std::iter::once(node).chain(node.ancestors()).filter(|node| node.kind().is_function()).last()?;
-        Some(node.unit().memo.assignments.get(function, || {
+        Some(node.unit().assignments.get(function, || {
             let mut changes: FxHashMap<_, Vec<_>> = FxHashMap::default();
             for name in function.descendants().filter(|name| name.kind() == Kind::DeclRef && may_change(*name)) {
                 name.variable().into_iter().for_each(|variable| changes.entry(variable).or_default().push(name));

@@ -1,7 +1,7 @@
 //! A declared entity, which may lie in a system header or a prefix and so outside the walked tree.
 
 use super::{Kind, Node, Type, Unit};
-use crate::gpu::Api;
+use crate::api::Api;
 use crate::sys::{Cursor, TemplateArgument, Walk};
 use std::cell::OnceCell;
 use std::hash::{Hash, Hasher};
@@ -223,9 +223,8 @@ impl<'u> Decl<'u> {
         values.clone().find(|value| value.cursor().id() == id).or_else(|| values.by_ref().last())
     }
 
-    /// What the table of runtime and library calls says about a function.
-    pub fn api(self) -> Option<Api> {
-        *self.0.api.get_or_init(|| Api::of(self))
+    pub(crate) fn api_slot(self) -> &'u OnceCell<Option<Api>> {
+        &self.0.api
     }
 
     pub(crate) fn has(self, attribute: Attribute) -> bool {

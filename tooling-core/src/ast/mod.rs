@@ -1,5 +1,6 @@
 //! The syntax tree of one translation unit: nodes with parents, declarations, types and typed views.
 
+pub(crate) mod assignments;
 mod decl;
 mod inspect;
 mod kind;

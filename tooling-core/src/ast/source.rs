@@ -1,11 +1,10 @@
 //! Where nodes are in the source, and their text, with macros taken into account.
 
 use super::{Decl, Kind, Node, Unit};
-use crate::finding::{Location, Span};
+use crate::location::{Location, Span};
+use crate::sources::BYTE_ORDER_MARK;
 use crate::sys::{Cursor, File, Place, Position};
 use std::path::PathBuf;
-
-const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 impl<'u> Unit<'u> {
     /// A file's text. libclang searches the whole unit, prefixes included, for each file that it is asked about, so it is
@@ -231,5 +230,17 @@ impl Decl<'_> {
     /// Where the declaration's name is.
     pub fn location(self) -> Location {
         self.cursor().position().in_file().map_or_else(Location::default, |place| self.unit().location(place))
+    }
+}
+
+impl From<Node<'_>> for Location {
+    fn from(node: Node<'_>) -> Self {
+        node.location()
+    }
+}
+
+impl From<Decl<'_>> for Location {
+    fn from(decl: Decl<'_>) -> Self {
+        decl.location()
     }
 }

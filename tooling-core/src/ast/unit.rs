@@ -1,16 +1,19 @@
 //! A parsed translation unit. It copies the shape of the user's code out of libclang once, for all checks.
 
+use super::assignments::Assignments;
 use super::decl::DeclData;
 use super::node::{Slot, Tree};
 use super::{Decl, Kind, Node};
-use crate::analysis::Memo;
-use crate::sys::{Cursor, File, TranslationUnit, Walk};
+use crate::memo::Table;
+use crate::sys::{Cursor, File, Position, TranslationUnit, Walk};
+use better_any::Tid;
 use compile_db::{Arch, Job};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::rc::Rc;
 use typed_arena::Arena;
 
 /// What checks may know of the job that a unit was parsed for.
@@ -47,7 +50,9 @@ pub(crate) struct Arenas<'u> {
 pub struct Unit<'u> {
     pub(crate) raw: &'u TranslationUnit,
     pub(crate) target: &'u Target,
-    pub(crate) memo: Memo<'u>,
+    /// What the analyses remember. Its type is hidden, since they build on this module.
+    pub(crate) attachment: &'u dyn Tid<'u>,
+    pub(super) assignments: Table<Node<'u>, Rc<Assignments<'u>>>,
     /// The USRs of the user's functions whose body an analysis looked for in vain.
     pub(crate) missing_bodies: RefCell<BTreeSet<String>>,
     pub(super) paths: RefCell<FxHashMap<File<'u>, PathBuf>>,
@@ -65,6 +70,7 @@ impl<'u> Unit<'u> {
         target: &'u Target,
         arguments: &'u [String],
         arenas: &'u Arenas<'u>,
+        attachment: &'u dyn Tid<'u>,
     ) -> &'u Self {
         let named = arguments
             .windows(2)
@@ -79,7 +85,8 @@ impl<'u> Unit<'u> {
             arenas,
             own_files: raw.files().into_iter().filter(|file| !is_in_system_folder(file.name())).collect(),
             texts: RefCell::default(),
-            memo: Memo::default(),
+            attachment,
+            assignments: Table::default(),
             missing_bodies: RefCell::default(),
             paths: RefCell::default(),
             decls: RefCell::default(),
@@ -129,6 +136,19 @@ impl<'u> Unit<'u> {
             .borrow_mut()
             .entry(cursor.id())
             .or_insert_with(|| Decl(self.arenas.decls.alloc(DeclData::new(self, cursor))))
+    }
+
+    /// The declaration whose name is at a position.
+    pub(crate) fn decl_at(&'u self, position: Position<'u>) -> Option<Decl<'u>> {
+        let cursor = self.raw.cursor_at(position).filter(|cursor| Kind::from_raw(cursor.kind()).is_declaration())?;
+        // For a place in a template, libclang may give an instantiation that has lost its body.
+        let mut found = None;
+        self.decl(cursor).pattern().cursor().walk(|inner, _| {
+            found = Some(inner)
+                .filter(|_| inner.position().id() == position.id() && Kind::from_raw(inner.kind()).is_declaration());
+            if found.is_some() { Walk::Stop } else { Walk::Into }
+        });
+        Some(self.decl(found.unwrap_or(cursor)))
     }
 
     /// The node of a declaration, copied on demand if it lies in a prefix or a system header.

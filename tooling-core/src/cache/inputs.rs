@@ -1,7 +1,7 @@
 //! What a result depends on: the files that were read, and the headers that were looked for.
 
-use super::Memo;
 use crate::files::{digest, real};
+use crate::memo::Memo;
 use regex::bytes::Regex;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};

@@ -8,13 +8,13 @@ pub(crate) use inputs::{Disk, Inputs};
 
 use crate::check::Fact;
 use crate::files::{digest, digest_of, write_atomically};
+use crate::finding::Incomplete;
 use crate::finding::{COMPILE_ERROR, Finding};
-use crate::report::Incomplete;
-use rustc_hash::FxHashMap;
+use crate::memo::Memo;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 const FOLDERS: [&str; 4] = ["results", "parts", "prefixes", "headers"];
@@ -72,29 +72,6 @@ struct Record<P> {
     shared: Vec<String>,
     lookups: String,
     own: P,
-}
-
-/// Values that are computed once, even if several threads ask at the same time.
-#[derive(Debug)]
-pub(crate) struct Memo<K, V>(Mutex<FxHashMap<K, Arc<OnceLock<V>>>>);
-
-impl<K, V> Default for Memo<K, V> {
-    fn default() -> Self {
-        Self(Mutex::default())
-    }
-}
-
-impl<K: std::hash::Hash + Eq, V: Clone> Memo<K, V> {
-    pub(crate) fn get<Q>(&self, key: &Q, compute: impl FnOnce() -> V) -> V
-    where
-        Q: ToOwned<Owned = K> + std::hash::Hash + Eq + ?Sized,
-        K: std::borrow::Borrow<Q>,
-    {
-        let mut cells = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let cell = cells.get(key).cloned().unwrap_or_else(|| cells.entry(key.to_owned()).or_default().clone());
-        drop(cells);
-        cell.get_or_init(compute).clone()
-    }
 }
 
 pub(crate) struct Cache {

@@ -1,22 +1,21 @@
-//! `check` and the subcommands that run like it, and `merge`.
+//! `check` and the subcommands that run like it.
 
-use super::args::{CheckArgs, InputArgs, MergeArgs, QueryArgs, RunArgs};
+use super::args::{CheckArgs, InputArgs, QueryArgs, RunArgs};
+use super::finish::{into_report, run_project_wide};
 use super::present::{Presenter, WRITING};
 use super::project::{self, Project, Selected};
 use super::{info, say};
 use crate::cache::Cache;
-use crate::check::Facts;
-use crate::files::{Sources, real, repository_of};
-use crate::filter::{Globs, LineFilter, Suppressions, UNUSED_NOLINT};
-use crate::finding::{COMPILE_ERROR, Finding};
+use crate::files::{real, repository_of};
+use crate::filter::{LineFilter, UNUSED_NOLINT};
 use crate::matcher::Query;
 use crate::prefix::Scanner;
 use crate::report::Shard;
-use crate::run::{ClangTidy, Collected, Collector, Engine, Work, merge_reports, take_shard};
+use crate::run::{ClangTidy, Collected, Collector, Engine, Work, take_shard};
 use crate::settings::Resolver;
 use crate::toolchain::Toolchain;
 use crate::worker::Limits;
-use crate::{Check, Command, Context, Report, Severity, Tool};
+use crate::{Command, Severity, Tool};
 use anyhow::Context as _;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -32,7 +31,7 @@ pub(super) struct Extra<'e> {
 }
 
 impl Extra<'_> {
-    fn resolver(&self, tool: &Tool, input: &InputArgs, checks: &CheckArgs) -> anyhow::Result<Resolver> {
+    pub(super) fn resolver(&self, tool: &Tool, input: &InputArgs, checks: &CheckArgs) -> anyhow::Result<Resolver> {
         let mut resolver = project::resolver(tool, input, checks)?;
         resolver.flags.check_options.clone_from(&self.options);
         if let Some(command) = self.command {
@@ -195,98 +194,9 @@ pub(super) fn run(tool: &Tool, args: &RunArgs, extra: &Extra<'_>) -> anyhow::Res
     Ok(status)
 }
 
-/// Runs a step of each check that sees the whole project, under the settings of the files that it reports on.
-fn run_project_wide(
-    checks: &[&Arc<dyn Check>],
-    resolver: &Resolver,
-    collected: &mut Collected,
-    step: impl Fn(&dyn Check, &Facts<'_>, &mut Context<'_>),
-) -> anyhow::Result<()> {
-    let first_file = collected.jobs.first().map_or_else(|| real(Path::new("./file")), |job| job.file.clone());
-    let general = resolver.for_file(&first_file)?;
-    for check in checks {
-        let meta = check.meta();
-        let mut context = Context::new(meta.name(), &general.analysis.options);
-        step(
-            check.as_ref(),
-            &Facts(collected.facts.iter().filter(|fact| fact.check == meta.name()).collect()),
-            &mut context,
-        );
-        collected.facts.extend(context.facts);
-        for mut finding in context.findings {
-            finding.location.file = real(&finding.location.file);
-            let settings = resolver.for_file(&finding.location.file)?;
-            if Globs::new(&settings.config.checks).decide(meta.name()) != Some(false)
-                || resolver.required.iter().any(|name| name == meta.name())
-            {
-                collected.add_finding(&finding, &finding.location.file, &settings, None);
-            }
-        }
-    }
-    Ok(())
-}
-
-/// Applies `NOLINT` comments, and puts everything in its final order.
-fn into_report(tool: &Tool, collected: Collected, ran: &BTreeSet<String>, shard: Option<Shard>) -> Report {
-    let (mut suppressions, mut sources) = (Suppressions::default(), Sources::default());
-    // A shard keeps what `merge` needs to tell an instantiation's findings from its template's.
-    let mut findings = if shard.is_some() { collected.findings.into_parts() } else { collected.findings.finish() };
-    findings.retain(|finding| finding.check == COMPILE_ERROR || !suppressions.covers(finding, &mut sources));
-    if let Some(files) = &collected.files {
-        findings.extend(suppressions.unused(
-            files.iter().map(PathBuf::as_path),
-            &ran.iter().map(String::as_str).collect::<Vec<_>>(),
-            &mut sources,
-        ));
-    }
-    findings.extend(suppressions.into_unmatched());
-    findings.sort();
-    findings.dedup_by(|a: &mut Finding, b| {
-        (&a.location, &a.check, &a.message, &a.notes) == (&b.location, &b.check, &b.message, &b.notes)
-            && a.fix == b.fix
-            && shard.is_none()
-    });
-    let facts: Vec<_> = collected.facts.into_iter().collect();
-    let mut report = Report {
-        jobs: collected.jobs,
-        findings,
-        incomplete: collected.incomplete.into_iter().collect(),
-        notices: collected.notices.into_iter().collect(),
-        shard: shard.map(|shard| Shard { facts: facts.clone(), ..shard }),
-        facts,
-        checks: tool.checks.iter().map(|check| check.meta()).collect(),
-        ..Report::default()
-    };
-    report.jobs.sort();
-    report
-}
-
 pub(super) fn query(tool: &Tool, mut args: QueryArgs) -> anyhow::Result<u8> {
     // With --dump-ast the matcher may be left out, and then the first word is a path.
     args.run.input.paths.splice(0..0, args.matcher.take_if(|word| args.dump_ast && !word.contains('(')));
     let query = Query::from_command_line(args.matcher, args.rewrite, args.dump_ast);
     run(tool, &args.run, &Extra { query: Some(query), ..Extra::default() })
-}
-
-pub(super) fn merge(tool: &Tool, args: &MergeArgs) -> anyhow::Result<u8> {
-    let (mut collected, name) = merge_reports(&args.reports)?;
-    let extra = Extra {
-        command: tool.commands.iter().find(|command| Some(command.name) == name.as_deref()),
-        ..Extra::default()
-    };
-    let mut presenter = Presenter::new(tool, extra.command, &args.report)?;
-    let resolver = extra.resolver(tool, &InputArgs::default(), &CheckArgs::default())?;
-    let checks: Vec<_> = tool
-        .all_checks()
-        .filter(|check| collected.facts.iter().any(|fact| fact.check == check.meta().name()))
-        .collect();
-    run_project_wide(&checks, &resolver, &mut collected, |check, facts, context| check.finish(facts, context))?;
-    let mut report = into_report(tool, collected, &BTreeSet::new(), None);
-    let errors = Globs::new(&args.warnings_as_errors.join(","));
-    report
-        .findings
-        .iter_mut()
-        .filter(|finding| errors.decide(&finding.check) == Some(true))
-        .for_each(|finding| finding.severity = Severity::Error);
-    presenter.present(report)
 }

@@ -2,8 +2,10 @@
 
 mod args;
 mod check;
+mod finish;
 mod info;
 mod jobs;
+mod merge;
 mod present;
 mod project;
 
@@ -116,7 +118,7 @@ fn run(tool: &Tool) -> anyhow::Result<u8> {
         Action::Query(args) => check::query(tool, args),
         Action::Jobs(args) => jobs::show(tool, &args),
         Action::ExportDb(args) => jobs::export(tool, &args),
-        Action::Merge(args) => check::merge(tool, &args),
+        Action::Merge(args) => merge::run(tool, &args),
         Action::Explain { name } => info::explain(tool, &name),
         Action::Doctor(args) => info::doctor(&args),
         Action::Clean { cache_dir } => info::clean(cache_dir),
@@ -128,9 +130,15 @@ fn run(tool: &Tool) -> anyhow::Result<u8> {
     }
 }
 
-pub(crate) fn main(tool: &Tool) -> ExitCode {
-    ExitCode::from(run(tool).unwrap_or_else(|error| {
-        say(&format!("{}: error: {error:#}", tool.name));
-        2
-    }))
+impl Tool {
+    /// Runs the program. The status is 0 if all was analysed, 1 for an error finding, and 2 for an incomplete run.
+    pub fn main(self) -> ExitCode {
+        if crate::worker::is_worker() {
+            return crate::worker::serve(self.all_checks().cloned().collect());
+        }
+        ExitCode::from(run(&self).unwrap_or_else(|error| {
+            say(&format!("{}: error: {error:#}", self.name));
+            2
+        }))
+    }
 }

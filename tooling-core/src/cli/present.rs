@@ -2,10 +2,11 @@
 
 use super::args::ReportArgs;
 use super::say;
-use crate::files::{Sources, write_atomically};
+use crate::files::write_atomically;
 use crate::filter::{Baseline, LineFilter};
 use crate::finding::COMPILE_ERROR;
 use crate::fix::FixSet;
+use crate::sources::Sources;
 use crate::{Command, Render, Report, Tool, output};
 use anyhow::Context as _;
 use std::io::{IsTerminal, Write};

@@ -1,7 +1,8 @@
 //! Accepted findings, known by their check, file and source text, so that lines may move and the checkout too.
 
-use crate::files::{Sources, digest_of, real, repository_path, write_atomically};
+use crate::files::{digest_of, real, repository_path, write_atomically};
 use crate::finding::{COMPILE_ERROR, Finding};
+use crate::sources::Sources;
 use anyhow::{Context as _, ensure};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;

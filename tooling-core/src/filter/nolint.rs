@@ -1,8 +1,9 @@
 //! `NOLINT`, `NOLINTNEXTLINE` and `NOLINTBEGIN`/`NOLINTEND`, read as clang-tidy reads them.
 
 use super::Globs;
-use crate::files::Sources;
-use crate::finding::{Finding, Location, Severity};
+use crate::finding::{Finding, Severity};
+use crate::location::Location;
+use crate::sources::Sources;
 use regex::bytes::Regex;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;

@@ -1,7 +1,7 @@
 //! Kernels and their launches.
 
-use super::{ExecutionSpace, MemorySpace, Role};
-use crate::analysis::{Assignments, Summary};
+use super::{ExecutionSpace, Role};
+use crate::ast::assignments::Assignments;
 use crate::ast::{Call, Decl, Kind, Node, Operator};
 
 /// A `__global__` function.
@@ -41,32 +41,6 @@ impl<'u> Kernel<'u> {
 
     pub(crate) fn has_launch_bounds(self) -> bool {
         super::bounds::written(self.0).is_some()
-    }
-
-    /// The `__shared__` variables that the kernel and the functions it calls use, `extern` ones included.
-    pub fn shared_variables(self) -> Vec<Decl<'u>> {
-        let reached = Summary::reachable_from(self.0);
-        let mut variables: Vec<Decl<'u>> = Vec::new();
-        for variable in reached
-            .iter()
-            .flat_map(|(_, summary)| summary.globals())
-            .filter_map(|name| name.decl())
-            .map(Decl::canonical)
-        {
-            if variable.memory_space() == MemorySpace::Shared && !variables.contains(&variable) {
-                variables.push(variable);
-            }
-        }
-        variables
-    }
-
-    /// The bytes of static shared memory, with each variable at its alignment.
-    pub fn static_shared_bytes(self) -> u64 {
-        let sized = self
-            .shared_variables()
-            .into_iter()
-            .filter_map(|variable| Some((variable.ty().size()?, variable.ty().alignment()?)));
-        sized.fold(0, |total, (size, alignment)| total.next_multiple_of(alignment.max(1)).saturating_add(size))
     }
 }
 

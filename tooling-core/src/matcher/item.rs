@@ -3,7 +3,7 @@
 use super::domain::Domain;
 use super::spelled;
 use crate::ast::{Decl, Kind, Node, Type};
-use crate::finding::{Location, Span};
+use crate::location::{Location, Span};
 use crate::sys::{Place, Position};
 
 #[derive(Clone, Copy, PartialEq)]

@@ -66,11 +66,13 @@ impl Matcher {
     }
 
     /// The names of the supported matchers that clang has too.
+    #[doc(hidden)]
     pub fn clang_names() -> impl Iterator<Item = &'static str> {
         library::CLANG.iter().map(|row| row.name)
     }
 
     /// The names of the matchers for GPU code, which clang lacks.
+    #[doc(hidden)]
     pub fn gpu_names() -> impl Iterator<Item = &'static str> {
         library::GPU.iter().map(|row| row.name)
     }
@@ -102,7 +104,7 @@ impl Matcher {
         if self.binds(name) {
             return Ok(());
         }
-        Err(format!("the matcher binds no node to '{name}'{}", crate::settings::suggestion(name, known)))
+        Err(format!("the matcher binds no node to '{name}'{}", crate::suggest::suggestion(name, known)))
     }
 }
 

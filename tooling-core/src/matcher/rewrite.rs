@@ -3,7 +3,7 @@
 use super::item::Item;
 use super::{Match, Matcher, ROOT};
 use crate::ast::Kind;
-use crate::finding::Edit;
+use crate::location::Edit;
 
 enum Piece {
     Text(String),

@@ -1,7 +1,8 @@
 //! GitHub's workflow annotations and GitLab's Code Quality report.
 
 use super::{printable, short_path, write_json};
-use crate::files::{Sources, digest_of};
+use crate::files::digest_of;
+use crate::sources::Sources;
 use crate::{Report, Severity};
 use serde_json::json;
 use std::io::{self, Write};

@@ -9,7 +9,10 @@ pub(crate) use text::{count, printable, statistics, summary};
 use crate::Report;
 use std::io::{self, Write};
 
-pub(crate) const FORMATS: [(&str, crate::Render); 5] =
+/// Writes a report in one format.
+pub type Render = fn(&Report, &mut dyn Write) -> io::Result<()>;
+
+pub(crate) const FORMATS: [(&str, Render); 5] =
     [("text", text::write), ("json", json), ("sarif", sarif::write), ("github", ci::github), ("gitlab", ci::gitlab)];
 
 fn json(report: &Report, out: &mut dyn Write) -> io::Result<()> {

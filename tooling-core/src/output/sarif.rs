@@ -2,8 +2,9 @@
 
 use super::{short_path, write_json};
 use crate::Report;
-use crate::files::Sources;
-use crate::finding::{Edit, Fix, Location};
+use crate::finding::Fix;
+use crate::location::{Edit, Location};
+use crate::sources::Sources;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};

@@ -1,7 +1,8 @@
 //! Findings for people: clang's first line, then the source. Colours are stripped later if they are not wanted.
 
-use crate::files::Sources;
-use crate::finding::{Location, Severity};
+use crate::finding::Severity;
+use crate::location::Location;
+use crate::sources::Sources;
 use crate::{Report, Status};
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use std::collections::BTreeMap;

@@ -1,7 +1,8 @@
 //! A quick look at a file's `#include` lines, without a preprocessor.
 
-use crate::cache::Memo;
 use crate::files::digest;
+use crate::memo::Memo;
+use crate::sources::BYTE_ORDER_MARK;
 use crate::toolchain::ClangCommand;
 use regex::bytes::Regex;
 use rustc_hash::FxHashSet;
@@ -41,7 +42,7 @@ impl Scan {
         for comment in COMMENT_OR_LITERAL.find_iter(original).filter(|found| found.as_bytes().starts_with(b"/")) {
             text[comment.range()].fill(b' ');
         }
-        if text.starts_with(b"\xEF\xBB\xBF") {
+        if text.starts_with(BYTE_ORDER_MARK) {
             text[..3].fill(b' ');
         }
         let mut scan = Self::default();

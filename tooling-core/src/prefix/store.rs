@@ -1,8 +1,9 @@
 //! Prefixes on disk, and whether one is still good for a job.
 
 use super::{Candidate, Head, Item};
-use crate::cache::{Cache, Memo, Part, SharedPart};
+use crate::cache::{Cache, Part, SharedPart};
 use crate::files::{digest, digest_of, matching};
+use crate::memo::Memo;
 use crate::toolchain::ClangCommand;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};

@@ -41,7 +41,7 @@ pub(crate) fn load(path: &Path) -> Result<String, String> {
         let handle = unsafe { libloading::Library::new(path) }.map_err(|error| error.to_string())?;
         let functions = symbols!(handle:
             clang_CXXMethod_isDefaulted clang_getCursorLexicalParent clang_getEnumDeclIntegerType
-            clang_getUnqualifiedType
+            clang_getUnqualifiedType clang_getCursor clang_Cursor_getOffsetOfField
             clang_getClangVersion clang_getCString clang_disposeString clang_createIndex clang_disposeIndex
             clang_parseTranslationUnit2 clang_disposeTranslationUnit clang_saveTranslationUnit
             clang_getTranslationUnitCursor clang_getTranslationUnitTargetInfo clang_TargetInfo_getTriple
@@ -50,8 +50,8 @@ pub(crate) fn load(path: &Path) -> Result<String, String> {
             clang_disposeDiagnostic clang_getDiagnosticSeverity clang_getDiagnosticSpelling clang_getDiagnosticOption
             clang_getDiagnosticLocation clang_getChildDiagnostics clang_getNumDiagnosticsInSet clang_getDiagnosticInSet
             clang_getFileLocation clang_getSpellingLocation clang_getExpansionLocation clang_Location_isInSystemHeader
-            clang_Cursor_getOffsetOfField
-            clang_getLocationForOffset clang_getRangeStart clang_getRangeEnd clang_visitChildren clang_getCursorSpelling clang_getCursorUSR
+            clang_getLocationForOffset clang_getRangeStart clang_getRangeEnd clang_visitChildren
+            clang_getCursorSpelling clang_getCursorUSR
             clang_getCursorLocation clang_getCursorExtent clang_getCursorReferenced clang_getCursorDefinition
             clang_getCanonicalCursor clang_getCursorSemanticParent clang_getSpecializedCursorTemplate
             clang_getCursorType clang_getCursorResultType clang_Cursor_getNumArguments clang_Cursor_getArgument

@@ -101,6 +101,10 @@ impl TranslationUnit {
         Cursor::new(clang!(clang_getTranslationUnitCursor(self.raw)))
     }
 
+    pub(crate) fn cursor_at<'tu>(&'tu self, position: Position<'tu>) -> Option<Cursor<'tu>> {
+        Cursor::valid(clang!(clang_getCursor(self.raw, position.0)))
+    }
+
     pub(crate) fn triple(&self) -> String {
         let info = clang!(clang_getTranslationUnitTargetInfo(self.raw));
         let triple = string(clang!(clang_TargetInfo_getTriple(info)));

@@ -1,10 +1,10 @@
 //! Finding the CUDA SDK and ROCm, in the layouts of NVIDIA's installer, distributions, conda and pip.
 
 use crate::files::{find_on_path, matching, real};
+use crate::memo::Memo;
 use compile_db::{Compiler, Job, Language};
-use rustc_hash::FxHashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 #[derive(Debug)]
 pub(crate) struct Sdk {
@@ -91,7 +91,7 @@ pub(crate) struct Sdks {
     cuda: Option<Arc<Sdk>>,
     rocm: Option<Arc<Sdk>>,
     disabled: bool,
-    found: Mutex<FxHashMap<Hints, Option<Arc<Sdk>>>>,
+    found: Memo<Hints, Option<Arc<Sdk>>>,
 }
 
 impl Sdks {
@@ -110,7 +110,7 @@ impl Sdks {
             )?,
             rocm: given(rocm_path, &ROCM, "is not a ROCm installation: it lacks include/hip/hip_version.h")?,
             disabled,
-            found: Mutex::default(),
+            found: Memo::default(),
         })
     }
 
@@ -136,7 +136,6 @@ impl Sdks {
         let look = || {
             let is_own = compiler.file_name().is_some_and(|name| name.to_string_lossy().starts_with(search.compiler));
             let variable = |name: &&str| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-            let python = |root: PathBuf| [root.join(".local"), root];
             let mut roots = (named.map(Path::to_owned).into_iter())
                 .chain(roots_of(compiler).into_iter().filter(|_| is_own))
                 .chain(search.variables.iter().filter_map(variable))
@@ -144,10 +143,9 @@ impl Sdks {
                 .chain(["CONDA_PREFIX", "VIRTUAL_ENV"].iter().filter_map(variable))
                 .chain(search.usual.iter().flat_map(|pattern| matching(Path::new("/"), pattern).into_iter().rev()))
                 .chain(find_on_path("python3").into_iter().flat_map(|python| roots_of(&python)))
-                .chain(variable(&"HOME").into_iter().flat_map(python).take(1));
+                .chain(variable(&"HOME").map(|home| home.join(".local")));
             roots.find_map(|root| (search.at)(&root)).map(Arc::new)
         };
-        let mut found = self.found.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-        found.entry((language, named.map(Path::to_owned), compiler.to_owned())).or_insert_with(look).clone()
+        self.found.get(&(language, named.map(Path::to_owned), compiler.to_owned()), look)
     }
 }

@@ -1,10 +1,12 @@
 //! One request: parse, walk the user's code once for all checks, and note what was read.
 
 use super::{Request, Response, diagnostics};
+use crate::analysis::Results;
 use crate::ast::{Arenas, Kind, Node, Unit};
 use crate::cache::{Inputs, Part};
 use crate::files::digest;
-use crate::finding::{COMPILE_ERROR, Finding, Merged};
+use crate::finding::{COMPILE_ERROR, Finding};
+use crate::merged::Merged;
 use crate::sys::{ParseOptions, TranslationUnit};
 use crate::{Check, Context, Meta};
 use std::borrow::Cow;
@@ -36,8 +38,8 @@ pub(crate) fn analyse(request: &Request, registered: &[Arc<dyn Check>]) -> Resul
     let raw = parse(request, &original)?;
     lap(if request.save_as.is_some() { "parse prefixes" } else { "parse" });
 
-    let arenas = Arenas::default();
-    let unit = Unit::new(&raw, &request.target, &request.arguments, &arenas);
+    let (arenas, analyses) = <(Arenas<'_>, Results<'_>)>::default();
+    let unit = Unit::new(&raw, &request.target, &request.arguments, &arenas, &analyses);
     let (diagnosed, sdk_errors) = diagnostics::findings(unit, &request.file, request.analysis.warnings);
     let has_errors = diagnosed.iter().any(|finding| finding.check == COMPILE_ERROR);
     if let Some(path) = &request.save_as {
@@ -59,7 +61,7 @@ pub(crate) fn analyse(request: &Request, registered: &[Arc<dyn Check>]) -> Resul
     let contents = |file| if file_is(request, file) { Cow::from(&original) } else { Cow::from(unit.contents(file)) };
     let mut part = Part {
         sdk_errors,
-        incomplete: unit.memo.incomplete(),
+        incomplete: analyses.incomplete(),
         missing_bodies: unit.missing_bodies.take().into_iter().collect(),
         ..Part::default()
     };

@@ -1,48 +1,15 @@
 //! clang's errors and warnings as findings.
 
+use super::dialect;
 use crate::ast::Unit;
 use crate::files::real;
-use crate::finding::{COMPILE_ERROR, Finding, Location};
+use crate::finding::{COMPILE_ERROR, Finding};
+use crate::location::Location;
 use crate::sys::{Diagnostic, Level};
 use std::path::Path;
 
 const MAX_ERRORS: usize = 20;
 const MAX_NOTES: usize = 8;
-
-/// A part of clang's message for code that nvcc accepts, and the way out.
-const DIALECT: &[(&str, &str)] = &[
-    ("in a constexpr function before C++23", "add --extra-arg=-std=c++23, or drop `constexpr` from the function"),
-    ("reference to non-static member function must be called", "if it is a template, write `template` before its name"),
-    ("initialization is not supported for __shared__", "give the type a constructor that is empty or defaulted"),
-    ("use of 'this' pointer is only allowed", "name the static member without `this->`"),
-    ("cannot overload __", "repeat the declaration's __host__ and __device__ on the definition"),
-    ("keyword prior to dependent template name", "write `template` before the member's name"),
-    ("keyword to treat", "write `template` before the member's name"),
-    ("missing 'typename' prior", "write `typename` before the type's name"),
-    ("explicit qualification required", "write `this->` before the member of a dependent base"),
-    (
-        "reference to __device__ function",
-        "if the host only names the function, analyse this file with --cuda-device-only",
-    ),
-];
-
-/// The way out of an error, if nvcc may accept the code.
-fn dialect_cure<'u>(unit: &Unit<'u>, diagnostic: &Diagnostic<'u>) -> Option<&'static str> {
-    let place = diagnostic.position.spelled()?;
-    let (before, rest) = unit.contents(place.file).split_at_checked(place.offset as usize)?;
-    if diagnostic.message == "expected ')'" && before.trim_ascii_end().ends_with(b")") && rest.starts_with(b"\"") {
-        return Some("put a comma between the operands of `asm`");
-    }
-    let says = |symptom| diagnostic.notes.iter().chain([diagnostic]).any(|part| part.message.contains(symptom));
-    DIALECT.iter().find(|(symptom, _)| says(*symptom)).map(|(_, cure)| *cure)
-}
-
-/// Whether clang complains of host code in a device function. nvcc's host pass never looks inside those.
-pub(crate) fn is_wrong_side_error(message: &str) -> bool {
-    ["in __device__ function", "in __global__ function", "from __device__ function", "from __global__ function"]
-        .iter()
-        .any(|side| message.contains(side))
-}
 
 /// The findings, and the number of errors that lie wholly inside system headers.
 pub(super) fn findings<'u>(unit: &'u Unit<'u>, main_file: &Path, with_warnings: bool) -> (Vec<Finding>, usize) {
@@ -66,15 +33,10 @@ pub(super) fn findings<'u>(unit: &'u Unit<'u>, main_file: &Path, with_warnings: 
             Level::Warning if with_warnings && is_users(&diagnostic) => {
                 format!("clang-diagnostic-{}", diagnostic.option.strip_prefix("-W").unwrap_or("warning"))
             }
-            Level::Error
-                if is_nvcc
-                    && unit.arch().is_none()
-                    && notes.iter().copied().chain([&diagnostic]).any(|part| is_wrong_side_error(&part.message)) =>
-            {
-                continue;
-            }
-            // nvcc takes `%clock` for a register. clang only leaves that statement out.
-            Level::Error if is_nvcc && diagnostic.message.starts_with("invalid % escape in inline assembly") => {
+            Level::Error if dialect::is_harmless(unit.target, dialect::messages(&diagnostic)) => continue,
+            Level::Error if is_nvcc && let Some(object) = dialect::shared_sdk_object(unit, &diagnostic) => {
+                let owner = object.parent().filter(|owner| owner.kind().is_function());
+                unit.give_up_on(owner.unwrap_or(object), "clang cannot construct a __shared__ object of the SDK's");
                 continue;
             }
             Level::Error
@@ -94,7 +56,7 @@ pub(super) fn findings<'u>(unit: &'u Unit<'u>, main_file: &Path, with_warnings: 
         for note in notes.iter().take(MAX_NOTES) {
             finding.note(locate(note).unwrap_or_default(), &note.message);
         }
-        if let Some(cure) = dialect_cure(unit, &diagnostic).filter(|_| is_nvcc) {
+        if let Some(cure) = is_nvcc.then(|| dialect::cure(unit, &diagnostic)).flatten() {
             finding.note(
                 location,
                 format!("nvcc and clang differ here, so this may build though it does not parse; {cure}"),

@@ -2,10 +2,11 @@
 
 mod analyse;
 mod diagnostics;
+mod dialect;
 mod process;
 
 pub(crate) use analyse::analyse;
-pub(crate) use diagnostics::is_wrong_side_error;
+pub(crate) use dialect::is_harmless;
 pub(crate) use process::{Limits, Lost, Worker, is_worker, serve, tune_allocator, watch};
 
 use crate::ast::Target;

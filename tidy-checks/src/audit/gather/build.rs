@@ -64,7 +64,11 @@ fn notable_flags(job: &Job) -> Vec<String> {
         let Flag::Define(definition) = flag else { return None };
         MACRO_FLAGS.iter().find(|(name, _)| definition.split('=').next() == Some(name)).map(|(_, flag)| *flag)
     });
-    let switches = [job.is_relocatable().then_some("-rdc"), job.has_device_debug().then_some("-G")];
+    let switches = [
+        job.is_relocatable().then_some("-rdc"),
+        job.has_device_debug().then_some("-G"),
+        job.has_fast_math().then_some("--use_fast_math"),
+    ];
     let sanitizers = job.sanitizers().into_iter().map(|name| format!("-fsanitize={name}"));
     words.chain(macros).chain(switches.into_iter().flatten()).map(str::to_owned).chain(sanitizers).collect()
 }

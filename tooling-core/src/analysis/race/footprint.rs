@@ -1,10 +1,10 @@
-//! Which threads touch which bytes in an access, and the block shape that a kernel's accesses imply.
+//! Which threads touch which bytes in an access.
 
-use super::lanes::{Evaluator, Iteration, Shape};
-use crate::analysis::trace::terms::{Expr, MAX_LOOP_DEPTH, Op};
+use super::lanes::{Evaluator, Iteration};
+use super::shape::shapes;
+use crate::analysis::trace::terms::MAX_LOOP_DEPTH;
 use crate::analysis::trace::{Event, Reach};
 use crate::analysis::{Access, AccessKind, Trace};
-use crate::gpu::Kernel;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -181,60 +181,4 @@ impl<'t, 'u> Footprints<'t, 'u> {
             self.sample(loops, matter, depth + 1, at, samples);
         }
     }
-}
-
-/// The least block for which each `threadIdx.x < N` around an access leaves some threads out.
-fn implied_by_conditions(trace: &Trace<'_>) -> Option<u32> {
-    let literals = trace.accesses().flat_map(|access| trace.literals(access.site));
-    let limits = literals.filter_map(|(term, _)| match trace.terms.expr(term) {
-        Expr::Binary(Op::Less | Op::LessUnsigned, thread, limit) if trace.terms.expr(thread) == Expr::Thread(0) => {
-            u16::try_from(trace.terms.value(limit)?).ok()
-        }
-        _ => None,
-    });
-    limits.max().map(|limit| (u32::from(limit) + 1).next_power_of_two())
-}
-
-/// The block shapes that a kernel may be launched with, likeliest first.
-pub(super) fn shapes(trace: &Trace<'_>) -> Vec<Shape> {
-    let (kernel, warp) = (Kernel::cast(trace.function), trace.warp_size());
-    let is_unsized = |access: &Access<'_>| access.object.ty().size().is_none();
-    // A bound that cannot be evaluated may be small, and dynamic memory does not show that a guess is too large.
-    let least = || (kernel?.has_launch_bounds() && trace.accesses.iter().all(is_unsized)).then_some(2 * warp);
-    let bound = kernel.and_then(Kernel::max_threads).map(|threads| threads.min(1024) as u32).or_else(least);
-    let mut shapes: Vec<Shape> = Vec::new();
-    if trace.axes[1] || trace.axes[2] {
-        let flat = [
-            [warp, 8],
-            [16, 16],
-            [warp, 4],
-            [16, 8],
-            [warp, 2],
-            [8, 8],
-            [16, 4],
-            [64, 2],
-            [128, 1],
-            [64, 1],
-            [32, 1],
-            [4, 4],
-        ];
-        let exact = bound.into_iter().flat_map(|threads| [warp, 16].map(|x| [x, threads / x]));
-        for [x, y] in exact.chain(flat) {
-            shapes.extend(trace.axes[2].then_some([x, if trace.axes[1] { y / 2 } else { 1 }, 2]));
-            shapes.push([x, y, 1]);
-        }
-    } else {
-        let indexed = trace.accesses.iter().filter(|access| trace.terms.traits(access.offset).varies);
-        let mut lengths: Vec<u32> =
-            indexed.filter_map(|access| u32::try_from(access.object.ty().size()? / access.size.max(1)).ok()).collect();
-        // Nothing bounds the block of a kernel with only dynamic or small arrays, and a small one shows most races.
-        let most = lengths.iter().copied().chain(implied_by_conditions(trace)).max().unwrap_or(0).clamp(128, 1024);
-        lengths.retain(|length| length % 32 == 0);
-        lengths.extend([1024, 512, 256, 128, 64, 32, 16, 8]);
-        lengths.sort_by_key(|length| std::cmp::Reverse(*length));
-        lengths.dedup();
-        shapes.extend(bound.into_iter().chain(lengths.into_iter().filter(|length| *length <= most)).map(|x| [x, 1, 1]));
-    }
-    shapes.retain(|shape| (1..=bound.unwrap_or(1024)).contains(&shape.iter().product()));
-    shapes
 }

@@ -1,5 +1,6 @@
 //! Evaluating terms for every thread of a block of one shape.
 
+use super::shape::Shape;
 use crate::analysis::trace::terms::{Expr, Op, Terms};
 use crate::analysis::{Term, Trace};
 use rustc_hash::FxHashMap;
@@ -7,8 +8,6 @@ use std::rc::Rc;
 
 /// The value of every unknown that all threads share: large, so that arrays laid out by it do not overlap.
 const UNKNOWN: i32 = 2048;
-
-pub(super) type Shape = [u32; 3];
 
 /// The iteration of each enclosing loop, a byte for each depth.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

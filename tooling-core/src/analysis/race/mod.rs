@@ -1,16 +1,18 @@
-//! Finding races in a trace, and conditions that split a block.
+//! Finding races in a trace.
 //!
 //! A race needs a witness: a block shape, two threads and their iterations for which both accesses touch one byte,
 //! and a path from one access to the other that has no barrier and agrees with the conditions of both.
 
 mod footprint;
 mod lanes;
+mod shape;
+mod split;
 
 use super::trace::terms::{Expr, Op};
 use super::trace::{Event, Reach};
-use super::{Access, AccessKind, Condition, Reason, Site, Term, Trace};
+use super::{Access, AccessKind, Site, Term, Trace};
 use footprint::Footprints;
-use lanes::{Evaluator, Iteration, Lanes};
+use lanes::Iteration;
 use rustc_hash::FxHashSet;
 
 /// The most values that the search for one function's races computes.
@@ -87,60 +89,11 @@ impl<'u> Trace<'u> {
                 }
             }
             if search.footprints.as_ref().is_some_and(|footprints| footprints.evaluator.work() > MAX_WORK) {
-                self.function.unit().memo.give_up(self.function, "the search for races passed 200,000 values");
+                self.function.unit().give_up_on(self.function, "the search for races passed 200,000 values");
                 break;
             }
         }
         races
-    }
-
-    /// Whether some threads of a block, or with `lanes` of a warp of that many, may meet a condition of a site while
-    /// others do not.
-    pub fn splits(&self, condition: &Condition<'u>, site: Site<'u>, lanes: Option<usize>) -> bool {
-        let traits = self.terms.traits(condition.term);
-        if !traits.varies || traits.pooled || traits.lost && !traits.data && lanes.is_some() {
-            return false;
-        }
-        if traits.data || traits.lost {
-            return lanes.is_none();
-        }
-        // A loop that steps by a constant assumes a block of that size, which a small block stands in for.
-        let bound = crate::gpu::Kernel::cast(self.function)
-            .and_then(crate::gpu::Kernel::max_threads)
-            .map_or(1024, |threads| threads.min(1024) as u32);
-        let threads = if condition.reason == Reason::Loop && !traits.unknown { bound.min(32) } else { bound };
-        let rows = if self.axes[1] || self.axes[2] { (threads / 32).max(1) } else { 1 };
-        let layers = if self.axes[2] && rows > 1 { 2 } else { 1 };
-        let free = vec![false; self.terms.len()];
-        let mut evaluator = Evaluator::new(&self.terms, &free, [threads / rows, rows / layers, layers]);
-        let count = evaluator.threads();
-        let differs = |values: Lanes| {
-            (0..count).any(|thread| values.at(thread) != values.at(thread - thread % lanes.unwrap_or(count)))
-        };
-        let is_split = |values: Lanes| differs(values.apply(Op::Equal, &Lanes::Same(0)));
-        let first = Iteration::default();
-        // An unknown bound can fall between any two distances from it. A thread index on both sides cancels.
-        if traits.unknown {
-            let mut open = vec![condition.term];
-            while let Some(term) = open.pop() {
-                match self.terms.expr(term) {
-                    Expr::Not(_) | Expr::Select(..) | Expr::Binary(Op::And, ..) => open.extend(self.terms.parts(term)),
-                    Expr::Binary(Op::Less | Op::LessUnsigned, a, b)
-                        if !self.depends_on_thread(b) && self.terms.is_whole_steps(a, b) => {}
-                    Expr::Binary(Op::Less | Op::LessUnsigned | Op::Equal, a, b)
-                        if differs(evaluator.value(a, first).apply(Op::Sub, &evaluator.value(b, first))) =>
-                    {
-                        return true;
-                    }
-                    _ if is_split(evaluator.value(term, first)) => return true,
-                    _ => {}
-                }
-            }
-            return false;
-        }
-        let depth = (traits.loops.max(1).ilog2() as usize).min(self.loops_around(site).len());
-        (0..if traits.loops == 0 { 1 } else { 64 })
-            .any(|count| is_split(evaluator.value(condition.term, first.with(depth, count))))
     }
 
     /// What is known to hold at a site.

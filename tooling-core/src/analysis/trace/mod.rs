@@ -189,7 +189,7 @@ struct Run<'u> {
 impl<'u> Trace<'u> {
     /// The trace of a function that is not a template, if it has shared memory or any synchronisation.
     pub fn of(function: Decl<'u>) -> Option<Rc<Self>> {
-        function.unit().memo.last_trace.get(function, || {
+        function.unit().analyses().last_trace.get_only(function, || {
             let effects = Some(function).filter(|function| !function.is_templated()).map(Summary::effects)?;
             let definition =
                 Summary::of(function).filter(|_| effects.synchronizes || effects.uses_shared)?.definition();
@@ -221,7 +221,7 @@ impl<'u> Trace<'u> {
             };
             run.enter_root(definition);
             if run.steps > MAX_STEPS {
-                function.unit().memo.give_up(function, "it has more than 500,000 nodes with its calls inlined");
+                function.unit().give_up_on(function, "it has more than 500,000 nodes with its calls inlined");
                 return None;
             }
             Some(Rc::new(run.trace.settled()))

@@ -3,7 +3,7 @@
 use super::memory::{Cell, Place, Value};
 use super::terms::{ONE, Op, Source, Term, ZERO};
 use super::{AccessKind, Condition, Event, LoopInfo, Reach, Reason, Run};
-use crate::analysis::{asm_mentions, asm_synchronizes};
+use crate::analysis::asm::Assembly;
 use crate::ast::{If, Kind, Loop, Node};
 
 /// How control leaves a statement.
@@ -424,7 +424,8 @@ impl<'u> Run<'u> {
     }
 
     fn assembly(&mut self, node: Node<'u>) {
-        let loads_matrix = asm_mentions(node, "ldmatrix");
+        let text = Assembly::of(node);
+        let loads_matrix = text.mentions("ldmatrix");
         let from = node.operands().filter(|operand| operand.kind() == Kind::Implicit).fold(ZERO, |all, input| {
             let value = self.value(input);
             if let (true, Value::Pointer(row), Some(element)) = (loads_matrix, value, input.ty().pointee()) {
@@ -437,9 +438,9 @@ impl<'u> Run<'u> {
             let (place, value) = (self.place(output), self.unknown(output.ty(), Source::Untracked, from));
             self.assign(place, value);
         }
-        if asm_synchronizes(node) {
+        if text.synchronizes() {
             self.event(Event::Sync(Reach::Block));
-        } else if asm_mentions(node, ".sync") {
+        } else if text.mentions(".sync") {
             self.event(Event::Sync(Reach::Warp));
         }
     }

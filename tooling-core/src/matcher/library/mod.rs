@@ -11,7 +11,7 @@ use super::domain::Domain;
 use super::item::Item;
 use super::syntax::Literal;
 use crate::ast::Node;
-use crate::settings::suggestion;
+use crate::suggest::suggestion;
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 

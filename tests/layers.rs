@@ -1,0 +1,47 @@
+//! No top-level module of a crate depends on itself through others.
+
+use regex::Regex;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+type Graph = BTreeMap<String, BTreeSet<String>>;
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
+/// The modules that each module names with `crate::`, also through what `lib.rs` exports.
+fn dependencies(source: &Path) -> Graph {
+    let [export, comment, path] =
+        [r"use (\w+)::([^;]*);", r"//.*", r"\bcrate::(\{[^;]*|\w+)"].map(|pattern| Regex::new(pattern).unwrap());
+    let root = std::fs::read_to_string(source.join("lib.rs")).unwrap();
+    let mut homes = BTreeMap::new();
+    for (_, [module, names]) in export.captures_iter(&root).map(|found| found.extract()) {
+        homes.extend(words(names).map(|name| (name, module)));
+    }
+    let mut graph = Graph::new();
+    for file in walkdir::WalkDir::new(source).into_iter().map(|entry| entry.unwrap().into_path()) {
+        if file.extension().is_some_and(|extension| extension == "rs") {
+            let top = file.strip_prefix(source).unwrap().iter().next().unwrap();
+            let module = top.to_str().unwrap().trim_end_matches(".rs");
+            let code = comment.replace_all(&std::fs::read_to_string(&file).unwrap(), "").into_owned();
+            let named = path.captures_iter(&code).flat_map(|found| words(found.get(1).unwrap().as_str()));
+            let others = named.map(|name| *homes.get(name).unwrap_or(&name)).filter(|other| *other != module);
+            graph.entry(module.to_owned()).or_default().extend(others.map(str::to_owned));
+        }
+    }
+    graph
+}
+
+#[test]
+fn modules_form_no_cycle() {
+    for name in ["compile-db", "tooling-core", "tidy-checks"] {
+        let mut graph = dependencies(&Path::new(env!("CARGO_MANIFEST_DIR")).join(name).join("src"));
+        assert!(graph.values().flatten().any(|used| graph.contains_key(used)), "{name}: no dependency was read");
+        let is_lowest = |module: &String, graph: &Graph| graph[module].iter().all(|used| !graph.contains_key(used));
+        while let Some(lowest) = graph.keys().find(|module| is_lowest(module, &graph)).cloned() {
+            graph.remove(&lowest);
+        }
+        assert!(graph.is_empty(), "{name} has a cycle among {graph:#?}");
+    }
+}

@@ -1,0 +1,33 @@
+//! `merge`.
+
+use super::args::{CheckArgs, InputArgs, MergeArgs};
+use super::check::Extra;
+use super::finish::{into_report, run_project_wide};
+use super::present::Presenter;
+use crate::filter::Globs;
+use crate::run::merge_reports;
+use crate::{Severity, Tool};
+use std::collections::BTreeSet;
+
+pub(super) fn run(tool: &Tool, args: &MergeArgs) -> anyhow::Result<u8> {
+    let (mut collected, name) = merge_reports(&args.reports)?;
+    let extra = Extra {
+        command: tool.commands.iter().find(|command| Some(command.name) == name.as_deref()),
+        ..Extra::default()
+    };
+    let mut presenter = Presenter::new(tool, extra.command, &args.report)?;
+    let resolver = extra.resolver(tool, &InputArgs::default(), &CheckArgs::default())?;
+    let checks: Vec<_> = tool
+        .all_checks()
+        .filter(|check| collected.facts.iter().any(|fact| fact.check == check.meta().name()))
+        .collect();
+    run_project_wide(&checks, &resolver, &mut collected, |check, facts, context| check.finish(facts, context))?;
+    let mut report = into_report(tool, collected, &BTreeSet::new(), None);
+    let errors = Globs::new(&args.warnings_as_errors.join(","));
+    report
+        .findings
+        .iter_mut()
+        .filter(|finding| errors.decide(&finding.check) == Some(true))
+        .for_each(|finding| finding.severity = Severity::Error);
+    presenter.present(report)
+}
