@@ -99,3 +99,6 @@ __GPU_TIDY_PAIRED(rn) __GPU_TIDY_PAIRED(rz) __GPU_TIDY_PAIRED(rd) __GPU_TIDY_PAI
 #include <cuda/std/__cccl/compiler.h>
 #pragma pop_macro("__NVCC__")
 #endif
+
+// Other code takes this for clang's CUDA mode, and would then leave out what the real build compiles.
+#undef __CUDA__

@@ -72,7 +72,11 @@ impl<'u> Reached<'u> {
 }
 
 /// On the host job, code under an `#if` in its function, or under one about the side, may be what the device lacks.
+/// So may code in a macro that picks a side, such as `NV_IF_TARGET` or `KOKKOS_IF_ON_HOST`.
 fn may_be_host_only(node: Node<'_>) -> bool {
+    if node.outer_macro_name().is_some_and(|name| ["HOST", "DEVICE", "TARGET"].iter().any(|word| name.contains(word))) {
+        return true;
+    }
     let Some((text, lines)) =
         node.ancestors().filter(|above| above.kind().is_function()).last().and_then(Node::file_text)
     else {

@@ -101,6 +101,11 @@ fn use_of(sum: Node<'_>) -> Option<Use> {
     }
 }
 
+/// Whether the value is left to the instantiations, which are judged with it.
+fn is_template_argument(node: Node<'_>) -> bool {
+    node.kind() == Kind::DeclRef && node.decl().is_some_and(|decl| decl.kind() == Kind::ValueParameter)
+}
+
 /// An upper bound of an expression's magnitude, from the hardware's limits on the indices.
 fn magnitude(expression: Node<'_>, steps_left: &mut u32) -> f64 {
     let node = expression.uncast();
@@ -111,6 +116,7 @@ fn magnitude(expression: Node<'_>, steps_left: &mut u32) -> f64 {
     match (ThreadIndex::cast(node), node.sides(), node.operator()) {
         (Some(ThreadIndex { builtin: Builtin::ThreadIdx | Builtin::BlockDim, .. }), ..) => 1024.0,
         (Some(ThreadIndex { axis: 1.., .. }), ..) => 65535.0,
+        _ if is_template_argument(node) => 1024.0,
         _ if *steps_left == 0 => UNKNOWN,
         (_, Some((left, right)), Some(operator)) => {
             let (a, b, constant) =
@@ -136,7 +142,7 @@ fn magnitude(expression: Node<'_>, steps_left: &mut u32) -> f64 {
 fn is_run_time(factor: Node<'_>, depth: usize) -> bool {
     let node = factor.uncast();
     match (ThreadIndex::cast(node), node.sides()) {
-        _ if factor.integer().is_some() => false,
+        _ if factor.integer().is_some() || is_template_argument(node) => false,
         (Some(_), _) => false,
         (_, Some((left, right))) if node.kind() == Kind::Binary => {
             is_run_time(left, depth) || is_run_time(right, depth)
@@ -160,8 +166,13 @@ fn risky_product<'u>(sum: Node<'u>, is_index: &impl Fn(Node<'u>) -> bool) -> Opt
                 && above.sides().is_some_and(|(left, right)| right.contains(product) && is_index(left))
         })
     };
+    // In `end - start` the block index cancels.
+    let is_extent = |factor: Node<'u>| {
+        let ends = Some(factor.uncast()).filter(|node| node.operator() == Some(Operator::Sub)).and_then(Node::sides);
+        ends.is_some_and(|(end, start)| is_index(end) && is_index(start) && start.variable().is_some())
+    };
     let risky = products_in(sum).filter(|product| {
-        is_index(*product)
+        product.operands().any(|factor| is_index(factor) && !is_extent(factor))
             && !is_remainder(*product)
             && magnitude(*product, &mut 64) > if product.ty().is_unsigned() { 2.0 * UNKNOWN + 1.0 } else { UNKNOWN }
     });
@@ -222,6 +233,10 @@ fn find_in<'u>(
         let later = |variable: Decl<'u>| {
             let names =
                 function.descendants().filter(|name| name.kind() == Kind::DeclRef && name.decl() == Some(variable));
+            // A use with a risky product of its own is reported there.
+            let is_reported =
+                |name: &Node<'u>| risky_product(sum_around(*name), &is_index).is_some_and(|(_, has_stride)| has_stride);
+            let names = names.filter(|name| !is_reported(name));
             names.filter_map(|name| Some((use_of(sum_around(name))?, Some(name)))).min_by_key(|(usage, _)| *usage as u8)
         };
         let usage = direct.map(|usage| (usage, None)).or_else(|| later(stored?));

@@ -75,6 +75,12 @@ impl<'u> Unit<'u> {
         self.contents(start.file).get(start.offset as usize..end.offset as usize).filter(|_| start.file == end.file)
     }
 
+    fn word_at(&self, place: Place<'u>) -> Option<String> {
+        let text = self.contents(place.file).get(place.offset as usize..)?;
+        let word = text.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_');
+        Some(word.copied().map(char::from).collect())
+    }
+
     /// Where the name is written, unless that is in a macro's body or a system header.
     fn name_span(&self, cursor: Cursor<'u>, name: &str) -> Option<Span> {
         let place = written(cursor.position()).filter(|_| !cursor.position().is_in_system_header())?;
@@ -130,14 +136,13 @@ impl<'u> Node<'u> {
 
     /// The name of the macro whose use, as written in the file, the node starts in the body of.
     pub fn macro_name(self) -> Option<String> {
-        let place = self.position().in_file().filter(|_| self.is_from_macro())?;
-        let text = self.unit().contents(place.file).get(place.offset as usize..)?;
-        Some(
-            text.iter()
-                .take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_')
-                .map(|byte| char::from(*byte))
-                .collect(),
-        )
+        self.unit().word_at(self.position().in_file().filter(|_| self.is_from_macro())?)
+    }
+
+    /// The name of the outermost macro that the node starts in, in its body or in an argument.
+    pub fn outer_macro_name(self) -> Option<String> {
+        let position = self.position();
+        self.unit().word_at(position.expanded().filter(|place| Some(*place) != position.spelled())?)
     }
 
     /// The node's text for people to read, on one line. For a node from a macro's body it is the macro's use.

@@ -182,6 +182,11 @@ impl<'u> Unit<'u> {
             {
                 return Walk::Over;
             }
+            // libclang shows an evaluated constant, as in `if constexpr (!a)`, as its expression with itself below.
+            let above = &slots[parent as usize];
+            if above.kind.is_expression() && (above.cursor.id(), above.cursor.kind()) == (cursor.id(), cursor.kind()) {
+                return Walk::Into;
+            }
             slots.push(slot(cursor, parent));
             open.push(next);
             Walk::Into

@@ -33,6 +33,12 @@ impl Footprint {
             .filter(|(_, (a, b))| **a != NOBODY && **b != NOBODY)
             .map(|(unit, (a, b))| (unit, *a, *b))
     }
+
+    /// Whether more than half of the smaller one is in the other.
+    pub(super) fn mostly_overlaps(&self, other: &Self) -> bool {
+        let units = |side: &Self| side.owners.iter().filter(|owners| **owners != NOBODY).count();
+        2 * self.common(other).count() > units(self).min(units(other))
+    }
 }
 
 pub(super) struct Footprints<'t, 'u> {

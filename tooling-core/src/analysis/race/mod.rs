@@ -19,6 +19,8 @@ use rustc_hash::FxHashSet;
 const MAX_WORK: usize = 200_000;
 /// Iterations of a loop with a barrier that are tried; enough for a tree reduction to reach its end.
 const MAX_ROUNDS: u8 = 12;
+/// The same, for a loop whose bound is unknown; enough for double buffers to come round.
+const OPEN_ROUNDS: u8 = 3;
 
 /// Two accesses that different threads can make at once.
 #[derive(Clone, Copy, Debug)]
@@ -281,13 +283,26 @@ fn colliding_threads<'u>(trace: &Trace<'u>, footprints: &mut Footprints<'_, 'u>,
     (shared <= common).then_some(())?;
     let matter = footprints.loops_that_matter(pair.first) | footprints.loops_that_matter(pair.second);
     let varied = (0..shared.min(8)).rev().find(|depth| matter >> depth & 1 == 1);
-    for round in 0..if varied.is_some() { MAX_ROUNDS } else { 1 } {
+    let is_open = |guard: usize| footprints.evaluator.is_open(trace.guards[guard].term);
+    let rounds = match varied {
+        None => 1,
+        // How far a loop with an unknown bound goes is the caller's promise, and past it lies the next array.
+        Some(depth) if trace.loops[a_loops[depth]].guard.is_some_and(is_open) => OPEN_ROUNDS,
+        Some(_) => MAX_ROUNDS,
+    };
+    // A condition that cannot be decided may be what keeps the threads at the edge inside their own row or buffer.
+    let may_trim = |&(term, _): &Literal| trace.depends_on_thread(term) && footprints.evaluator.is_open(term);
+    let is_trimmed = [a, b].iter().any(|access| trace.literals(access.site).iter().any(may_trim));
+    for round in 0..rounds {
         let start = Iteration::default().with(varied.unwrap_or(0), round);
         let b_at = pair.repeats.map_or(start, |depth| start.with(depth, start.at(depth) + 1));
         let a_at = (shared..a_loops.len())
             .try_fold(start, |at, depth| last_iteration(trace, footprints, pair.first, a_loops[depth], depth, at))?;
         let (ours, theirs) =
             (footprints.of(pair.first, a_loops.len(), a_at), footprints.of(pair.second, b_loops.len(), b_at));
+        if is_trimmed && !ours.mostly_overlaps(&theirs) {
+            continue;
+        }
         // Threads that all store to one element mean to agree on it, and a wrong guess of the shape looks the same.
         // A whole warp that stores its result is one writer to the other warps.
         let is_one_warp =

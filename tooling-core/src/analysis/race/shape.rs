@@ -1,7 +1,7 @@
 //! Guessing the shape of the block that a kernel is launched with.
 
 use crate::analysis::trace::terms::{Expr, Op};
-use crate::analysis::{Access, Trace};
+use crate::analysis::{Access, AccessKind, Trace};
 use crate::gpu::Kernel;
 
 pub(super) type Shape = [u32; 3];
@@ -24,6 +24,16 @@ fn implied_by_conditions(trace: &Trace<'_>) -> Option<u32> {
         _ => None,
     });
     limits.max().map(|limit| (u32::from(limit) + 1).next_power_of_two())
+}
+
+/// Whether no store shows that the threads of a row do different work on one element.
+fn may_be_one_column(trace: &Trace<'_>) -> bool {
+    let along_x = |term| trace.terms.traits(term).along_x;
+    let stores = trace.accesses().filter(|access| matches!(access.kind, AccessKind::Write | AccessKind::Update));
+    let mut by_whole_rows = stores.filter(|store| {
+        !along_x(store.offset) && !trace.guards_from(store.site.guard).any(|guard| along_x(guard.term))
+    });
+    !by_whole_rows.any(|store| along_x(store.value))
 }
 
 /// The block shapes that a kernel may be launched with, likeliest first.
@@ -54,6 +64,7 @@ pub(super) fn shapes(trace: &Trace<'_>) -> Vec<Shape> {
             shapes.extend(trace.axes[2].then_some([x, if trace.axes[1] { y / 2 } else { 1 }, 2]));
             shapes.push([x, y, 1]);
         }
+        shapes.extend(may_be_one_column(trace).then_some([1, bound.unwrap_or(MAX_THREADS).min(128), 1]));
     } else {
         let indexed = trace.accesses.iter().filter(|access| trace.terms.traits(access.offset).varies);
         let mut lengths: Vec<u32> =

@@ -79,6 +79,8 @@ pub(in crate::analysis) struct Carried {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(in crate::analysis) struct Traits {
     pub(in crate::analysis) varies: bool,
+    /// It has `threadIdx.x`.
+    pub(in crate::analysis) along_x: bool,
     /// It has data that differs between threads.
     pub(in crate::analysis) data: bool,
     /// It has a value that may be particular to the thread in an unknown way.
@@ -99,6 +101,7 @@ impl std::ops::BitOr for Traits {
     fn bitor(self, other: Self) -> Self {
         Self {
             varies: self.varies | other.varies,
+            along_x: self.along_x | other.along_x,
             data: self.data | other.data,
             lost: self.lost | other.lost,
             unknown: self.unknown | other.unknown,
@@ -184,7 +187,7 @@ impl Terms {
     fn traits_of(&self, expr: Expr) -> Traits {
         match expr {
             Expr::Constant(_) | Expr::BlockDim(_) => Traits::default(),
-            Expr::Thread(_) => Traits { varies: true, ..Traits::default() },
+            Expr::Thread(axis) => Traits { varies: true, along_x: axis == 0, ..Traits::default() },
             Expr::Block(_) => Traits { unknown: true, ..Traits::default() },
             Expr::Unknown { source, from, .. } => {
                 let from = self.traits(from);
@@ -249,7 +252,7 @@ impl Terms {
     /// Data that already differs between threads gains little from depending on more.
     fn absorbs(&self, a: Term, b: Term) -> bool {
         let (a, b) = (self.traits(a), self.traits(b));
-        a.data && a.shared >= b.shared && a.pooled >= b.pooled
+        a.data && a.along_x >= b.along_x && a.shared >= b.shared && a.pooled >= b.pooled
     }
 
     fn is_boolean(&self, term: Term) -> bool {
