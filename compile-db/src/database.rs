@@ -75,7 +75,7 @@ impl Database {
             path: file.to_owned(),
             line: error.line().max(1),
             column: error.column().max(1),
-            message: without_position(&error),
+            message: if text.trim().is_empty() { "the file is empty".to_owned() } else { without_position(&error) },
         })?;
         // Projects link the database into their root, but its relative paths start from where it was written.
         let real = file.is_symlink().then(|| file.canonicalize().ok()).flatten();

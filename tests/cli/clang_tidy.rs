@@ -30,6 +30,20 @@ fn it_runs_under_the_projects_own_settings() {
 }
 
 #[test]
+fn flags_and_options_reach_it_on_top_of_its_own_settings() {
+    let project = Project::new(&[("a.cpp", "int* p = 0;\nvoid lower();\n"), ("vendor/b.cpp", "int* p = 0;\n")]);
+    project.run("--clang-tidy").exits(2).says("there is no .clang-tidy");
+    project.write(".clang-tidy", "Checks: '-*,modernize-use-nullptr'\nWarningsAsErrors: '*'");
+    project.write("vendor/.clang-tidy", "Checks: '-*'");
+    assert_eq!(project.places("--clang-tidy --warnings-as-errors=-* -hide-progress -allow-no-checks"), ["a.cpp:1"]);
+    project.run("--clang-tidy --list-checks").exits(0).prints("modernize-use-nullptr");
+    project.write(".gpu-tidy", "Checks: >\n  -gpu-warp-size\n  readability-identifier-naming\nCheckOptions: {readability-identifier-naming.FunctionCase: UPPER_CASE}");
+    assert_eq!(project.places("a.cpp --warnings-as-errors=-* --header-filter="), ["a.cpp:1", "a.cpp:2"]);
+    project.write(".clang-tidy", "WarningsAsError: '*'");
+    project.run("--verify-config").exits(2).says("WarningsAsError");
+}
+
+#[test]
 fn advice_that_breaks_a_kernel_is_dropped() {
     let source = "struct S { __host__ __device__ S(const S&); int x; };\n\
         __global__ void k(S s, int* out) { *out = s.x; }\nint h(S s) { return s.x; }\n";

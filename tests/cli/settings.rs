@@ -111,3 +111,13 @@ fn dumped_settings_read_back_the_same() {
     project.write("dumped.yaml", &dumped);
     assert_eq!(project.run("--dump-config --config-file dumped.yaml").exits(0).out, dumped);
 }
+
+#[test]
+fn a_run_that_checks_nothing_says_so() {
+    let project = Project::new(&[("a.cpp", DROPPED)]);
+    project.run("--checks=-*").exits(0).says("no check is enabled");
+    project.run("-header-fitler=.*").exits(2).says("--header-filter");
+    project.commit(".");
+    project.write("new.cpp", DROPPED);
+    project.run("--changed-since HEAD").exits(0).says("not in the database").says("new.cpp");
+}

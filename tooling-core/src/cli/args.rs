@@ -131,6 +131,9 @@ pub(super) struct CheckArgs {
     /// The clang-tidy to run [default: the newest on PATH]
     #[arg(long, value_name = "FILE")]
     pub(super) clang_tidy_binary: Option<PathBuf>,
+    /// Accepted for clang-tidy's sake; having no checks is no error
+    #[arg(long, hide = true)]
+    allow_no_checks: bool,
     /// List the enabled checks
     #[arg(long)]
     pub(super) list_checks: bool,
@@ -176,7 +179,7 @@ pub(super) struct ReportArgs {
     #[arg(long)]
     pub(super) statistics: bool,
     /// Print no progress or summary
-    #[arg(long, short)]
+    #[arg(long, short, alias = "hide-progress")]
     pub(super) quiet: bool,
     /// Use colours [default: on a terminal]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = clap::builder::BoolishValueParser::new())]

@@ -7,7 +7,7 @@ use super::project::{self, Project, Selected};
 use super::{info, say};
 use crate::cache::Cache;
 use crate::files::{real, repository_of};
-use crate::filter::{LineFilter, UNUSED_NOLINT};
+use crate::filter::{Globs, LineFilter, UNUSED_NOLINT};
 use crate::matcher::Query;
 use crate::prefix::Scanner;
 use crate::report::Shard;
@@ -17,6 +17,7 @@ use crate::toolchain::Toolchain;
 use crate::worker::Limits;
 use crate::{Command, Severity, Tool};
 use anyhow::Context as _;
+use compile_db::Language;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -93,6 +94,15 @@ fn find_clang_tidy(args: &CheckArgs, works: &[Work]) -> anyhow::Result<Option<Cl
         .iter()
         .flat_map(|found| wanting.iter().map(|settings| found.verify(settings)))
         .collect::<anyhow::Result<()>>()?;
+    let has_checks = |work: &Work| {
+        let names_some = |globs: &String| Globs::new(globs).in_force().next().is_some();
+        work.settings.clang_tidy.as_ref().is_some_and(names_some)
+            || work.job.file().ancestors().any(|folder| folder.join(".clang-tidy").is_file())
+    };
+    anyhow::ensure!(
+        clang_tidy.is_none() || works.iter().any(has_checks),
+        "clang-tidy has no checks to run, as there is no .clang-tidy; write one, or name checks as in --checks='bugprone-*'"
+    );
     Ok(clang_tidy)
 }
 
@@ -118,12 +128,25 @@ pub(super) fn run(tool: &Tool, args: &RunArgs, extra: &Extra<'_>) -> anyhow::Res
     let ran: BTreeSet<String> = works.iter().flat_map(|work| &work.settings.enabled).cloned().collect();
 
     let mut collected = Collected::new(args.report_unused_nolint);
+    let runs_something = |work: &Work| work.settings.clang_tidy.is_some() || work.settings.analysis.warnings;
+    if ran.is_empty() && !works.is_empty() && !works.iter().any(runs_something) {
+        collected.notices.insert("no check is enabled, so only compile errors are reported".to_owned());
+    }
     let (cache, scratch) = open_cache(args, &mut collected)?;
     handle_interrupts(scratch.as_ref().map(|folder| folder.path().to_owned()));
     let toolchain = Toolchain::new(project.sdks.clone(), &cache.folder("headers"))?;
     let scanner = Scanner::default();
     if let Some(revision) = &args.changed_since {
         let changed = LineFilter::changed_since(revision, &repository_of_run(&works))?;
+        let listed: BTreeSet<_> = project.entries.iter().map(|entry| real(entry.file())).collect();
+        let is_unlisted =
+            |file: &&Path| Language::of_source(file).is_some() && file.is_file() && !listed.contains(*file);
+        if let Some(file) = changed.files().find(is_unlisted).filter(|_| args.input.paths.is_empty()) {
+            collected.notices.insert(format!(
+                "changed sources that are not in the database have no job, such as {}",
+                file.display()
+            ));
+        }
         works.retain(|work| {
             scanner.may_read(work.job.file(), &toolchain.command(&work.job), |file| changed.has_file(&real(file)))
         });

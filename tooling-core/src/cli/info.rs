@@ -16,8 +16,8 @@ use compile_db::Language;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-const CUDA_HINT: &str = "install the CUDA Toolkit, or only its headers (`conda install -c conda-forge cuda-cudart-dev cuda-nvcc-impl \
-    cuda-cccl`, or `pip install nvidia-cuda-runtime nvidia-cuda-crt nvidia-cuda-cccl`), or give --cuda-path. No GPU is needed";
+const CUDA_HINT: &str = "install the CUDA Toolkit, or only its headers (`pip install 'cuda-toolkit[cudart,crt,cccl]==13.2.*'`, \
+    or `conda install -c conda-forge cuda-cudart-dev cuda-nvcc-impl cuda-cccl`), or give --cuda-path. No GPU is needed";
 const ROCM_HINT: &str = "install ROCm's hip-dev, or Debian's libamdhip64-dev, or give --rocm-path";
 
 pub(super) fn version(tool: &Tool) -> anyhow::Result<u8> {
@@ -29,9 +29,12 @@ pub(super) fn version(tool: &Tool) -> anyhow::Result<u8> {
 pub(super) fn doctor(args: &SdkArgs) -> anyhow::Result<u8> {
     let libclang = Libclang::load();
     let sdks = args.sdks()?;
-    let describe = |sdk: Option<Arc<Sdk>>, hint: &str| match sdk {
+    let describe = |sdk: Option<Arc<Sdk>>, variable: &str, hint: &str| match sdk {
         Some(sdk) => format!("{}.{} at {}", sdk.version.0, sdk.version.1, sdk.root.display()),
-        None => format!("not found, so built-in fallback headers stand in; {hint}"),
+        None => {
+            let named = std::env::var(variable).map(|path| format!(" ({variable} is '{path}', which has none)"));
+            format!("not found{}, so built-in fallback headers stand in; {hint}", named.unwrap_or_default())
+        }
     };
     let rows = [
         (
@@ -48,8 +51,8 @@ pub(super) fn doctor(args: &SdkArgs) -> anyhow::Result<u8> {
                 },
             ),
         ),
-        ("CUDA SDK", describe(sdks.find(Language::Cuda, None, Path::new("")), CUDA_HINT)),
-        ("ROCm", describe(sdks.find(Language::Hip, None, Path::new("")), ROCM_HINT)),
+        ("CUDA SDK", describe(sdks.find(Language::Cuda, None, Path::new("")), "CUDA_PATH", CUDA_HINT)),
+        ("ROCm", describe(sdks.find(Language::Hip, None, Path::new("")), "ROCM_PATH", ROCM_HINT)),
         (
             "clang-tidy",
             ClangTidy::find(None).map_or_else(
@@ -93,16 +96,17 @@ pub(super) fn clean(folder: Option<PathBuf>) -> anyhow::Result<u8> {
 /// `--list-checks`, `--dump-config` and `--verify-config`, for the first path or else the current folder.
 pub(super) fn settings(resolver: &Resolver, args: &RunArgs) -> anyhow::Result<u8> {
     let path = real(Path::new(args.input.paths.first().map_or(".", String::as_str)));
-    let settings = resolver.for_file(&if path.is_dir() { path.join("file") } else { path })?;
+    let file = if path.is_dir() { path.join("file") } else { path };
+    let settings = resolver.for_file(&file)?;
     let clang_tidy =
         settings.clang_tidy.as_ref().map(|_| ClangTidy::find(args.checks.clang_tidy_binary.as_deref())).transpose()?;
     clang_tidy.iter().try_for_each(|found| found.verify(&settings))?;
+    let theirs = clang_tidy.map(|found| found.enabled(&settings, &file)).transpose()?.unwrap_or_default();
     let text = if args.checks.dump_config {
         serde_saphyr::to_string(&settings.config)?
     } else if args.checks.verify_config {
         "No config errors detected.\n".to_owned()
     } else {
-        let theirs = clang_tidy.iter().flat_map(|found| found.enabled(&settings));
         std::iter::once("Enabled checks:\n".to_owned())
             .chain(settings.enabled.iter().cloned().chain(theirs).map(|name| format!("    {name}\n")))
             .collect()

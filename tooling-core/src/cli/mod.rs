@@ -79,6 +79,9 @@ fn normalize(definition: &clap::Command, mut words: Vec<OsString>) -> anyhow::Re
         if let Some((_, takes_any)) = longs.iter().find(|(long, _)| *long == name) {
             is_value = *takes_any && !text.contains('=');
             *word = format!("--{}", text.trim_start_matches('-')).into();
+        } else if text.starts_with("-h") && name.len() > 1 {
+            // A misspelt `-header-filter` would be read as `-h`, which succeeds.
+            *word = format!("-{text}").into();
         }
     }
     Ok(words)

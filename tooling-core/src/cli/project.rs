@@ -143,7 +143,9 @@ fn entries_of_databases(input: &InputArgs) -> anyhow::Result<Vec<Entry>> {
         hits.iter().for_each(|&index| wanted[index] = true);
         match database.borrow_for(&path).filter(|_| hits.is_empty() && path.is_file()) {
             Some(entry) => borrowed.push(entry),
-            None if hits.is_empty() => bail!("no file of the database matches '{pattern}'"),
+            None if hits.is_empty() => bail!(
+                "no file of the database matches '{pattern}'; give files, folders or globs, not regular expressions"
+            ),
             None => {}
         }
     }

@@ -6,8 +6,13 @@ pub(crate) struct Globs(Vec<(bool, String)>);
 
 impl Globs {
     pub(crate) fn new(list: &str) -> Self {
-        let globs = list.split([',', '\n']).map(str::trim).filter(|glob| !glob.is_empty());
-        Self(globs.map(|glob| (!glob.starts_with('-'), glob.trim_start_matches('-').trim().to_owned())).collect())
+        // A folded YAML block leaves only spaces between the globs. clang-tidy allows one after a minus.
+        let mut words = list.split(|c: char| c == ',' || c.is_whitespace()).filter(|word| !word.is_empty());
+        let glob = || match words.next()? {
+            "-" => Some((false, words.next()?.to_owned())),
+            word => Some((!word.starts_with('-'), word.trim_start_matches('-').to_owned())),
+        };
+        Self(std::iter::from_fn(glob).collect())
     }
 
     /// Only `*` is special, as in clang-tidy.
@@ -29,5 +34,12 @@ impl Globs {
     /// The globs that turn checks on and that no later one undoes.
     pub(crate) fn in_force(&self) -> impl Iterator<Item = &str> {
         self.iter().filter(|(on, glob)| *on && self.decide(glob) == Some(true)).map(|(_, glob)| glob)
+    }
+}
+
+impl std::fmt::Display for Globs {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let globs: Vec<_> = self.iter().map(|(on, glob)| format!("{}{glob}", if on { "" } else { "-" })).collect();
+        f.write_str(&globs.join(","))
     }
 }

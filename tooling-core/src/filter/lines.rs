@@ -88,6 +88,10 @@ impl LineFilter {
         ))
     }
 
+    pub(crate) fn files(&self) -> impl Iterator<Item = &Path> {
+        self.0.iter().map(|listed| listed.name.as_path())
+    }
+
     pub(crate) fn has_file(&self, file: &Path) -> bool {
         self.0.iter().any(|listed| file.ends_with(&listed.name))
     }

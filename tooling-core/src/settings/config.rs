@@ -56,8 +56,8 @@ impl Config {
     /// Reads YAML or JSON. `Exclude` globs are relative to `folder`.
     pub(crate) fn parse(text: &str, folder: &Path) -> anyhow::Result<Self> {
         let mut config = Self::default();
-        let document: Option<BTreeMap<String, Value>> =
-            serde_saphyr::from_str(text).map_err(|error| anyhow!("{error}"))?;
+        let document: Option<BTreeMap<String, Value>> = serde_saphyr::from_str(text)
+            .map_err(|error| anyhow!(error.render_with_formatter(&serde_saphyr::UserMessageFormatter)))?;
         for (key, value) in document.unwrap_or_default() {
             if !KEYS.split(' ').chain(IGNORED_KEYS.split(' ')).any(|known| known == key) {
                 bail!("unknown key '{key}'{}", suggestion(&key, KEYS.split(' ')));

@@ -145,7 +145,7 @@ impl Resolver {
         let parsing: Vec<_> = enabled.iter().filter(|meta| !meta.kinds.is_empty() || meta.preprocessor).collect();
         let wanted: Vec<_> = globs.in_force().filter(|_| !self.exclusive).collect();
         let clang_tidy = if wanted.iter().any(|glob| names_clang_tidy(glob) && !is_ours(glob)) {
-            Some(config.checks.clone())
+            Some(globs.to_string())
         } else {
             let removed =
                 globs.iter().filter(|(on, glob)| !on && names_clang_tidy(glob)).map(|(_, glob)| format!("-{glob}"));

@@ -11,14 +11,36 @@ use crate::settings::{Settings, names_clang_tidy};
 use crate::suggest::suggestion;
 use crate::worker::{Lost, tune_allocator, watch};
 use anyhow::{Context as _, bail, ensure};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+
+/// clang-tidy says this of a faulty `.clang-tidy`, and goes on without it.
+const BAD_SETTINGS: &str = "Error parsing ";
 
 pub(crate) struct ClangTidy {
     pub(crate) binary: PathBuf,
     version: String,
     checks: Vec<String>,
+}
+
+/// What the settings add to the project's `.clang-tidy` files.
+fn options(settings: &Settings) -> Vec<String> {
+    let config = &settings.config;
+    let mut options = vec![
+        "--quiet".to_owned(),
+        // A folder of vendored code opts out with `Checks: '-*'`.
+        "--allow-no-checks".to_owned(),
+        format!("--checks={}", settings.clang_tidy.as_deref().unwrap_or_default()),
+        format!("--warnings-as-errors={}", settings.errors),
+    ];
+    options.extend(config.header_filter_regex.iter().map(|regex| format!("--header-filter={regex}")));
+    let theirs: BTreeMap<_, _> =
+        config.check_options.iter().filter(|(key, _)| names_clang_tidy(key) || !key.contains('.')).collect();
+    if !theirs.is_empty() {
+        options.push(format!("--config={}", serde_json::json!({"InheritParentConfig": true, "CheckOptions": theirs})));
+    }
+    options
 }
 
 impl ClangTidy {
@@ -64,19 +86,21 @@ impl ClangTidy {
         Ok(())
     }
 
-    /// Its checks that the settings name; a `.clang-tidy` may add others.
-    pub(crate) fn enabled(&self, settings: &Settings) -> Vec<String> {
-        let globs = Globs::new(settings.clang_tidy.as_deref().unwrap_or_default());
-        self.checks.iter().filter(|name| globs.decide(name) == Some(true)).cloned().collect()
+    /// Its checks that run on a file, by the settings and the `.clang-tidy` files.
+    pub(crate) fn enabled(&self, settings: &Settings, file: &Path) -> anyhow::Result<Vec<String>> {
+        let mut list = Command::new(&self.binary);
+        let output =
+            list.args(options(settings)).arg("--list-checks").arg(file).arg("--").stdin(Stdio::null()).output()?;
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        ensure!(!complaint.contains(BAD_SETTINGS), "clang-tidy: {}", complaint.lines().next().unwrap_or_default());
+        let listed = String::from_utf8_lossy(&output.stdout);
+        Ok(listed.lines().skip(1).flat_map(str::split_whitespace).map(str::to_owned).collect())
     }
 
     /// The job's result, and whether it came from the cache.
     pub(super) fn result(&self, engine: &Engine<'_>, work: &Work) -> (Result<Outcome, Lost>, bool) {
         let command = engine.toolchain.command(&work.job);
-        let config = &work.settings.config;
-        let mut options =
-            vec!["--quiet".to_owned(), format!("--checks={}", work.settings.clang_tidy.as_deref().unwrap_or_default())];
-        options.extend(config.header_filter_regex.iter().map(|regex| format!("--header-filter={regex}")));
+        let options = options(&work.settings);
         let configs: Vec<_> =
             work.job.file().ancestors().map(|folder| engine.cache.disk.hash(&folder.join(".clang-tidy"))).collect();
         let key = digest_of(&(
@@ -133,7 +157,7 @@ impl ClangTidy {
         if !matches!(status.code(), Some(0 | 1)) {
             return Err(Lost(Status::Crashed, format!("clang-tidy died while analysing it ({status})")));
         }
-        if !status.success() && !fixes.exists() || log.contains("Error parsing ") {
+        if !status.success() && !fixes.exists() || log.contains(BAD_SETTINGS) {
             return Err(failed(&log.lines().next().unwrap_or("it failed without a message")));
         }
         let listed = compile_db::read_text(&headers, 256).unwrap_or_default();
