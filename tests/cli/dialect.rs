@@ -71,8 +71,9 @@ fn other_errors_say_that_the_compilers_differ_and_give_the_way_out() {
 
 #[test]
 fn code_that_asks_for_clangs_cuda_mode_is_read_as_nvcc_reads_it() {
-    let project =
-        accepted_by_nvcc("#if defined(__clang__) && defined(__CUDA__)\n#error clang\n#endif\n#include <cuda/ptx>\n");
+    let project = accepted_by_nvcc(
+        "#if defined(__clang__) && defined(__CUDA__)\n#error clang\n#endif\n#include <cuda/ptx>\n__device__ int f(int a) { return (typeof(a))1; }",
+    );
     for sdk in ["GPU_TIDY_TEST_CUDA12", "GPU_TIDY_TEST_CUDA13"].map(|name| std::env::var(name).unwrap()) {
         Run::of(project.command(&format!("--all-targets -- {NVCC}")).env("CUDA_PATH", sdk)).exits(0);
     }

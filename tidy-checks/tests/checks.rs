@@ -92,6 +92,10 @@ fn a_warp_needs_syncwarp_and_a_collective_a_barrier() {
           row[threadIdx.x] = data[threadIdx.x];
           data[threadIdx.x] = row[threadIdx.x ^ 1]; // expect: __syncwarp
         }
+        __global__ void whole_rows(float *data) {
+          extern __shared__ float totals[];
+          totals[threadIdx.y] += data[threadIdx.y] * data[threadIdx.x]; // expect
+        }
         __global__ void sums(float *data) {
           using Reduce = cub::BlockReduce<float, 128>;
           __shared__ Reduce::TempStorage storage;
@@ -101,6 +105,22 @@ fn a_warp_needs_syncwarp_and_a_collective_a_barrier() {
           data[2] = Reduce(storage).Sum(data[threadIdx.x]);
         }";
     Fixture::new("a.cu", text).assert(check("gpu-shared-memory-race"));
+}
+
+#[test]
+fn a_collective_needs_the_whole_block_and_gives_all_its_total() {
+    let text = "#include <cub/block/block_scan.cuh>
+        __global__ void scan(int *data, int count) {
+          using Scan = cub::BlockScan<int, 128>;
+          __shared__ Scan::TempStorage storage;
+          int value = data[threadIdx.x], total;
+          for (int done = 0; done < count; done += total) {
+            Scan(storage).ExclusiveSum(value, value, total);
+            __syncthreads();
+          }
+          if (threadIdx.x < count) Scan(storage).ExclusiveSum(value, value); // expect
+        }";
+    Fixture::new("a.cu", text).assert(check("gpu-divergent-barrier"));
 }
 
 #[test]

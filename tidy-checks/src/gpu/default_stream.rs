@@ -1,7 +1,7 @@
 use crate::support::api_call;
 use crate::support::origin::is_null;
 use tooling_core::analysis::Assignments;
-use tooling_core::ast::{Call, Decl, Kind, Node};
+use tooling_core::ast::{Call, Decl, If, Kind, Node};
 use tooling_core::gpu::{Api, Launch, Library, Role};
 use tooling_core::{Check, Context, Fix, Meta};
 
@@ -99,6 +99,29 @@ fn streams_at(node: Node<'_>) -> Vec<Decl<'_>> {
         .collect()
 }
 
+/// A stream that the function gives other work to, and that is a member, a global or the result of a call.
+fn stream_of_other_work(node: Node<'_>) -> Option<Node<'_>> {
+    let function = node.function()?;
+    function.descendants().filter(|other| other.function() == Some(function)).find_map(|other| {
+        let of_copy =
+            || api_call(other).filter(|(_, _, api)| matches!(api.role, Role::Fill | Role::Copy))?.0.arguments().pop();
+        let stream = Launch::cast(other).map_or_else(of_copy, Launch::stream)?.bare();
+        let is_method = |call: Call<'_>| call.arguments().is_empty();
+        let is_kept_elsewhere = stream.kind() == Kind::Member
+            || Call::cast(stream).is_some_and(is_method)
+            || stream.variable().is_some_and(Decl::is_global);
+        (stream.ty().is_stream() && is_kept_elsewhere).then_some(stream)
+    })
+}
+
+/// Whether a branch around the node tests a stream, and so chooses the default one on purpose.
+fn is_fallback(node: Node<'_>) -> bool {
+    let tests_stream =
+        |part: Node<'_>| part.ty().is_stream() && part.user().is_some_and(|(user, _)| user.kind() != Kind::Call);
+    let mut branches = node.ancestors().filter_map(If::cast).filter(|branch| !branch.condition.contains(node));
+    branches.any(|branch| branch.condition.descendants().any(tests_stream))
+}
+
 impl Work<'_> {
     fn moved_to(&self, stream: &str) -> Option<Fix> {
         let renamed =
@@ -119,9 +142,19 @@ impl Check for DefaultStream {
     }
 
     fn visit(&self, node: Node<'_>, cx: &mut Context<'_>) {
-        let Some(work) = default_stream_work(node) else { return };
+        let Some(work) = default_stream_work(node).filter(|_| !is_fallback(node)) else { return };
         let streams = streams_at(node);
-        let Some(stream) = streams.first() else { return };
+        let Some(stream) = streams.first() else {
+            if let Some(stream) = stream_of_other_work(node) {
+                let message = format!(
+                    "{} uses the default stream, though the function has the stream '{}'",
+                    work.what,
+                    stream.text()
+                );
+                cx.report(node, message).note(stream, "other work goes to it here");
+            }
+            return;
+        };
         // A lambda may not have captured the stream.
         let fix = (streams.len() == 1 && node.function() == stream.node().function())
             .then(|| work.moved_to(stream.name()))

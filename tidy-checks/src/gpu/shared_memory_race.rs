@@ -16,6 +16,14 @@ fn noun(access: &Access<'_>) -> &'static str {
 }
 
 fn report<'u>(race: &Race<'u>, trace: &Trace<'u>, cx: &mut Context<'_>) {
+    if race.first.kind == AccessKind::Update && race.threads.is_none() {
+        let name = race.first.object.name();
+        cx.report(
+            race.first.site.node,
+            format!("threads whose data picks the same element of shared '{name}' race on this update; use atomicAdd"),
+        );
+        return;
+    }
     // The barrier is missing from the innermost function that holds both accesses.
     let (first, second) = (trace.path(race.first.site), trace.path(race.second.site));
     let shared_calls =

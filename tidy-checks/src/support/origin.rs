@@ -46,7 +46,7 @@ impl<'u> Origin<'u> {
             }
             (Kind::Unary, Some(Operator::AddressOf)) => match node.inner()?.bare() {
                 element if element.kind() == Kind::Subscript => Self::of_value(element.sides()?.0, steps_left),
-                name => automatic(name),
+                name => automatic(name).or_else(|| Self::in_vector(name, "operator[]")),
             },
             (Kind::DeclRef, _) if node.ty().is_array() => {
                 automatic(node).filter(|origin| origin.node.kind() == Kind::Variable)
@@ -54,6 +54,7 @@ impl<'u> Origin<'u> {
             (Kind::DeclRef, _) => {
                 Self::of_variable(node.variable().filter(|variable| variable.ty().is_pointer())?, node, steps_left)
             }
+            (Kind::Call, _) if let Some(origin) = Self::in_vector(node, "data") => Some(origin),
             (Kind::Call, _) => match api_call(node).map(|(_, _, api)| api.role) {
                 Some(Role::Allocate(Allocator::Malloc)) => Some(Self { allocator: Some(Allocator::Malloc), node }),
                 _ => {
@@ -69,6 +70,11 @@ impl<'u> Origin<'u> {
             },
             _ => None,
         }
+    }
+
+    fn in_vector(call: Node<'u>, method: &str) -> Option<Self> {
+        let vector = vector_of(call, method)?;
+        Some(Self { allocator: None, node: vector.variable().map_or(vector, Decl::node) })
     }
 
     fn of_variable(variable: Decl<'u>, at: Node<'u>, steps_left: &mut u32) -> Option<Self> {
@@ -109,6 +115,14 @@ impl<'u> Origin<'u> {
         let first = origins.next()??;
         origins.all(|other| other.is_some_and(|other| other.allocator == first.allocator)).then_some(first)
     }
+}
+
+/// The object, if a node calls this method of a `std::vector` with the default allocator.
+pub(crate) fn vector_of<'u>(node: Node<'u>, method: &str) -> Option<Node<'u>> {
+    let call = Call::cast(node).filter(|call| call.callee().is_some_and(|callee| callee.name() == method))?;
+    let class = call.callee()?.parent()?.ty().canonical().to_string();
+    // clang leaves a default template argument out of the name.
+    call.object().filter(|_| class.starts_with("std::vector<") && !class.contains(','))
 }
 
 pub(crate) fn is_null(value: Node<'_>) -> bool {

@@ -117,6 +117,7 @@ fn magnitude(expression: Node<'_>, steps_left: &mut u32) -> f64 {
         (Some(ThreadIndex { builtin: Builtin::ThreadIdx | Builtin::BlockDim, .. }), ..) => 1024.0,
         (Some(ThreadIndex { axis: 1.., .. }), ..) => 65535.0,
         _ if is_template_argument(node) => 1024.0,
+        _ if node.ty().size() == Some(1) => 255.0,
         _ if *steps_left == 0 => UNKNOWN,
         (_, Some((left, right)), Some(operator)) => {
             let (a, b, constant) =

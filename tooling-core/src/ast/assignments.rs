@@ -94,6 +94,13 @@ impl<'u> Assignments<'u> {
                     Operator::Sub => left.checked_sub(right),
                     Operator::Mul => left.checked_mul(right),
                     Operator::Div => left.checked_div(right),
+                    Operator::Rem => left.checked_rem(right),
+                    Operator::Less => Some((left < right).into()),
+                    Operator::LessEqual => Some((left <= right).into()),
+                    Operator::Greater => Some((left > right).into()),
+                    Operator::GreaterEqual => Some((left >= right).into()),
+                    Operator::Equal => Some((left == right).into()),
+                    Operator::NotEqual => Some((left != right).into()),
                     Operator::Shl => left.checked_shl(right.try_into().ok()?),
                     _ => None,
                 }

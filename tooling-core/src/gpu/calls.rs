@@ -42,7 +42,7 @@ const INTRINSICS: &[(&str, Role)] = &[
       __match_* __reduce_* __builtin_amdgcn_wave_barrier", Role::WarpSync),
     ("__shfl* __ballot __any __all __activemask", Role::Warp),
     ("atomic* unsafeAtomic* __hip_atomic_* __atomic_* __nv_atomic_*", Role::Atomic),
-    ("__barrier_sync* __nvvm_bar* __pipeline_* __mbarrier_* __threadfence_block", Role::OtherSync),
+    ("__barrier_sync* __nvvm_bar* __pipeline_* __mbarrier_*", Role::OtherSync),
     ("__trap __builtin_trap __builtin_unreachable __assert_fail __assertfail", Role::Exit),
 ];
 

@@ -165,6 +165,10 @@ impl Toolchain {
         command.folders.extend(implicit.map(|folder| (Kind::System, folder)));
         command.folders.sort_by_key(|(kind, _)| *kind);
         command.common.push("-Wno-unknown-warning-option".to_owned());
+        // nvcc knows `typeof` under any standard.
+        command
+            .common
+            .extend((job.compiler() == Compiler::Nvcc && job.language().is_gpu()).then(|| "-fgnu-keywords".to_owned()));
         if !matches!(job.compiler(), Compiler::Clang | Compiler::Hipcc) {
             command.common.extend(LENIENCY.split(' ').map(|name| format!("-Wno-{name}")));
         }

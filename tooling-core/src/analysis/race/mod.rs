@@ -3,13 +3,14 @@
 //! A race needs a witness: a block shape, two threads and their iterations for which both accesses touch one byte,
 //! and a path from one access to the other that has no barrier and agrees with the conditions of both.
 
+mod counter;
 mod footprint;
 mod lanes;
 mod shape;
 mod split;
 
 use super::trace::terms::{Expr, Op};
-use super::trace::{Event, Reach};
+use super::trace::{EMPTY_STORAGE_BYTES, Event, Reach};
 use super::{Access, AccessKind, Site, Term, Trace};
 use footprint::Footprints;
 use lanes::Iteration;
@@ -34,10 +35,8 @@ pub struct Race<'u> {
     pub next_iteration: bool,
     /// Whether the threads are in one warp, so that `__syncwarp` would do.
     pub within_warp: bool,
-    /// The `threadIdx` of the two threads, unless a collective's storage is reused.
+    /// The `threadIdx` of the two threads, unless a collective's storage is reused or data chooses the element.
     pub threads: Option<[[u32; 3]; 2]>,
-    /// The size of the block that they are in.
-    pub block: [u32; 3],
 }
 
 /// A condition and whether it holds.
@@ -95,6 +94,14 @@ impl<'u> Trace<'u> {
                 break;
             }
         }
+        let counts = self.accesses().filter(|access| self.counts_by_data(access) && reported.insert(access.site.node));
+        races.extend(counts.map(|&count| Race {
+            first: count,
+            second: count,
+            next_iteration: false,
+            within_warp: false,
+            threads: None,
+        }));
         races
     }
 
@@ -192,7 +199,7 @@ impl<'t, 'u> Search<'t, 'u> {
         let [a, b] = [first, second].map(|index| &self.trace.accesses[index]);
         let [a_index, b_index] = [a, b].map(|access| self.trace.terms.traits(access.offset));
         let is_benign = match (a.kind, b.kind) {
-            (Collective, _) | (_, Collective) => a.kind != b.kind || a.size.min(b.size) <= 4,
+            (Collective, _) | (_, Collective) => a.kind != b.kind || a.size.min(b.size) <= EMPTY_STORAGE_BYTES,
             (Read, Read) | (Atomic, Atomic) => true,
             (Read | Atomic, _) | (_, Read | Atomic) => false,
             // Two writes by index data, or of one value, tell nothing.
@@ -210,19 +217,20 @@ impl<'t, 'u> Search<'t, 'u> {
     /// Whether the conditions of both accesses can hold together, for two different threads.
     fn are_compatible(&self, pair: Pair, first: &[Literal], second: &[Literal]) -> bool {
         let terms = &self.trace.terms;
-        let both_write =
-            [pair.first, pair.second].iter().all(|&index| self.trace.accesses[index].kind != AccessKind::Read);
+        let kinds = [pair.first, pair.second].map(|index| self.trace.accesses[index].kind);
         // A condition that is not understood may pick out one thread, or give each element to one thread.
-        let may_elect = |&(term, holds): &Literal, others: &[Literal]| {
+        let may_elect = |&(term, holds): &Literal, others: &[Literal], own: AccessKind| {
             let traits = terms.traits(term);
+            // Many threads are expected at an atomic.
+            let both_write = !kinds.contains(&AccessKind::Read) && own != AccessKind::Atomic;
             traits.lost && !traits.data || traits.data && (both_write || holds && others.contains(&(term, holds)))
         };
         let is_fixed =
             |term: Term| !terms.traits(term).varies && (terms.traits(term).loops == 0 || pair.repeats.is_none());
         !first.iter().any(|literal| {
-            may_elect(literal, second)
+            may_elect(literal, second, kinds[0])
                 || is_fixed(literal.0) && second.iter().any(|other| self.trace.contradict(*literal, *other))
-        }) && !second.iter().any(|literal| may_elect(literal, first))
+        }) && !second.iter().any(|literal| may_elect(literal, first, kinds[1]))
     }
 
     fn witness(&mut self, pair: Pair) -> Option<Race<'u>> {
@@ -263,7 +271,6 @@ impl<'t, 'u> Search<'t, 'u> {
             next_iteration: pair.repeats.is_some(),
             within_warp: pair.scope == Reach::Warp,
             threads: threads.map(|threads| threads.map(index_of)),
-            block,
         })
     }
 }
@@ -293,6 +300,13 @@ fn colliding_threads<'u>(trace: &Trace<'u>, footprints: &mut Footprints<'_, 'u>,
     // A condition that cannot be decided may be what keeps the threads at the edge inside their own row or buffer.
     let may_trim = |&(term, _): &Literal| trace.depends_on_thread(term) && footprints.evaluator.is_open(term);
     let is_trimmed = [a, b].iter().any(|access| trace.literals(access.site).iter().any(may_trim));
+    // A flag that only some threads raise, by their data, is news to the others.
+    let raises_flag = b.kind == AccessKind::Read
+        && a.event < b.event
+        && a.site.within == b.site.within
+        && !a.is_volatile
+        && !trace.depends_on_thread(a.offset)
+        && trace.literals(a.site).iter().any(|(term, _)| trace.terms.traits(*term).data);
     for round in 0..rounds {
         let start = Iteration::default().with(varied.unwrap_or(0), round);
         let b_at = pair.repeats.map_or(start, |depth| start.with(depth, start.at(depth) + 1));
@@ -311,7 +325,7 @@ fn colliding_threads<'u>(trace: &Trace<'u>, footprints: &mut Footprints<'_, 'u>,
             access.kind == AccessKind::Write && low != high && !is_one_warp(low, high)
         };
         let mut owners = ours.common(&theirs).filter(|(_, ours, theirs)| {
-            !is_redundant(a, *ours)
+            (raises_flag || !is_redundant(a, *ours))
                 && (!is_redundant(b, *theirs)
                     || pair.repeats.is_some() && a.kind == AccessKind::Read && !trace.depends_on_thread(b.offset))
         });

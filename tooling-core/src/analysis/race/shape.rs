@@ -14,11 +14,13 @@ pub(super) fn launch_bound(trace: &Trace<'_>) -> Option<u32> {
     Some(Kernel::cast(trace.function)?.max_threads()?.min(MAX_THREADS.into()) as u32)
 }
 
-/// The least block for which each `threadIdx.x < N` around an access leaves some threads out.
+/// The least block for which each `threadIdx.x < N` or `== N` around an access tells some threads from others.
 fn implied_by_conditions(trace: &Trace<'_>) -> Option<u32> {
     let literals = trace.accesses().flat_map(|access| trace.literals(access.site));
     let limits = literals.filter_map(|(term, _)| match trace.terms.expr(term) {
-        Expr::Binary(Op::Less | Op::LessUnsigned, thread, limit) if trace.terms.expr(thread) == Expr::Thread(0) => {
+        Expr::Binary(Op::Less | Op::LessUnsigned | Op::Equal, thread, limit)
+            if trace.terms.expr(thread) == Expr::Thread(0) =>
+        {
             u16::try_from(trace.terms.value(limit)?).ok()
         }
         _ => None,

@@ -1,15 +1,16 @@
-//! Running calls: the user's functions are inlined where they can matter, and the libraries' follow the table.
+//! Running calls: the user's functions are inlined where they can matter.
 
 use super::memory::{Place, Value};
-use super::terms::{Expr, Op, Source, Term, ZERO};
-use super::{AccessKind, Barrier, Event, Reach, Run};
+use super::terms::{Op, Source, ZERO};
+use super::{AccessKind, Event, Reach, Run};
 use crate::analysis::Summary;
 use crate::ast::{Call, Decl, Kind, Node, Type};
-use crate::gpu::{Api, Builtin, Library, Role};
 
 const MAX_CALL_DEPTH: usize = 24;
 /// A function with no shared memory or barrier is inlined only for an index that it may compute, and only if small.
 const MAX_HELPER_NODES: usize = 400;
+/// The same for a method that only changes its object.
+const MAX_STEPPER_NODES: usize = 60;
 
 pub(super) struct Frame<'u> {
     function: Node<'u>,
@@ -25,25 +26,10 @@ pub(super) struct Frame<'u> {
 
 /// An argument: its node, and its value or, for a reference, a pointer to it.
 #[derive(Clone, Copy)]
-struct Argument<'u> {
-    node: Node<'u>,
-    value: Value<'u>,
-    reference: Option<Type<'u>>,
-}
-
-/// The number of threads in a tile of cooperative groups, from the name of its type.
-fn tile_size(group: &str) -> Option<i64> {
-    group.split_once("thread_block_tile<")?.1.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
-}
-
-/// Whether a call copies, commits or waits for its own thread only, and so orders nothing between threads.
-fn is_one_threads_pipeline<'u>(call: Call<'u>, callee: Decl<'u>) -> bool {
-    let is_own = |operand: Node<'u>| {
-        let name = operand.ty().canonical().to_string();
-        name.contains("pipeline<") && name.contains("thread_scope_thread")
-    };
-    matches!(callee.name(), "__pipeline_memcpy_async" | "__pipeline_commit" | "__pipeline_wait_prior")
-        || call.object().into_iter().chain(call.arguments()).any(is_own)
+pub(super) struct Argument<'u> {
+    pub(super) node: Node<'u>,
+    pub(super) value: Value<'u>,
+    pub(super) reference: Option<Type<'u>>,
 }
 
 impl<'u> Run<'u> {
@@ -225,11 +211,18 @@ impl<'u> Run<'u> {
                     .iter()
                     .any(|argument| argument.reference.is_some_and(|ty| ty.is_integer() && !ty.is_const()))
         };
+        // Otherwise each of the object's fields would come to depend on all the others.
+        let may_step_iterator = || {
+            matches!(object, Some(Place::Local(_)))
+                && definition.descendants().len() <= MAX_STEPPER_NODES
+                && call.object().is_some_and(|object| object.ty().fields().iter().any(|field| field.ty().is_integer()))
+        };
         effects.synchronizes
             || effects.uses_shared
             || is_given_shared
             || has_lambda()
             || is_selector()
+            || may_step_iterator()
             || definition.descendants().len() <= MAX_HELPER_NODES && may_give_index()
     }
 
@@ -269,7 +262,7 @@ impl<'u> Run<'u> {
     }
 
     /// A call whose body is not followed. It reads its arguments, and may change those that are not const.
-    fn unknown_call(
+    pub(super) fn unknown_call(
         &mut self,
         call: Call<'u>,
         callee: Decl<'u>,
@@ -285,6 +278,7 @@ impl<'u> Run<'u> {
             {
                 return copied;
             }
+            _ if let Some(vector) = self.integer_vector(node, callee, &values) => return vector,
             ("move" | "forward", [_]) => return arguments[0].value,
             ("__builtin_expect", &[value, _]) => return value,
             ("min" | "max" | "umin" | "umax" | "__mul24" | "__umul24", &[Value::Scalar(a), Value::Scalar(b)])
@@ -358,139 +352,17 @@ impl<'u> Run<'u> {
         }
     }
 
-    fn barrier(&mut self, node: Node<'u>, mask: Option<Term>) {
-        if self.event(Event::Sync(if mask.is_some() { Reach::Warp } else { Reach::Block })).is_some() {
-            self.trace.barriers.push(Barrier { site: self.site(node), mask });
+    /// The result of `make_int2(x, y)`, `dim3(x, y)` and their kin, with each component in its field.
+    fn integer_vector(&mut self, call: Node<'u>, callee: Decl<'u>, components: &[Value<'u>]) -> Option<Value<'u>> {
+        let makes_one = callee.is_system() && (callee.name() == "dim3" || callee.name().starts_with("make_"));
+        let fields = makes_one.then(|| call.ty().fields())?;
+        (fields.len() == components.len() && fields.first()?.name() == "x" && fields[0].ty().is_integer())
+            .then_some(())?;
+        let cell = self.new_cell(Value::Scalar(ZERO), false);
+        for (field, component) in fields.into_iter().zip(components) {
+            let place = self.field(Place::Local(cell), field);
+            self.assign(place, *component);
         }
-    }
-
-    /// The result of a call that the table describes, or `None` if it is to be treated as any other.
-    fn library_call(
-        &mut self,
-        call: Call<'u>,
-        callee: Decl<'u>,
-        api: Api,
-        object: Option<Place<'u>>,
-        arguments: &[Argument<'u>],
-    ) -> Option<Value<'u>> {
-        let (node, first) = (call.node(), arguments.first());
-        let group = || {
-            call.object()
-                .or(first.map(|first| first.node))
-                .map(|group| group.bare().ty().canonical().to_string())
-                .unwrap_or_default()
-        };
-        match api.role {
-            Role::BlockBarrier => self.barrier(node, None),
-            Role::GroupSync => match group() {
-                group if tile_size(&group).is_some_and(|size| size <= 32) || group.contains("coalesced_group") => {
-                    _ = self.event(Event::Sync(Reach::Warp))
-                }
-                group
-                    if callee.name() == "sync"
-                        && (group.ends_with("thread_block") || group.ends_with("grid_group")) =>
-                {
-                    self.barrier(node, None)
-                }
-                _ => _ = self.event(Event::Sync(Reach::Block)),
-            },
-            Role::OtherSync if is_one_threads_pipeline(call, callee) => {
-                // The copy may land at any time before the wait, so it counts from its start.
-                if callee.name().ends_with("memcpy_async") {
-                    let (target, stored) = (self.pointee(first?.value), self.terms().intern(Expr::Thread(0)));
-                    let element = first?.node.uncast().ty();
-                    self.access(node, element.pointee()?, target, AccessKind::Write, stored);
-                }
-            }
-            Role::OtherSync => _ = self.event(Event::Sync(Reach::Block)),
-            Role::Exit => self.at = None,
-            Role::WarpSync | Role::Warp => {
-                if api.library == Library::WMMA {
-                    self.matrix_access(call, callee, arguments);
-                }
-                let exchanged = self.unknown_call(call, callee, object, arguments, Source::Derived);
-                let from = self.dependence(exchanged);
-                let result = self.unknown(node.ty(), Source::Exchange, from);
-                match first
-                    .and_then(|first| first.value.term())
-                    .filter(|_| api.library == Library::INTRINSIC && api.role == Role::WarpSync)
-                {
-                    Some(mask) => self.barrier(node, Some(mask)),
-                    None => _ = self.event(Event::Sync(Reach::Warp)),
-                }
-                return Some(result);
-            }
-            Role::Atomic => {
-                let target = self.pointee(first?.value);
-                self.access(node, first?.node.ty().pointee()?, target, AccessKind::Atomic, ZERO);
-                let thread = self.terms().intern(Expr::Thread(0));
-                return Some(self.unknown(node.ty(), Source::Untracked, thread));
-            }
-            Role::BlockCollective => {
-                if let Some(Place::Local(cell)) = object
-                    && let (Value::Pointer(storage), Some(ty)) = (self.read(cell), self.storage_type(call))
-                {
-                    self.access(node, ty, storage, AccessKind::Collective, ZERO);
-                }
-                self.event(Event::Sync(Reach::Inner));
-                return Some(self.unknown_call(call, callee, None, arguments, Source::Untracked));
-            }
-            // A collective is known by the storage that it is given.
-            _ if api.library == Library::CUB && call.is_construction() => {
-                return first
-                    .map(|first| first.value)
-                    .filter(|value| matches!(value, Value::Pointer(Place::Shared(..))));
-            }
-            _ if api.library == Library::GROUPS => return self.group_property(callee.name(), &group(), node),
-            _ => return None,
-        }
-        // A vote of the block is the same in all its threads.
-        Some(self.unknown(node.ty(), Source::Input, ZERO))
-    }
-
-    /// A warp loads or stores a matrix. Its first element stands for it, since its layout is not followed.
-    fn matrix_access(&mut self, call: Call<'u>, callee: Decl<'u>, arguments: &[Argument<'u>]) -> Option<()> {
-        let (pointer, kind) = match callee.name() {
-            "load_matrix_sync" => (arguments.get(1)?, AccessKind::Read),
-            "store_matrix_sync" => (arguments.first()?, AccessKind::Write),
-            _ => return None,
-        };
-        let (matrix, stored) = (self.pointee(pointer.value), self.terms().intern(Expr::Thread(0)));
-        self.event(Event::Sync(Reach::Warp));
-        self.access(call.node(), pointer.node.ty().pointee()?, matrix, kind, stored);
-        Some(())
-    }
-
-    /// The type of the storage that a collective's object was made with.
-    fn storage_type(&self, call: Call<'u>) -> Option<Type<'u>> {
-        let object = call.object()?.uncast();
-        let construction = object.variable().and_then(Decl::initializer).map_or(object, Node::uncast);
-        Some(Call::cast(construction)?.arguments().first()?.ty())
-    }
-
-    fn group_property(&mut self, name: &str, group: &str, node: Node<'u>) -> Option<Value<'u>> {
-        let terms = &mut self.trace.terms;
-        let (rank, count) = (0..3).rev().fold((ZERO, super::terms::ONE), |(rank, count), axis| {
-            let (index, extent) = (terms.intern(Expr::Thread(axis)), terms.intern(Expr::BlockDim(axis)));
-            let scaled = terms.binary(Op::Mul, rank, extent);
-            (terms.binary(Op::Add, scaled, index), terms.binary(Op::Mul, count, extent))
-        });
-        let tile = tile_size(group).map(|size| terms.constant(size));
-        let is_block = group.ends_with("thread_block");
-        let term = match (name, tile) {
-            ("thread_index", _) if is_block => return Some(Value::Vector(Builtin::ThreadIdx)),
-            ("group_index", _) if is_block => return Some(Value::Vector(Builtin::BlockIdx)),
-            ("group_dim" | "dim_threads", _) if is_block => return Some(Value::Vector(Builtin::BlockDim)),
-            ("thread_rank", _) if is_block => rank,
-            ("thread_rank", Some(size)) => terms.binary(Op::Rem, rank, size),
-            ("meta_group_rank", Some(size)) => terms.binary(Op::Div, rank, size),
-            ("thread_rank" | "meta_group_rank", _) => terms.unknown(Source::Untracked, rank),
-            ("size" | "num_threads", _) if is_block => count,
-            ("size" | "num_threads", Some(size)) => size,
-            ("meta_group_size", Some(size)) => terms.binary(Op::Div, count, size),
-            _ if node.ty().is_record() => ZERO,
-            _ => return None,
-        };
-        Some(Value::Scalar(term))
+        Some(Value::Record(cell))
     }
 }

@@ -3,6 +3,7 @@
 
 mod calls;
 mod expressions;
+mod library;
 mod memory;
 mod statements;
 pub(super) mod terms;
@@ -19,6 +20,8 @@ use terms::{Expr, Op, Terms, ZERO};
 
 /// The most nodes that one run visits, calls included.
 const MAX_STEPS: u32 = 500_000;
+/// A collective whose storage is no larger exchanges nothing, and has no barrier.
+pub(super) const EMPTY_STORAGE_BYTES: u64 = 4;
 
 /// Why code runs only under a [`Condition`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -336,7 +339,7 @@ impl<'u> Run<'u> {
 
     /// Counts a step, and says whether the budget allows it.
     fn step(&mut self) -> bool {
-        self.steps += 1;
+        self.steps = self.steps.saturating_add(1);
         self.steps <= MAX_STEPS
     }
 

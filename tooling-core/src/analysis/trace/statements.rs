@@ -5,6 +5,10 @@ use super::terms::{ONE, Op, Source, Term, ZERO};
 use super::{AccessKind, Condition, Event, LoopInfo, Reach, Reason, Run};
 use crate::analysis::asm::Assembly;
 use crate::ast::{If, Kind, Loop, Node};
+use rustc_hash::FxHashMap;
+
+/// Nested branches merge the same variables again and again, which counts against the budget.
+const WRITES_PER_STEP: usize = 16;
 
 /// How control leaves a statement.
 #[derive(Clone, Copy)]
@@ -20,7 +24,7 @@ pub(super) struct OpenLoop<'u> {
     /// Each cell that the loop uses, with its value before the loop and at the start of an iteration.
     pub(super) carried: Vec<(Cell, Value<'u>, Value<'u>)>,
     /// Cells that were changed on the way to a `break` or `continue`, with what that depended on.
-    escaped: Vec<(Cell, Term)>,
+    escaped: FxHashMap<Cell, Term>,
     breaks: Vec<usize>,
     continues: Vec<usize>,
     /// The guard outside the body.
@@ -185,8 +189,8 @@ impl<'u> Run<'u> {
             self.event_after(yes_end.into_iter().chain(no_end), Event::Pass);
         }
         // Threads that wait in an arm and then leave are matched by the others at a later barrier.
-        let is_balanced = yes_reach == Reach::Block && (no_reach == Reach::Block || yes_end.is_none())
-            || no_reach == Reach::Block && no_end.is_none();
+        let is_balanced = yes_reach >= Reach::Inner && (no_reach >= Reach::Inner || yes_end.is_none())
+            || no_reach >= Reach::Inner && no_end.is_none();
         if is_balanced {
             [yes_guard, no_guard]
                 .into_iter()
@@ -209,16 +213,18 @@ impl<'u> Run<'u> {
         (yes, yes_ends): (Vec<(Cell, Value<'u>)>, bool),
         (no, no_ends): (Vec<(Cell, Value<'u>)>, bool),
     ) {
-        let find = |writes: &[(Cell, Value<'u>)], cell: Cell| {
-            writes.iter().find(|(written, _)| *written == cell).map(|(_, value)| *value)
-        };
+        self.steps = self.steps.saturating_add(((yes.len() + no.len()) / WRITES_PER_STEP) as u32);
+        let [in_yes, in_no] = [&yes, &no].map(|writes| writes.iter().copied().collect::<FxHashMap<_, _>>());
         for &(cell, value) in yes.iter().filter(|_| !yes_ends).chain(no.iter().filter(|_| !no_ends)) {
             let from = self.join(condition, value);
-            self.open_loops.last_mut().into_iter().for_each(|open| open.escaped.push((cell, from)));
+            if let Some(open) = self.open_loops.last_mut() {
+                let earlier = open.escaped.entry(cell).or_insert(from);
+                *earlier = self.trace.terms.binary(Op::Join, *earlier, from);
+            }
         }
-        for &(cell, _) in yes.iter().chain(no.iter().filter(|(cell, _)| find(&yes, *cell).is_none())) {
+        for &(cell, _) in yes.iter().chain(no.iter().filter(|(cell, _)| !in_yes.contains_key(cell))) {
             let before = self.cells.current(cell);
-            let (a, b) = (find(&yes, cell).unwrap_or(before), find(&no, cell).unwrap_or(before));
+            let (a, b) = (*in_yes.get(&cell).unwrap_or(&before), *in_no.get(&cell).unwrap_or(&before));
             let merged = if yes_ends && no_ends {
                 self.choose(condition, a, b)
             } else if yes_ends {
@@ -382,12 +388,7 @@ impl<'u> Run<'u> {
         self.cells.undo(mark);
         open.carried.iter().for_each(|(cell, before, _)| self.cells.leave_loop(*cell, *before));
         for (&(cell, before, first), last) in open.carried.iter().zip(last) {
-            let escaped = open
-                .escaped
-                .iter()
-                .filter(|(escaped, _)| *escaped == cell)
-                .map(|(_, from)| *from)
-                .reduce(|a, b| self.trace.terms.binary(Op::Join, a, b));
+            let escaped = open.escaped.get(&cell).copied();
             let is_unchanged = last == first && escaped.is_none();
             let next = match (last.term(), escaped) {
                 (Some(next), None) if last.is_like(first) => next,
