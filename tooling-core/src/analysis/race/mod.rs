@@ -298,7 +298,11 @@ fn colliding_threads<'u>(trace: &Trace<'u>, footprints: &mut Footprints<'_, 'u>,
         Some(_) => MAX_ROUNDS,
     };
     // A condition that cannot be decided may be what keeps the threads at the edge inside their own row or buffer.
-    let may_trim = |&(term, _): &Literal| trace.depends_on_thread(term) && footprints.evaluator.is_open(term);
+    // A bound that a loop steps, as in a tree, only says how many threads take part.
+    let may_trim = |&(term, _): &Literal| {
+        let traits = trace.terms.traits(term);
+        traits.varies && (traits.data || traits.loops == 0) && footprints.evaluator.is_open(term)
+    };
     let is_trimmed = [a, b].iter().any(|access| trace.literals(access.site).iter().any(may_trim));
     // A flag that only some threads raise, by their data, is news to the others.
     let raises_flag = b.kind == AccessKind::Read
