@@ -26,39 +26,22 @@
 //! ```
 
 #[macro_use]
-mod sys;
+mod syntax;
 
 pub mod analysis;
-mod api;
-pub mod ast;
-mod cache;
+mod base;
 mod check;
 mod cli;
-mod files;
-mod filter;
-mod finding;
-mod fix;
-pub mod gpu;
-mod location;
+mod engine;
 pub mod matcher;
-mod memo;
-mod merged;
-mod output;
-mod prefix;
 mod report;
-mod run;
-mod settings;
-mod sources;
-mod suggest;
-pub mod testing;
-mod tool;
-mod toolchain;
-mod worker;
 
+pub use base::location::{Edit, Location, Span};
+pub use check::finding::{Finding, Fix, Incomplete, Note, Severity};
 pub use check::{Check, Context, Facts, Meta};
 pub use compile_db;
-pub use finding::{Finding, Fix, Incomplete, Note, Severity};
-pub use location::{Edit, Location, Span};
-pub use output::Render;
+pub use engine::testing;
+pub use engine::tool::{Command, Tool};
+pub use report::output::Render;
 pub use report::{JobReport, Report, Status};
-pub use tool::{Command, Tool};
+pub use syntax::{ast, gpu};

@@ -1,6 +1,6 @@
 //! The text of inline assembly, which libclang does not show.
 
-use crate::ast::Node;
+use crate::syntax::ast::Node;
 
 /// An `asm` statement as it is spelled, up to its end.
 pub(super) struct Assembly<'u>(&'u [u8]);

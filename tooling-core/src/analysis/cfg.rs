@@ -1,8 +1,8 @@
 //! The control-flow graph of a function.
 
 use super::Assignments;
-use crate::ast::{Call, Decl, If, Kind, Loop, Node};
-use crate::gpu::Role;
+use crate::syntax::ast::{Call, Decl, If, Kind, Loop, Node};
+use crate::syntax::gpu::Role;
 use std::rc::Rc;
 
 /// A function's statements and conditions as steps, with the ways from one to the next. A lambda has its own graph.

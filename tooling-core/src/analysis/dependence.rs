@@ -1,8 +1,8 @@
 //! Which values are computed from the thread or the block index.
 
 use super::{Assignments, Summary};
-use crate::ast::{Call, Decl, Kind, Node, Operator};
-use crate::gpu::{Builtin, Library, ThreadIndex};
+use crate::syntax::ast::{Call, Decl, Kind, Node, Operator};
+use crate::syntax::gpu::{Builtin, Library, ThreadIndex};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -53,7 +53,7 @@ impl Dependence {
                 parameters.enumerate().map(|(index, parameter)| (parameter, Self::parameter(index))).collect();
             let assigned = |node: Node<'u>| match node.kind() {
                 Kind::Variable => node.decl().filter(|variable| !variable.is_global()).zip(node.operands().last()),
-                Kind::DeclRef if crate::ast::assignments::may_change(node) => {
+                Kind::DeclRef if crate::syntax::ast::assignments::may_change(node) => {
                     node.variable().filter(|variable| !variable.is_global()).zip(Assignments::stored_by(node))
                 }
                 _ => None,

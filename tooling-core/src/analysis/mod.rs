@@ -10,16 +10,16 @@ mod race;
 mod summary;
 mod trace;
 
-pub use crate::ast::assignments::Assignments;
+pub use crate::syntax::ast::assignments::Assignments;
 pub use cfg::Cfg;
 pub use dependence::Dependence;
 pub use race::Race;
 pub use summary::Summary;
 pub use trace::{Access, AccessKind, Affine, Barrier, Condition, Reason, Site, Term, Trace};
 
-use crate::ast::{Decl, Node, Unit};
-use crate::finding::Incomplete;
-use crate::memo::Table;
+use crate::base::memo::Table;
+use crate::check::finding::Incomplete;
+use crate::syntax::ast::{Decl, Node, Unit};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::collections::BTreeSet;

@@ -1,8 +1,8 @@
 //! The call graph: what each function does itself, and what it reaches.
 
 use super::asm::Assembly;
-use crate::ast::{Call, Decl, Kind, Node};
-use crate::gpu::{Builtin, Kernel, MemorySpace, Role, ThreadIndex};
+use crate::syntax::ast::{Call, Decl, Kind, Node};
+use crate::syntax::gpu::{Builtin, Kernel, MemorySpace, Role, ThreadIndex};
 use rustc_hash::FxHashSet;
 use std::rc::Rc;
 

@@ -1,12 +1,12 @@
 //! From the collected results of the jobs to a report.
 
-use crate::files::real;
-use crate::filter::{Globs, Suppressions};
-use crate::finding::{COMPILE_ERROR, Finding};
+use crate::base::files::real;
+use crate::base::sources::Sources;
+use crate::check::finding::{COMPILE_ERROR, Finding};
+use crate::engine::run::Collected;
+use crate::engine::settings::Resolver;
 use crate::report::Shard;
-use crate::run::Collected;
-use crate::settings::Resolver;
-use crate::sources::Sources;
+use crate::report::filter::{Globs, Suppressions};
 use crate::{Check, Context, Facts, Report, Tool};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

@@ -4,8 +4,8 @@ use super::args::{CheckArgs, InputArgs, MergeArgs};
 use super::check::Extra;
 use super::finish::{into_report, run_project_wide};
 use super::present::Presenter;
-use crate::filter::Globs;
-use crate::run::merge_reports;
+use crate::engine::run::merge_reports;
+use crate::report::filter::Globs;
 use crate::{Severity, Tool};
 use std::collections::BTreeSet;
 

@@ -10,7 +10,7 @@ mod present;
 mod project;
 
 use crate::Tool;
-use crate::output::printable;
+use crate::report::output::printable;
 use anyhow::bail;
 use args::{Action, Cli, RunArgs};
 use clap::{ArgMatches, Args, CommandFactory, FromArgMatches};
@@ -136,8 +136,8 @@ fn run(tool: &Tool) -> anyhow::Result<u8> {
 impl Tool {
     /// Runs the program. The status is 0 if all was analysed, 1 for an error finding, and 2 for an incomplete run.
     pub fn main(self) -> ExitCode {
-        if crate::worker::is_worker() {
-            return crate::worker::serve(self.all_checks().cloned().collect());
+        if crate::engine::worker::is_worker() {
+            return crate::engine::worker::serve(self.all_checks().cloned().collect());
         }
         ExitCode::from(run(&self).unwrap_or_else(|error| {
             say(&format!("{}: error: {error:#}", self.name));

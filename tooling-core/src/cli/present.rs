@@ -2,12 +2,13 @@
 
 use super::args::ReportArgs;
 use super::say;
-use crate::files::write_atomically;
-use crate::filter::{Baseline, LineFilter};
-use crate::finding::COMPILE_ERROR;
-use crate::fix::FixSet;
-use crate::sources::Sources;
-use crate::{Command, Render, Report, Tool, output};
+use crate::base::files::write_atomically;
+use crate::base::sources::Sources;
+use crate::check::finding::COMPILE_ERROR;
+use crate::report::filter::{Baseline, LineFilter};
+use crate::report::fix::FixSet;
+use crate::report::output;
+use crate::{Command, Render, Report, Tool};
 use anyhow::Context as _;
 use std::io::{IsTerminal, Write};
 use std::path::Path;

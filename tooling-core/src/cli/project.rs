@@ -2,12 +2,12 @@
 
 use super::args::{CheckArgs, InputArgs, SdkArgs};
 use crate::Tool;
-use crate::cache::Cache;
-use crate::files::real;
+use crate::base::files::real;
+use crate::engine::cache::Cache;
+use crate::engine::run::Work;
+use crate::engine::settings::{Config, Resolver};
+use crate::engine::toolchain::Sdks;
 use crate::report::{JobReport, Status};
-use crate::run::Work;
-use crate::settings::{Config, Resolver};
-use crate::toolchain::Sdks;
 use anyhow::{Context as _, bail, ensure};
 use compile_db::{Adjustments, Database, Entry, Interpreter, Job, Language, Outcome, Planned, Selection};
 use std::path::{Path, PathBuf};

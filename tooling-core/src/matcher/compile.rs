@@ -6,7 +6,7 @@ use super::item::Item;
 use super::library::{self, Row, Rule};
 use super::pattern::{Choice, Pattern, Test};
 use super::syntax::{Fault, Form, Literal, Statement, Term};
-use crate::suggest::suggestion;
+use crate::base::suggest::suggestion;
 use std::sync::Arc;
 
 /// Each `let` may double a matcher's size.

@@ -1,6 +1,6 @@
 //! Sets of the things that a matcher can match. They pick the nodes to visit and expose impossible matchers.
 
-use crate::ast::Kind;
+use crate::syntax::ast::Kind;
 use std::ops::{BitAnd, BitOr};
 
 /// One bit for each [`Kind`], and the last for types.

@@ -2,9 +2,9 @@
 
 use super::domain::Domain;
 use super::spelled;
-use crate::ast::{Decl, Kind, Node, Type};
-use crate::location::{Location, Span};
-use crate::sys::{Place, Position};
+use crate::base::location::{Location, Span};
+use crate::syntax::ast::{Decl, Kind, Node, Type};
+use crate::syntax::sys::{Place, Position};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Item<'u> {

@@ -39,7 +39,7 @@ mod syntax;
 pub(crate) use query::Query;
 pub use syntax::MatcherError;
 
-use crate::ast::{Kind, Node};
+use crate::syntax::ast::{Kind, Node};
 use item::Item;
 use pattern::{Bindings, Pattern};
 use std::sync::Arc;
@@ -104,7 +104,7 @@ impl Matcher {
         if self.binds(name) {
             return Ok(());
         }
-        Err(format!("the matcher binds no node to '{name}'{}", crate::suggest::suggestion(name, known)))
+        Err(format!("the matcher binds no node to '{name}'{}", crate::base::suggest::suggestion(name, known)))
     }
 }
 

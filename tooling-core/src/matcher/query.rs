@@ -3,8 +3,8 @@
 use super::item::Item;
 use super::rewrite::Rewrite;
 use super::{Match, Matcher, dump};
-use crate::ast::Node;
-use crate::finding::{Finding, Fix, Note};
+use crate::check::finding::{Finding, Fix, Note};
+use crate::syntax::ast::Node;
 use crate::{Check, Context, Meta};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;

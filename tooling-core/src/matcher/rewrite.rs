@@ -2,8 +2,8 @@
 
 use super::item::Item;
 use super::{Match, Matcher, ROOT};
-use crate::ast::Kind;
-use crate::location::Edit;
+use crate::base::location::Edit;
+use crate::syntax::ast::Kind;
 
 enum Piece {
     Text(String),

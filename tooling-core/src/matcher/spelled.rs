@@ -1,6 +1,6 @@
 //! Which of libclang's nodes the programmer wrote, as `IgnoreUnlessSpelledInSource` sees it.
 
-use crate::ast::{Call, Kind, Node};
+use crate::syntax::ast::{Call, Kind, Node};
 
 fn has_same_text(a: Node<'_>, b: Node<'_>) -> bool {
     let ends = |node: Node<'_>| {

@@ -2,7 +2,7 @@
 
 use crate::analysis::trace::terms::{Expr, Op};
 use crate::analysis::{Access, AccessKind, Trace};
-use crate::gpu::Kernel;
+use crate::syntax::gpu::Kernel;
 
 pub(super) type Shape = [u32; 3];
 

@@ -4,7 +4,7 @@ use super::memory::{Place, Value};
 use super::terms::{Op, Source, ZERO};
 use super::{AccessKind, Event, Reach, Run};
 use crate::analysis::Summary;
-use crate::ast::{Call, Decl, Kind, Node, Type};
+use crate::syntax::ast::{Call, Decl, Kind, Node, Type};
 
 const MAX_CALL_DEPTH: usize = 24;
 /// A function with no shared memory or barrier is inlined only for an index that it may compute, and only if small.
@@ -39,7 +39,7 @@ impl<'u> Run<'u> {
 
     pub(super) fn enter_root(&mut self, function: Node<'u>) {
         // Only a kernel's arguments are sure to be the same in every thread.
-        let source = if function.execution_space() == crate::gpu::ExecutionSpace::Kernel {
+        let source = if function.execution_space() == crate::syntax::gpu::ExecutionSpace::Kernel {
             Source::Input
         } else {
             Source::Untracked
@@ -121,7 +121,7 @@ impl<'u> Run<'u> {
             self.event(Event::Sync(Reach::Block));
             return result;
         };
-        if callee.has(crate::ast::Attribute::ImplicitSides)
+        if callee.has(crate::syntax::ast::Attribute::ImplicitSides)
             && let Some(value) = node.ty().is_integer().then(|| node.integer()).flatten()
         {
             return Value::Scalar(self.terms().constant(value));
@@ -153,7 +153,7 @@ impl<'u> Run<'u> {
                     None => {
                         !callee.is_system()
                             && callee.api().is_none()
-                            && !callee.has(crate::ast::Attribute::ImplicitSides)
+                            && !callee.has(crate::syntax::ast::Attribute::ImplicitSides)
                             && callee.cursor().definition().is_none()
                     }
                 };

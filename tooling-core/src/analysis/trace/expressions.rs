@@ -3,8 +3,8 @@
 use super::memory::{Place, Value};
 use super::terms::{ONE, Op, Source, Term, ZERO};
 use super::{AccessKind, Run};
-use crate::ast::{Call, Decl, Kind, Node, Operator, Type};
-use crate::gpu::{Builtin, MemorySpace, ThreadIndex};
+use crate::syntax::ast::{Call, Decl, Kind, Node, Operator, Type};
+use crate::syntax::gpu::{Builtin, MemorySpace, ThreadIndex};
 
 impl<'u> Run<'u> {
     fn constant(&mut self, node: Node<'u>) -> Option<Value<'u>> {

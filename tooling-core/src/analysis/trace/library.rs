@@ -4,8 +4,8 @@ use super::calls::Argument;
 use super::memory::{Place, Value};
 use super::terms::{Expr, Op, Source, Term, ZERO};
 use super::{AccessKind, Barrier, EMPTY_STORAGE_BYTES, Event, Reach, Run};
-use crate::ast::{Call, Decl, Node, Type};
-use crate::gpu::{Api, Builtin, Library, Role};
+use crate::syntax::ast::{Call, Decl, Node, Type};
+use crate::syntax::gpu::{Api, Builtin, Library, Role};
 
 /// The number of threads in a tile of cooperative groups, from the name of its type.
 fn tile_size(group: &str) -> Option<i64> {

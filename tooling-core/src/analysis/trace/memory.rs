@@ -2,8 +2,8 @@
 
 use super::terms::{Op, Source, Term, ZERO};
 use super::{Access, AccessKind, Event, Run};
-use crate::ast::{Decl, Node, Type};
-use crate::gpu::{Builtin, ThreadIndex};
+use crate::syntax::ast::{Decl, Node, Type};
+use crate::syntax::gpu::{Builtin, ThreadIndex};
 use rustc_hash::FxHashSet;
 
 pub(super) type Cell = usize;

@@ -11,8 +11,8 @@ pub(super) mod terms;
 pub use terms::Term;
 
 use super::Summary;
-use crate::ast::{Decl, Node};
-use crate::gpu::{Builtin, ThreadIndex};
+use crate::syntax::ast::{Decl, Node};
+use crate::syntax::gpu::{Builtin, ThreadIndex};
 use memory::{Cells, Place, Value};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;

@@ -4,7 +4,7 @@ use super::memory::{Cell, Place, Value};
 use super::terms::{ONE, Op, Source, Term, ZERO};
 use super::{AccessKind, Condition, Event, LoopInfo, Reach, Reason, Run};
 use crate::analysis::asm::Assembly;
-use crate::ast::{If, Kind, Loop, Node};
+use crate::syntax::ast::{If, Kind, Loop, Node};
 use rustc_hash::FxHashMap;
 
 /// Nested branches merge the same variables again and again, which counts against the budget.

@@ -2,9 +2,9 @@
 
 use super::{Items, Row, Rule, items, parts_of, row};
 use crate::analysis::Dependence;
-use crate::ast::{Kind, Node, Type};
-use crate::gpu::{Dim3, ExecutionSpace, Launch, MemorySpace, ThreadIndex};
 use crate::matcher::{domain::Domain, item::Item};
+use crate::syntax::ast::{Kind, Node, Type};
+use crate::syntax::gpu::{Dim3, ExecutionSpace, Launch, MemorySpace, ThreadIndex};
 
 const MEMORY_SPACES: &[&str] = &["local", "host", "device", "constant", "shared", "managed"];
 

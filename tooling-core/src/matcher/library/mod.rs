@@ -10,8 +10,8 @@ pub(super) use narrowing::has_name;
 use super::domain::Domain;
 use super::item::Item;
 use super::syntax::Literal;
-use crate::ast::Node;
-use crate::suggest::suggestion;
+use crate::base::suggest::suggestion;
+use crate::syntax::ast::Node;
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 

@@ -3,9 +3,9 @@
 use super::nodes::operator_call;
 use super::traversal::parameters;
 use super::{Row, Rule, row};
-use crate::ast::{Attribute, Decl, Kind, Operator, Type};
 use crate::matcher::{domain::Domain, item::Item, spelled, syntax::Literal};
-use crate::sys::{Cursor, File};
+use crate::syntax::ast::{Attribute, Decl, Kind, Operator, Type};
+use crate::syntax::sys::{Cursor, File};
 
 const OPERATORS: &[&str] = &[
     "+", "-", "*", "/", "%", "^", "&", "|", "~", "!", "=", "<", ">", "+=", "-=", "*=", "/=", "%=", "^=", "&=", "|=",

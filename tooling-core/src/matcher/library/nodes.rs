@@ -2,9 +2,9 @@
 #![allow(non_upper_case_globals, reason = "libclang's names")]
 
 use super::{Predicate, Row, Rule, row};
-use crate::ast::{Call, Kind, Node, Type};
-use crate::gpu::Launch;
 use crate::matcher::{domain::Domain, item::Item};
+use crate::syntax::ast::{Call, Kind, Node, Type};
+use crate::syntax::gpu::Launch;
 use clang_sys::*;
 
 fn every(name: &'static str, domain: Domain) -> Row {

@@ -2,8 +2,8 @@
 
 use super::nodes::{member_call, operator_call, unelaborated};
 use super::{Items, Row, Rule, items, parts_of, row};
-use crate::ast::{Call, Decl, If, Kind, Loop, Node, Type};
 use crate::matcher::{domain::Domain, item::Item, spelled};
+use crate::syntax::ast::{Call, Decl, If, Kind, Loop, Node, Type};
 
 fn declarations<'u>(found: impl IntoIterator<Item = Decl<'u>> + 'u) -> Items<'u> {
     items(found.into_iter().map(Item::Decl))

@@ -1,0 +1,7 @@
+//! What every other floor uses: places in files, reading and writing files, and tables that compute a value once.
+
+pub(crate) mod files;
+pub(crate) mod location;
+pub(crate) mod memo;
+pub(crate) mod sources;
+pub(crate) mod suggest;

@@ -1,0 +1,142 @@
+//! Findings, and the notes and fixes that they carry.
+
+use crate::base::location::{Edit, Location};
+use serde::{Deserialize, Serialize};
+use std::fmt;
+use std::path::PathBuf;
+
+/// The name under which compile errors are reported.
+pub(crate) const COMPILE_ERROR: &str = "clang-diagnostic-error";
+
+/// Edits that resolve a finding. They are applied all together or not at all.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Fix {
+    pub(crate) safe: bool,
+    pub(crate) edits: Vec<Edit>,
+    /// The hash of each edited file as it was analysed.
+    pub(crate) hashes: std::collections::BTreeMap<PathBuf, String>,
+}
+
+impl Fix {
+    /// A fix that keeps what correct code does. `--fix` applies it.
+    pub fn safe(edits: impl IntoIterator<Item = Edit>) -> Self {
+        Self { safe: true, edits: edits.into_iter().collect(), hashes: Default::default() }
+    }
+
+    /// A fix that may change behaviour and should be reviewed. It needs `--unsafe-fixes`.
+    pub fn needs_review(edits: impl IntoIterator<Item = Edit>) -> Self {
+        Self { safe: false, ..Self::safe(edits) }
+    }
+}
+
+/// Whether a finding fails the run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Severity {
+    /// It does not.
+    Warning,
+    /// It does: the exit status is 1.
+    Error,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::Error { "error" } else { "warning" })
+    }
+}
+
+/// A further place that helps to judge a finding.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Note {
+    /// Where it points.
+    #[serde(flatten)]
+    pub location: Location,
+    /// What it says.
+    pub message: String,
+}
+
+/// Something that a check reports.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// Where it points.
+    #[serde(flatten)]
+    pub location: Location,
+    /// The name of the check.
+    pub check: String,
+    /// What is wrong.
+    pub message: String,
+    /// Whether it fails the run.
+    pub severity: Severity,
+    /// Related places.
+    pub notes: Vec<Note>,
+    /// The jobs that saw it: `host`, or architectures.
+    pub targets: Vec<String>,
+    /// How to resolve it, if that can be done mechanically.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fix: Option<Fix>,
+    #[serde(default, skip_serializing_if = "Origin::is_plain")]
+    pub(crate) origin: Origin,
+}
+
+/// What merging and `NOLINT` need to know of how a finding came about.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Origin {
+    /// Instantiations of one template give one finding, even where their messages differ.
+    pub(crate) instantiated: bool,
+    /// The macro's body that the code is spelled in, and the outermost macro use, where they differ from the location.
+    pub(crate) macros: Vec<Location>,
+}
+
+impl Origin {
+    fn is_plain(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl Finding {
+    pub(crate) fn new(check: &str, location: Location, message: String) -> Self {
+        let severity = if check == COMPILE_ERROR { Severity::Error } else { Severity::Warning };
+        Self {
+            location,
+            check: check.to_owned(),
+            message,
+            severity,
+            notes: Vec::new(),
+            targets: Vec::new(),
+            fix: None,
+            origin: Origin::default(),
+        }
+    }
+
+    /// Adds a note at a node, a declaration or a location.
+    pub fn note(&mut self, at: impl Into<Location>, message: impl Into<String>) -> &mut Self {
+        let note = Note { location: at.into(), message: message.into() };
+        if note.location.line != 0 && !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+        self
+    }
+
+    /// Sets the fix. `None` is allowed, since code in a macro has no [`Span`](crate::Span) to edit.
+    pub fn fix(&mut self, fix: impl Into<Option<Fix>>) -> &mut Self {
+        self.fix = fix.into();
+        self
+    }
+}
+
+/// A function that was not fully analysed, such as one that passed a budget.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Incomplete {
+    /// Where the function is.
+    #[serde(flatten)]
+    pub location: Location,
+    /// Its name.
+    pub function: String,
+    /// Why.
+    pub reason: String,
+}

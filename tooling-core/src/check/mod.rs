@@ -1,0 +1,206 @@
+//! The `Check` trait, and what a check is given to report with.
+
+pub(crate) mod finding;
+
+use crate::base::location::Location;
+use crate::check::finding::Finding;
+use crate::syntax::ast::{Kind, Node, Unit};
+use compile_db::Job;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+/// A rule to apply to every translation unit, or to the build's commands.
+///
+/// Checks keep no state: a header may be checked once for many files, in another process, or not at all when its
+/// result is cached. To join what several units saw, [emit facts](Context::emit) and implement [`Check::finish`].
+pub trait Check: Send + Sync + 'static {
+    /// The check's name, its documentation, and what it wants to see.
+    fn meta(&self) -> Meta;
+
+    /// Called for each node of the user's code whose kind is in [`Meta::on`], in templates and their instantiations.
+    fn visit(&self, _node: Node<'_>, _cx: &mut Context<'_>) {}
+
+    /// Called once for each unit, after its nodes, if the check has any [`Meta::on`] or [`Meta::with_preprocessor`].
+    fn visit_unit<'u>(&self, _unit: &'u Unit<'u>, _cx: &mut Context<'_>) {}
+
+    /// Called once with the host and device jobs of every file, selected or not. Nothing is parsed for it.
+    fn visit_jobs(&self, _jobs: &[Job], _cx: &mut Context<'_>) {}
+
+    /// Called once at the end, with the facts that this check emitted in all units.
+    fn finish(&self, _facts: &Facts, _cx: &mut Context<'_>) {}
+}
+
+/// What the framework needs to know about a check.
+#[derive(Clone, Debug)]
+pub struct Meta {
+    pub(crate) name: Cow<'static, str>,
+    pub(crate) documentation: Cow<'static, str>,
+    pub(crate) kinds: Vec<Kind>,
+    pub(crate) is_default: bool,
+    pub(crate) preprocessor: bool,
+    pub(crate) only_as_written: bool,
+    pub(crate) options: Vec<&'static str>,
+}
+
+impl Meta {
+    /// A check that is on by default. The first line of its Markdown `documentation` is its summary.
+    pub fn new(name: impl Into<Cow<'static, str>>, documentation: impl Into<Cow<'static, str>>) -> Self {
+        Self {
+            name: name.into(),
+            documentation: documentation.into(),
+            kinds: Vec::new(),
+            is_default: true,
+            preprocessor: false,
+            only_as_written: false,
+            options: Vec::new(),
+        }
+    }
+
+    /// Adds kinds of nodes for [`Check::visit`].
+    #[must_use]
+    pub fn on(mut self, kinds: &[Kind]) -> Self {
+        self.kinds.extend_from_slice(kinds);
+        self
+    }
+
+    /// Turns the check off unless `--checks` or the settings name it.
+    #[must_use]
+    pub fn opt_in(mut self) -> Self {
+        self.is_default = false;
+        self
+    }
+
+    /// Leaves template instantiations out of the walk, which is much faster where the text alone matters.
+    #[must_use]
+    pub fn only_as_written(mut self) -> Self {
+        self.only_as_written = true;
+        self
+    }
+
+    /// Records includes, macro definitions and uses, and skipped ranges. Parsing is slower with it.
+    #[must_use]
+    pub fn with_preprocessor(mut self) -> Self {
+        self.preprocessor = true;
+        self
+    }
+
+    /// Declares an option that `CheckOptions` may set as `NAME.OPTION`.
+    #[must_use]
+    pub fn option(mut self, name: &'static str) -> Self {
+        self.options.push(name);
+        self
+    }
+
+    /// The check's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The first line of the documentation.
+    pub fn summary(&self) -> &str {
+        self.documentation.lines().next().unwrap_or_default()
+    }
+
+    /// Whether the check runs unless it is turned off.
+    pub fn is_default(&self) -> bool {
+        self.is_default
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Fact {
+    pub(crate) check: String,
+    pub(crate) key: String,
+    /// JSON, kept as text so that facts can be ordered and their repeats dropped.
+    pub(crate) value: String,
+}
+
+/// The facts that one check emitted across the project, without repeats and in a fixed order.
+#[derive(Debug, Default)]
+pub struct Facts<'r>(pub(crate) Vec<&'r Fact>);
+
+impl Facts<'_> {
+    /// The facts that can be read as a `T`, grouped by key.
+    pub fn by_key<T: DeserializeOwned>(&self) -> BTreeMap<&str, Vec<T>> {
+        let mut groups: BTreeMap<_, Vec<T>> = BTreeMap::new();
+        for fact in &self.0 {
+            if let Ok(value) = serde_json::from_str(&fact.value) {
+                groups.entry(fact.key.as_str()).or_default().push(value);
+            }
+        }
+        groups
+    }
+}
+
+/// Collects what a check reports.
+pub struct Context<'c> {
+    pub(crate) check: &'c str,
+    pub(crate) options: &'c BTreeMap<String, String>,
+    pub(crate) findings: Vec<Finding>,
+    pub(crate) facts: std::collections::BTreeSet<Fact>,
+}
+
+impl<'c> Context<'c> {
+    pub(crate) fn new(check: &'c str, options: &'c BTreeMap<String, String>) -> Self {
+        Self { check, options, findings: Vec::new(), facts: Default::default() }
+    }
+
+    /// Reports a finding at a node, with notes for the macro and the instantiation that it is in.
+    pub fn report(&mut self, node: Node<'_>, message: impl Into<String>) -> &mut Finding {
+        let finding = self.report_at(node.location(), message);
+        let (unit, position) = (node.unit(), node.position());
+        let others = [position.spelled(), position.expanded()]
+            .into_iter()
+            .flatten()
+            .filter(|place| Some(*place) != position.in_file());
+        finding.origin.macros = others.map(|place| unit.location(place)).collect();
+        if let Some(instantiation) = node.instantiation() {
+            finding.origin.instantiated = true;
+            finding.note(instantiation, format!("in the instantiation '{}'", instantiation.display_name()));
+        }
+        finding
+    }
+
+    /// Reports a finding at a location.
+    pub fn report_at(&mut self, location: Location, message: impl Into<String>) -> &mut Finding {
+        self.findings.push(Finding::new(self.check, location, message.into()));
+        let last = self.findings.len() - 1;
+        &mut self.findings[last]
+    }
+
+    /// Records a fact for [`Check::finish`]. The key is usually a [USR](crate::ast::Decl::usr).
+    pub fn emit(&mut self, key: impl Into<String>, value: &impl Serialize) {
+        if let Ok(value) = serde_json::to_string(value) {
+            self.facts.insert(Fact { check: self.check.to_owned(), key: key.into(), value });
+        }
+    }
+
+    /// The value of one of the check's `CheckOptions`, or of a flag added with [`Tool::flag`](crate::Tool::flag).
+    pub fn option(&self, name: &str) -> Option<&'c str> {
+        self.options.get(&format!("{}.{name}", self.check)).or_else(|| self.options.get(name)).map(String::as_str)
+    }
+}
+
+impl Check for Box<dyn Check> {
+    fn meta(&self) -> Meta {
+        (**self).meta()
+    }
+
+    fn visit(&self, node: Node<'_>, cx: &mut Context<'_>) {
+        (**self).visit(node, cx);
+    }
+
+    fn visit_unit<'u>(&self, unit: &'u Unit<'u>, cx: &mut Context<'_>) {
+        (**self).visit_unit(unit, cx);
+    }
+
+    fn visit_jobs(&self, jobs: &[Job], cx: &mut Context<'_>) {
+        (**self).visit_jobs(jobs, cx);
+    }
+
+    fn finish(&self, facts: &Facts, cx: &mut Context<'_>) {
+        (**self).finish(facts, cx);
+    }
+}

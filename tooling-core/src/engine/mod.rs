@@ -1,0 +1,10 @@
+//! From jobs to a report: settings, toolchains, workers, prefixes and caches.
+
+pub(crate) mod cache;
+pub(crate) mod prefix;
+pub(crate) mod run;
+pub(crate) mod settings;
+pub mod testing;
+pub(crate) mod tool;
+pub(crate) mod toolchain;
+pub(crate) mod worker;

@@ -1,0 +1,196 @@
+//! Prefixes on disk, and whether one is still good for a job.
+
+use super::{Candidate, Head, Item};
+use crate::base::files::{digest, digest_of, matching};
+use crate::base::memo::Memo;
+use crate::engine::cache::{Cache, Part, SharedPart};
+use crate::engine::toolchain::ClangCommand;
+use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    parent: Option<String>,
+    items: Vec<Item>,
+    /// The flags and checks of a prefix that holds the project's headers.
+    exact: Option<String>,
+    part: String,
+    folders: Vec<PathBuf>,
+    /// Covers all that clang itself validates, and the headers that could shadow the ones it read.
+    stamp: String,
+}
+
+/// A precompiled prefix that is up to date.
+pub(crate) struct Prefix {
+    pub(crate) name: String,
+    pub(crate) pch: PathBuf,
+    pub(crate) parent: Option<Arc<Prefix>>,
+    pub(crate) part: Arc<SharedPart>,
+    exact: Option<String>,
+    mentions: Memo<Vec<String>, bool>,
+}
+
+impl Prefix {
+    pub(crate) fn is_exact(&self) -> bool {
+        self.exact.is_some()
+    }
+
+    /// This prefix and those that it is chained on.
+    pub(crate) fn chain(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |prefix| prefix.parent.as_deref())
+    }
+
+    /// Whether the flags that a prefix of system headers was built without would have changed nothing in it.
+    pub(crate) fn suits(&self, command: &ClangCommand, cache: &Cache) -> bool {
+        // The flags of an exact prefix were tried on its ancestors when it was built, but folders can gain files.
+        let macros = if self.is_exact() { &[] } else { command.own_macros.as_slice() };
+        self.chain().filter(|prefix| !prefix.is_exact()).all(|prefix| {
+            let mentions = || {
+                let texts =
+                    prefix.part.part.inputs.files.iter().map(|(path, _)| std::fs::read(path).unwrap_or_default());
+                !macros.is_empty()
+                    && texts
+                        .into_iter()
+                        .any(|text| macros.iter().any(|name| memchr::memmem::find(&text, name.as_bytes()).is_some()))
+            };
+            !prefix.mentions.get(macros, mentions)
+                && !command.own_folders(false).any(|folder| prefix.part.part.inputs.is_shadowed_by(folder, &cache.disk))
+        })
+    }
+}
+
+struct Stored {
+    name: String,
+    record: Record,
+    checked: OnceLock<Option<Arc<Prefix>>>,
+}
+
+pub(crate) struct Store<'c> {
+    cache: &'c Cache,
+    groups: Memo<String, Arc<Vec<Stored>>>,
+}
+
+impl<'c> Store<'c> {
+    pub(crate) fn new(cache: &'c Cache) -> Self {
+        Self { cache, groups: Memo::default() }
+    }
+
+    fn folder(&self, group: &str) -> PathBuf {
+        self.cache.folder("prefixes").join(group)
+    }
+
+    /// The chain of stored prefixes that covers most of a job's head, each with what is left of the head after it.
+    pub(crate) fn best_for(&self, job: &Candidate) -> Vec<(Arc<Prefix>, Head)> {
+        let stored = self.groups.get(&job.group, || {
+            let read = |path: PathBuf| {
+                Some(Stored {
+                    name: path.file_stem()?.to_str()?.to_owned(),
+                    record: self.cache.read(&path)?,
+                    checked: OnceLock::new(),
+                })
+            };
+            Arc::new(matching(&self.folder(&job.group), "*.json").into_iter().filter_map(read).collect())
+        });
+        self.best_below(None, &job.head, job, &stored).1
+    }
+
+    fn best_below(
+        &self,
+        parent: Option<&Arc<Prefix>>,
+        head: &Head,
+        job: &Candidate,
+        stored: &[Stored],
+    ) -> (u32, Vec<(Arc<Prefix>, Head)>) {
+        let fits = |candidate: &&Stored| {
+            candidate.record.parent.as_ref() == parent.map(|parent| &parent.name)
+                && candidate.record.exact.as_ref().is_none_or(|exact| *exact == job.exact)
+        };
+        let chains = stored.iter().filter(fits).filter_map(|candidate| {
+            let mut head = head.clone();
+            let cost: u32 = candidate.record.items.iter().map(|item| head.take(item)).sum::<Option<_>>()?;
+            let prefix = candidate.checked.get_or_init(|| self.check(candidate, parent, &job.group)).clone()?;
+            let (below, mut chain) = self.best_below(Some(&prefix), &head, job, stored);
+            chain.insert(0, (prefix, head));
+            Some((cost + below + 1, chain))
+        });
+        chains.max_by_key(|(cost, _)| *cost).unwrap_or_default()
+    }
+
+    fn check(
+        &self,
+        Stored { name, record, .. }: &Stored,
+        parent: Option<&Arc<Prefix>>,
+        group: &str,
+    ) -> Option<Arc<Prefix>> {
+        let pch = self.folder(group).join(name).with_extension("pch");
+        let part = self
+            .cache
+            .shared_part(&record.part)
+            .filter(|part| self.stamp(&pch, part, &record.folders).as_ref() == Some(&record.stamp));
+        let Some(part) = part else {
+            // Another run may still be using the prefix itself, which eviction removes in time.
+            let _ = std::fs::remove_file(pch.with_extension("json"));
+            return None;
+        };
+        Cache::mark_used(&pch);
+        Some(Arc::new(Prefix {
+            name: name.clone(),
+            pch,
+            parent: parent.cloned(),
+            part,
+            exact: record.exact.clone(),
+            mentions: Memo::default(),
+        }))
+    }
+
+    fn stamp(&self, pch: &Path, part: &SharedPart, folders: &[PathBuf]) -> Option<String> {
+        let files = part.part.inputs.files.iter().map(|(path, _)| path.clone()).chain([pch.with_extension("h")]);
+        let times = files.map(|path| std::fs::metadata(path).ok()?.modified().ok()).collect::<Option<Vec<_>>>()?;
+        let present: Vec<_> = folders.iter().map(|folder| part.present_in(folder, &self.cache.disk)).collect();
+        let contents = if self.cache.persists {
+            blake3::Hasher::new().update_reader(std::fs::File::open(pch).ok()?).ok()?.finalize().to_string()
+        } else {
+            String::new()
+        };
+        Some(digest_of(&(times, present, contents)))
+    }
+
+    /// Writes the source of a new prefix under a name of its own, so that no other run's prefix is replaced.
+    pub(crate) fn create_source(&self, group: &str, items: &[Item]) -> std::io::Result<PathBuf> {
+        std::fs::create_dir_all(self.folder(group))?;
+        let source =
+            tempfile::Builder::new().prefix("p").suffix(".h").rand_bytes(12).tempfile_in(self.folder(group))?;
+        std::fs::write(&source, items.iter().map(Item::directive).collect::<String>())?;
+        Ok(source.keep()?.1)
+    }
+
+    /// Records a prefix that was saved beside `source`.
+    pub(crate) fn add(
+        &self,
+        source: &Path,
+        parent: Option<Arc<Prefix>>,
+        items: &[Item],
+        exact: Option<String>,
+        mut part: Part,
+        folders: Vec<PathBuf>,
+    ) -> Option<Arc<Prefix>> {
+        // Results must outlive the prefix that they were made on.
+        part.inputs.files.retain(|(path, _)| path != source);
+        let part = self.cache.share(part);
+        let pch = source.with_extension("pch");
+        let record = Record {
+            parent: parent.as_ref().map(|parent| parent.name.clone()),
+            items: items.to_vec(),
+            exact: exact.clone(),
+            part: part.id.clone(),
+            stamp: self.stamp(&pch, &part, &folders)?,
+            folders,
+        };
+        if self.cache.persists {
+            self.cache.write(&source.with_extension("json"), &record);
+        }
+        let name = source.file_stem().map_or_else(|| digest(""), |stem| stem.to_string_lossy().into_owned());
+        Some(Arc::new(Prefix { name, pch, parent, part, exact, mentions: Memo::default() }))
+    }
+}

@@ -1,0 +1,172 @@
+//! Joining the results of jobs as they end. Only findings and facts are kept, so memory grows with those alone.
+
+use super::Work;
+use crate::base::files::real;
+use crate::check::Fact;
+use crate::check::finding::{COMPILE_ERROR, Finding, Incomplete, Severity};
+use crate::engine::cache::{Outcome, Part};
+use crate::engine::settings::Settings;
+use crate::engine::toolchain::ClangCommand;
+use crate::engine::worker::Lost;
+use crate::report::filter::Globs;
+use crate::report::merged::Merged;
+use crate::report::{JobReport, Status};
+use compile_db::Language;
+use indicatif::{ProgressBar, ProgressStyle};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+#[derive(Default)]
+pub(crate) struct Collected {
+    pub(crate) jobs: Vec<JobReport>,
+    pub(crate) findings: Merged,
+    pub(crate) facts: BTreeSet<Fact>,
+    pub(crate) incomplete: BTreeSet<Incomplete>,
+    pub(crate) notices: BTreeSet<String>,
+    pub(crate) jobs_with_sdk_errors: usize,
+    pub(crate) times: BTreeMap<String, f64>,
+    /// The project's files that were read, if they are asked for.
+    pub(crate) files: Option<BTreeSet<PathBuf>>,
+    /// The shared parts that are in already, with the settings and the target that they were added for.
+    seen: HashSet<(String, usize, String)>,
+    passes_left: Vec<usize>,
+}
+
+impl Collected {
+    pub(crate) fn new(keeps_files: bool) -> Self {
+        Self { files: keeps_files.then(BTreeSet::new), ..Self::default() }
+    }
+
+    /// Adds a finding unless the settings hide it. Compile errors are never hidden.
+    pub(crate) fn add_finding(
+        &mut self,
+        finding: &Finding,
+        main_file: &Path,
+        settings: &Settings,
+        target: Option<&str>,
+    ) {
+        let file = &finding.location.file;
+        let is_muted = finding.check.starts_with("clang-diagnostic-")
+            && settings.analysis.warnings
+            && Globs::new(&settings.config.checks).decide(&finding.check) != Some(true);
+        if finding.check == COMPILE_ERROR
+            || !is_muted && !settings.excludes(file) && (file == main_file || settings.shows_header(file))
+        {
+            let mut finding = finding.clone();
+            finding.targets.extend(target.map(str::to_owned));
+            if settings.errors.decide(&finding.check) == Some(true) {
+                finding.severity = Severity::Error;
+            }
+            self.findings.add(finding);
+        }
+    }
+
+    fn add_part(&mut self, part: &Part, work: &Work, system_folders: &[PathBuf]) {
+        let (main_file, target) = (real(work.job.file()), work.job.target());
+        part.findings.iter().for_each(|finding| self.add_finding(finding, &main_file, &work.settings, Some(&target)));
+        self.facts.extend(part.facts.iter().cloned());
+        self.incomplete.extend(part.incomplete.iter().cloned());
+        if let Some(files) = &mut self.files {
+            let read = part
+                .inputs
+                .files
+                .iter()
+                .map(|(path, _)| real(path))
+                .filter(|path| !system_folders.iter().any(|folder| path.starts_with(folder)));
+            files.extend(read.filter(|path| {
+                *path == main_file || work.settings.shows_header(path) && !work.settings.excludes(path)
+            }));
+        }
+    }
+}
+
+pub(crate) struct Collector<'c> {
+    works: &'c [Work],
+    state: Mutex<Collected>,
+    system_folders: Mutex<BTreeSet<PathBuf>>,
+    progress: ProgressBar,
+}
+
+impl<'c> Collector<'c> {
+    pub(crate) fn new(works: &'c [Work], mut collected: Collected, shows_progress: bool) -> Self {
+        let report = |work: &Work| JobReport {
+            file: work.job.file().to_owned(),
+            target: work.job.target(),
+            status: Status::Ok,
+            reason: None,
+            cached: false,
+            borrowed_from: work.borrowed_from.clone(),
+        };
+        collected.jobs.splice(0..0, works.iter().map(report));
+        collected.passes_left = works
+            .iter()
+            .map(|work| usize::from(work.settings.needs_parse) + usize::from(work.settings.clang_tidy.is_some()))
+            .collect();
+        collected.jobs.iter_mut().zip(&collected.passes_left).for_each(|(job, passes)| job.cached = *passes > 0);
+        let progress = if shows_progress { ProgressBar::new(works.len() as u64) } else { ProgressBar::hidden() };
+        progress.set_style(
+            ProgressStyle::with_template("{bar:30} {pos}/{len} jobs, {elapsed}")
+                .unwrap_or_else(|_| ProgressStyle::default_bar()),
+        );
+        Self { works, state: Mutex::new(collected), system_folders: Mutex::default(), progress }
+    }
+
+    fn state(&self) -> MutexGuard<'_, Collected> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn start(&self, index: usize, command: &ClangCommand) {
+        let work = &self.works[index];
+        let mut state = self.state();
+        if command.lacks_sdk && work.settings.needs_parse {
+            let sdk = if work.job.language() == Language::Hip { "ROCm" } else { "CUDA SDK" };
+            state.notices.insert(format!("no {sdk} is in use, so built-in fallback headers stand in for it, and they have only its common parts; see `gpu-tidy doctor`"));
+        }
+        if state.files.is_some() {
+            self.system_folders
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .extend(command.system_folders().map(real));
+        }
+    }
+
+    pub(super) fn add(&self, index: usize, result: Result<Outcome, Lost>, cached: bool) {
+        let work = &self.works[index];
+        let system_folders: Vec<_> =
+            self.system_folders.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect();
+        let mut state = self.state();
+        let (status, reason) = match result {
+            Ok(outcome) => {
+                for shared in &outcome.shared {
+                    if state.seen.insert((shared.id.clone(), Arc::as_ptr(&work.settings) as usize, work.job.target())) {
+                        state.add_part(&shared.part, work, &system_folders);
+                    }
+                }
+                state.add_part(&outcome.own, work, &system_folders);
+                state.jobs_with_sdk_errors += usize::from(
+                    outcome.own.sdk_errors > 0 || outcome.shared.iter().any(|shared| shared.part.sdk_errors > 0),
+                );
+                (if outcome.own.has_errors() { Status::Errors } else { Status::Ok }, None)
+            }
+            Err(Lost(status, reason)) => (status, Some(reason)),
+        };
+        let job = &mut state.jobs[index];
+        job.cached &= cached;
+        if status > job.status {
+            (job.status, job.reason) = (status, reason);
+        }
+        state.passes_left[index] -= 1;
+        self.progress.inc(u64::from(state.passes_left[index] == 0));
+    }
+
+    pub(super) fn add_times(&self, times: Vec<(String, f64)>) {
+        let mut state = self.state();
+        times.into_iter().for_each(|(name, seconds)| *state.times.entry(name).or_default() += seconds);
+    }
+
+    pub(crate) fn finish(self) -> Collected {
+        self.progress.finish_and_clear();
+        self.state.into_inner().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,142 @@
+//! Reading one layer of settings, and putting one layer on another.
+
+use crate::base::suggest::suggestion;
+use crate::matcher::Query;
+use anyhow::{Context as _, anyhow, bail};
+use serde::Serialize;
+use serde_json::Value;
+use std::collections::BTreeMap;
+use std::path::Path;
+
+const KEYS: &str = "Checks WarningsAsErrors CheckOptions HeaderFilterRegex ExcludeHeaderFilterRegex ExtraArgs \
+    ExtraArgsBefore RemovedArgs InheritParentConfig Exclude CustomChecks";
+/// Keys of a `.clang-tidy` that mean nothing here, so that a copy of one can be used as it is.
+const IGNORED_KEYS: &str =
+    "FormatStyle User UseColor SystemHeaders HeaderFileExtensions ImplementationFileExtensions AnalyzeTemporaryDtors";
+
+/// One layer of settings: a file, `--config`, or the flags.
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "PascalCase")]
+pub(crate) struct Config {
+    pub(crate) checks: String,
+    pub(crate) warnings_as_errors: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) header_filter_regex: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) exclude_header_filter_regex: Option<String>,
+    pub(crate) extra_args: Vec<String>,
+    pub(crate) extra_args_before: Vec<String>,
+    pub(crate) removed_args: Vec<String>,
+    /// Absolute globs.
+    pub(crate) exclude: Vec<String>,
+    pub(crate) check_options: BTreeMap<String, String>,
+    pub(crate) custom_checks: Vec<Query>,
+    #[serde(skip)]
+    pub(crate) inherits: bool,
+}
+
+fn scalar(value: &Value) -> anyhow::Result<String> {
+    match value {
+        Value::String(text) => Ok(text.clone()),
+        Value::Null => Ok(String::new()),
+        Value::Array(_) | Value::Object(_) => bail!("expected a single value"),
+        other => Ok(other.to_string()),
+    }
+}
+
+fn list(value: &Value) -> anyhow::Result<Vec<String>> {
+    match value {
+        Value::Array(items) => items.iter().map(scalar).collect(),
+        Value::Null => Ok(Vec::new()),
+        single => Ok(vec![scalar(single)?]),
+    }
+}
+
+impl Config {
+    /// Reads YAML or JSON. `Exclude` globs are relative to `folder`.
+    pub(crate) fn parse(text: &str, folder: &Path) -> anyhow::Result<Self> {
+        let mut config = Self::default();
+        let document: Option<BTreeMap<String, Value>> = serde_saphyr::from_str(text)
+            .map_err(|error| anyhow!(error.render_with_formatter(&serde_saphyr::UserMessageFormatter)))?;
+        for (key, value) in document.unwrap_or_default() {
+            if !KEYS.split(' ').chain(IGNORED_KEYS.split(' ')).any(|known| known == key) {
+                bail!("unknown key '{key}'{}", suggestion(&key, KEYS.split(' ')));
+            }
+            config.set(&key, &value, folder).with_context(|| format!("in '{key}'"))?;
+        }
+        Ok(config)
+    }
+
+    pub(crate) fn read(path: &Path) -> anyhow::Result<Self> {
+        let parse = || {
+            Self::parse(
+                &compile_db::read_text(path, 4)?,
+                &crate::base::files::real(compile_db::absolute(Path::new("."), path).parent().unwrap_or(path)),
+            )
+        };
+        parse().with_context(|| format!("cannot use the settings in '{}'", path.display()))
+    }
+
+    fn set(&mut self, key: &str, value: &Value, folder: &Path) -> anyhow::Result<()> {
+        match (key, value) {
+            ("Checks", _) => self.checks = list(value)?.join(","),
+            ("WarningsAsErrors", _) => self.warnings_as_errors = list(value)?.join(","),
+            ("HeaderFilterRegex", _) => self.header_filter_regex = Some(scalar(value)?),
+            ("ExcludeHeaderFilterRegex", _) => self.exclude_header_filter_regex = Some(scalar(value)?),
+            ("ExtraArgs", _) => self.extra_args = list(value)?,
+            ("ExtraArgsBefore", _) => self.extra_args_before = list(value)?,
+            ("RemovedArgs", _) => self.removed_args = list(value)?,
+            ("InheritParentConfig", _) => {
+                self.inherits = scalar(value)?.to_lowercase().parse().context("expected true or false")?
+            }
+            ("Exclude", _) => {
+                let folder = globset::escape(folder.to_string_lossy().trim_end_matches('/'));
+                for glob in list(value)?.iter().map(|glob| glob.trim_start_matches("./").trim_end_matches('/')) {
+                    // As in `.gitignore`, a glob with no slash matches at any depth.
+                    let depth = if glob.contains('/') { "" } else { "**/" };
+                    self.exclude.push(if glob.starts_with('/') {
+                        glob.to_owned()
+                    } else {
+                        format!("{folder}/{depth}{glob}")
+                    });
+                }
+            }
+            ("CheckOptions", Value::Object(options)) => {
+                for (name, value) in options {
+                    self.check_options.insert(name.clone(), scalar(value)?);
+                }
+            }
+            ("CheckOptions", Value::Array(pairs)) => {
+                for pair in pairs {
+                    self.check_options.insert(scalar(&pair["key"])?, scalar(&pair["value"])?);
+                }
+            }
+            (_, Value::Null) => {}
+            ("CheckOptions", _) => bail!("expected `check.Option: value` pairs"),
+            ("CustomChecks", _) => self.custom_checks = serde_json::from_value(value.clone())?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub(super) fn then(mut self, later: &Self) -> Self {
+        for (globs, more) in
+            [(&mut self.checks, &later.checks), (&mut self.warnings_as_errors, &later.warnings_as_errors)]
+        {
+            *globs =
+                [globs.as_str(), more].iter().filter(|part| !part.is_empty()).copied().collect::<Vec<_>>().join(",");
+        }
+        self.header_filter_regex = later.header_filter_regex.clone().or(self.header_filter_regex);
+        self.exclude_header_filter_regex =
+            later.exclude_header_filter_regex.clone().or(self.exclude_header_filter_regex);
+        self.extra_args.extend_from_slice(&later.extra_args);
+        self.extra_args_before.extend_from_slice(&later.extra_args_before);
+        self.removed_args.extend_from_slice(&later.removed_args);
+        self.exclude.extend_from_slice(&later.exclude);
+        self.check_options.extend(later.check_options.clone());
+        self.custom_checks
+            .retain(|earlier| later.custom_checks.iter().all(|query| query.check_name() != earlier.check_name()));
+        self.custom_checks.extend_from_slice(&later.custom_checks);
+        self
+    }
+}

@@ -1,0 +1,166 @@
+//! Running a check on source held in memory, for tests. It needs libclang, and uses an SDK if there is one.
+//!
+//! ```
+//! # use tooling_core::{Check, Context, Meta, ast::{Kind, Node}, testing::Fixture};
+//! struct NoGoto;
+//! impl Check for NoGoto {
+//!     fn meta(&self) -> Meta { Meta::new("no-goto", "No goto.").on(&[Kind::Goto]) }
+//!     fn visit(&self, node: Node<'_>, cx: &mut Context<'_>) { cx.report(node, "goto"); }
+//! }
+//!
+//! Fixture::new("a.cpp", "void f() {\n  again: goto again; // expect: goto\n}").assert(NoGoto);
+//! ```
+
+use crate::check::finding::COMPILE_ERROR;
+use crate::engine::toolchain::{Sdks, Toolchain};
+use crate::engine::worker::{Analysis, Request, analyse};
+use crate::report::merged::Merged;
+use crate::syntax::ast::Target;
+use crate::{Check, Context, Facts, Finding};
+use anyhow::Context as _;
+use compile_db::{Adjustments, Entry, Interpreter, Language, Selection};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+
+const MARKER: &str = "// expect";
+
+/// One source file, with the command to parse it by.
+#[derive(Clone, Debug)]
+pub struct Fixture {
+    name: String,
+    text: String,
+    command: String,
+    selection: Selection,
+    options: BTreeMap<String, String>,
+    without_sdk: bool,
+}
+
+impl Fixture {
+    /// A file whose name gives its language. A `.cu` file is built by `nvcc -arch=sm_80`, a `.hip` file for gfx90a.
+    pub fn new(name: &str, text: &str) -> Self {
+        let command = match Language::of_source(Path::new(name)) {
+            Some(Language::Cuda) => "nvcc -std=c++17 -arch=sm_80 --extended-lambda",
+            Some(Language::Hip) => "hipcc -std=c++17 --offload-arch=gfx90a",
+            _ => "clang",
+        };
+        Self {
+            name: name.to_owned(),
+            text: text.to_owned(),
+            command: command.to_owned(),
+            selection: Selection::Host,
+            options: BTreeMap::new(),
+            without_sdk: false,
+        }
+    }
+
+    /// Sets the compiler and its flags.
+    #[must_use]
+    pub fn command(self, command: &str) -> Self {
+        Self { command: command.to_owned(), ..self }
+    }
+
+    /// Sets which jobs are analysed; by default the host job.
+    #[must_use]
+    pub fn selection(self, selection: Selection) -> Self {
+        Self { selection, ..self }
+    }
+
+    /// Sets a value for [`Context::option`].
+    #[must_use]
+    pub fn option(mut self, name: &str, value: &str) -> Self {
+        self.options.insert(name.to_owned(), value.to_owned());
+        self
+    }
+
+    /// Uses the built-in stand-in headers even if an SDK is installed.
+    #[must_use]
+    pub fn without_sdk(self) -> Self {
+        Self { without_sdk: true, ..self }
+    }
+
+    /// The check's findings.
+    ///
+    /// # Panics
+    /// If libclang is missing or the source does not compile.
+    pub fn findings(&self, check: impl Check) -> Vec<Finding> {
+        let findings = self.run(Arc::new(check)).unwrap_or_else(|error| panic!("{}: {error:#}", self.name));
+        let errors: Vec<_> = findings
+            .iter()
+            .filter(|finding| finding.check == COMPILE_ERROR)
+            .map(|error| format!("{}: {}", error.location, error.message))
+            .collect();
+        assert!(errors.is_empty(), "{} does not compile:\n{}", self.name, errors.join("\n"));
+        findings
+    }
+
+    /// Asserts that the findings are on exactly the lines that end in `// expect`, or in `// expect: part of the message`.
+    pub fn assert(&self, check: impl Check) {
+        let findings = self.findings(check);
+        let marked: BTreeMap<u32, &str> = (1..)
+            .zip(self.text.lines())
+            .filter_map(|(number, line)| Some((number, line.split_once(MARKER)?.1.trim_start_matches(':').trim())))
+            .collect();
+        let missed = marked.iter().filter(|(line, part)| {
+            !findings.iter().any(|finding| finding.location.line == **line && finding.message.contains(**part))
+        });
+        let unexpected = findings.iter().filter(|finding| !marked.contains_key(&finding.location.line));
+        let faults: Vec<_> = (missed.map(|(line, part)| format!("line {line}: no finding '{part}'")))
+            .chain(unexpected.map(|finding| format!("line {}: unexpected: {}", finding.location.line, finding.message)))
+            .collect();
+        assert!(faults.is_empty(), "{} ({}, {:?}):\n{}", self.name, self.command, self.selection, faults.join("\n"));
+    }
+
+    /// The source with all of the check's fixes applied.
+    pub fn fixed(&self, check: impl Check) -> String {
+        let edits: BTreeSet<_> = self
+            .findings(check)
+            .into_iter()
+            .filter_map(|finding| finding.fix)
+            .flat_map(|fix| fix.edits)
+            .filter(|edit| edit.span.file.ends_with(&self.name))
+            .collect();
+        String::from_utf8_lossy(&crate::report::fix::apply_edits(self.text.as_bytes(), &edits)).into_owned()
+    }
+
+    fn run(&self, check: Arc<dyn Check>) -> anyhow::Result<Vec<Finding>> {
+        let folder = tempfile::tempdir()?;
+        let toolchain = Toolchain::new(Arc::new(Sdks::new(None, None, self.without_sdk)?), folder.path())?;
+        let entry = Entry::from_command(crate::base::files::real(folder.path()), &self.name, &self.command);
+        let jobs = Interpreter::new().interpret(&entry, &Adjustments::default())?.jobs();
+        let meta = check.meta();
+        let (mut merged, mut context) = (Merged::default(), Context::new(meta.name(), &self.options));
+        let mut facts = BTreeSet::new();
+        for job in self.selection.pick(&jobs).map_err(anyhow::Error::msg)? {
+            let mut arguments = toolchain.command(&job).for_other_tools();
+            arguments.extend(
+                ["-w", "-resource-dir", toolchain.libclang.resources.to_str().context("libclang's path is not UTF-8")?]
+                    .map(str::to_owned),
+            );
+            let analysis = Analysis {
+                checks: vec![meta.name().to_owned()],
+                options: self.options.clone(),
+                preprocessor: meta.preprocessor,
+                ..Analysis::default()
+            };
+            let request = Request {
+                file: job.file().to_owned(),
+                text: Some(self.text.clone()),
+                arguments,
+                target: Target::of(&job),
+                analysis,
+                ..Request::default()
+            };
+            let part = analyse(&request, std::slice::from_ref(&check)).map_err(anyhow::Error::msg)?.part;
+            facts.extend(part.facts);
+            part.findings
+                .into_iter()
+                .for_each(|finding| merged.add(Finding { targets: vec![job.target()], ..finding }));
+        }
+        check.visit_jobs(&jobs, &mut context);
+        facts.append(&mut context.facts);
+        check.finish(&Facts(facts.iter().collect()), &mut context);
+        context.findings.into_iter().for_each(|finding| merged.add(finding));
+        Ok(merged.finish())
+    }
+}

@@ -1,0 +1,196 @@
+//! The complete clang command of a job.
+
+use super::{Sdks, Toolchain};
+use crate::base::files::real;
+use compile_db::{Arch, Compiler, Flag, Job, Language, Search};
+use serde::Serialize;
+use std::path::{Path, PathBuf};
+
+/// What gcc, nvcc or cl accept and clang makes an error, even under `-w`.
+const LENIENCY: &str = "c++11-narrowing missing-template-arg-list-after-template-kw register reserved-user-defined-literal \
+    implicit-function-declaration implicit-int int-conversion incompatible-function-pointer-types \
+    incompatible-pointer-types non-pod-varargs enum-constexpr-conversion enum-enum-conversion invalid-constexpr \
+    invalid-specialization elaborated-enum-base dynamic-exception-spec invalid-token-paste";
+/// Macros with these beginnings configure system headers.
+const SYSTEM_MACROS: [&str; 12] =
+    ["_", "CUDA", "CU_", "CUB_", "CUBLAS", "CCCL", "THRUST", "LIBCU", "HIP_", "ROC", "NV", "WIN32"];
+
+/// A job's arguments, in parts, because a prefix of system headers is built without the project's own.
+#[derive(Clone, Debug, Default, Serialize)]
+pub(crate) struct ClangCommand {
+    /// Everything that may affect system headers.
+    pub(crate) common: Vec<String>,
+    /// The project's own `-D`, `-U`, `-I` and `-iquote`.
+    pub(crate) own: Vec<String>,
+    /// The prelude and the command's `-include`, which a prefix takes the place of.
+    pub(crate) forced: Vec<String>,
+    pub(crate) warnings: Vec<String>,
+    pub(crate) own_macros: Vec<String>,
+    /// In the order in which they are searched.
+    pub(crate) folders: Vec<(Kind, PathBuf)>,
+    /// The command's own `-include` headers.
+    pub(crate) forced_headers: Vec<PathBuf>,
+    /// The language has no SDK here, and stand-in headers are used.
+    pub(crate) lacks_sdk: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub(crate) enum Kind {
+    Quote,
+    User,
+    System,
+}
+
+impl ClangCommand {
+    pub(crate) fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.folders.iter().map(|(_, folder)| folder.as_path())
+    }
+
+    /// The project's own folders that an `#include` of that form searches.
+    pub(crate) fn own_folders(&self, quoted: bool) -> impl Iterator<Item = &Path> {
+        self.folders
+            .iter()
+            .filter(move |(kind, _)| *kind == Kind::User || quoted && *kind == Kind::Quote)
+            .map(|(_, folder)| folder.as_path())
+    }
+
+    pub(crate) fn system_folders(&self) -> impl Iterator<Item = &Path> {
+        self.folders.iter().filter(|(kind, _)| *kind == Kind::System).map(|(_, folder)| folder.as_path())
+    }
+
+    /// The arguments for another clang tool, without the file.
+    pub(crate) fn for_other_tools(&self) -> Vec<String> {
+        [&self.warnings[..], &self.common, &self.own, &self.forced].concat()
+    }
+
+    fn add(&mut self, flag: Flag<'_>, sdk_folders: &[PathBuf], has_forced_header: bool) {
+        let part = match flag {
+            Flag::Define(text) | Flag::Undefine(text) => {
+                let name = text.split(['=', '(']).next().unwrap_or(text);
+                // Short names are likely to occur in some system header.
+                let is_own =
+                    name.len() > 5 && name.contains('_') && !SYSTEM_MACROS.iter().any(|start| name.starts_with(start));
+                if is_own && !has_forced_header {
+                    self.own_macros.push(name.to_owned());
+                    &mut self.own
+                } else {
+                    &mut self.common
+                }
+            }
+            // The SDK's headers must be system headers, or they would be checked.
+            Flag::Folder(_, folder) if sdk_folders.contains(&real(Path::new(folder))) || folder == "/usr/include" => {
+                return;
+            }
+            // clang's `<stdatomic.h>` and others would pass on to gcc's, which use built-ins that clang lacks.
+            Flag::Folder(Search::After, folder) if folder.contains("/lib/gcc") => return,
+            Flag::Folder(search, folder) => {
+                let kind = match search {
+                    Search::Quote => Kind::Quote,
+                    Search::User => Kind::User,
+                    Search::System | Search::After => Kind::System,
+                };
+                self.folders.push((kind, folder.into()));
+                if kind == Kind::System || has_forced_header { &mut self.common } else { &mut self.own }
+            }
+            Flag::Include(header) => {
+                self.forced_headers.push(header.into());
+                &mut self.forced
+            }
+            Flag::Warning(_) => &mut self.warnings,
+            _ => &mut self.common,
+        };
+        flag.push_to(part);
+    }
+}
+
+/// The folders that clang searches by itself, and into which packages install headers.
+fn implicit_folders(job: &Job) -> [PathBuf; 3] {
+    let roots = job.flags().filter_map(|flag| match flag {
+        Flag::Other(word) => word.strip_prefix("--sysroot=").or(word.strip_prefix("-isysroot")),
+        _ => None,
+    });
+    let root = Path::new(roots.last().unwrap_or("/"));
+    let multiarch = format!("usr/include/{}-linux-gnu", std::env::consts::ARCH);
+    ["usr/local/include", &multiarch, "usr/include"].map(|folder| root.join(folder))
+}
+
+impl Toolchain {
+    pub(crate) fn command(&self, job: &Job) -> ClangCommand {
+        let sdk = self.sdks.for_job(job);
+        let needed = Sdks::language_needed(job);
+        let brings_own_headers = job.flags().any(|flag| matches!(flag, Flag::Other("-nogpuinc" | "-nocudainc")));
+        let mut command = ClangCommand {
+            common: job.target_arguments(job.arch().map(|arch| self.nearest_known(arch))),
+            ..Default::default()
+        };
+        command.lacks_sdk = job.language().is_gpu() && sdk.is_none() && !brings_own_headers;
+        command
+            .warnings
+            .extend(["-Wno-unknown-warning-option", "-Wno-unused-command-line-argument"].map(str::to_owned));
+        if job.arch().is_some() || job.language().is_gpu() {
+            command.common.push("-nogpulib".to_owned());
+        }
+        if job.language().is_gpu() {
+            let warp_size = job.arch().or(job.all_archs().first().copied()).map_or(32, Arch::warp_size);
+            // The prelude includes clang's wrapper itself, which also serves SDK layouts that clang's driver does not know.
+            command.common.extend(["-nogpuinc".to_owned(), format!("-D__GPU_TIDY_WARP_SIZE={warp_size}")]);
+            let prelude = match (job.language(), &sdk) {
+                (Language::Hip, Some(_)) => "hip.h",
+                (Language::Hip, None) => "fallback/hip/hip_runtime.h",
+                (_, Some(_)) => "cuda.h",
+                (_, None) => "fallback/cuda_runtime.h",
+            };
+            if !brings_own_headers {
+                Flag::Include(&self.headers.join(prelude).to_string_lossy()).push_to(&mut command.forced);
+            }
+        }
+        if job.language() == Language::Cuda {
+            // The version only selects how `<<<>>>` is compiled. clang takes one that it does not know for a very old one.
+            let version =
+                ["--no-cuda-version-check", "-Wno-unknown-cuda-version", "-Xclang", "-target-sdk-version=12.0"];
+            command.common.extend(version.map(str::to_owned));
+        }
+        let sdk_folders = sdk.as_ref().map_or_else(Vec::new, |sdk| sdk.includes.clone());
+        let has_forced_header = job.flags().any(|flag| matches!(flag, Flag::Include(_)));
+        job.flags().for_each(|flag| command.add(flag, &sdk_folders, has_forced_header));
+        let stand_ins = (needed.is_some() && sdk.is_none()).then(|| self.headers.join("fallback"));
+        for folder in sdk_folders.iter().chain(&stand_ins) {
+            command.add(Flag::Folder(Search::System, &folder.to_string_lossy()), &[], false);
+        }
+        command.add(Flag::Folder(Search::After, &self.headers.join("extra").to_string_lossy()), &[], false);
+        let from_environment = ["CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH"].iter().filter_map(std::env::var_os);
+        let implicit = from_environment
+            .flat_map(|list| std::env::split_paths(&list).collect::<Vec<_>>())
+            .chain(implicit_folders(job));
+        command.folders.extend(implicit.map(|folder| (Kind::System, folder)));
+        command.folders.sort_by_key(|(kind, _)| *kind);
+        command.common.push("-Wno-unknown-warning-option".to_owned());
+        // nvcc knows `typeof` under any standard.
+        command
+            .common
+            .extend((job.compiler() == Compiler::Nvcc && job.language().is_gpu()).then(|| "-fgnu-keywords".to_owned()));
+        if !matches!(job.compiler(), Compiler::Clang | Compiler::Hipcc) {
+            command.common.extend(LENIENCY.split(' ').map(|name| format!("-Wno-{name}")));
+        }
+        command
+    }
+
+    /// The architecture itself, or the closest one that this libclang knows; it silently parses the host otherwise.
+    fn nearest_known(&self, arch: Arch) -> Arch {
+        let major = self.libclang.major;
+        let name = match (arch.compute_capability(), arch.processor().to_string().as_str()) {
+            (Some(88), _) if major < 22 => "sm_87".to_owned(),
+            (Some(90), _) => return arch,
+            (Some(100..), _) if major < 20 => "sm_90".to_owned(),
+            (Some(number @ (100 | 103 | 110 | 120 | 121)), _) if major >= 22 => format!("sm_{number}"),
+            (Some(100..120), _) => "sm_100".to_owned(),
+            (Some(120..), _) => if major < 21 { "sm_100" } else { "sm_120" }.to_owned(),
+            (_, "gfx940" | "gfx941") => "gfx942".to_owned(),
+            (_, "gfx950" | "gfx9-4-generic") if major < 20 => "gfx942".to_owned(),
+            (_, "gfx1153") if major < 20 => "gfx1152".to_owned(),
+            (_, "gfx1250" | "gfx1251") if major < 22 => "gfx1201".to_owned(),
+            _ => return arch,
+        };
+        name.parse().unwrap_or(arch)
+    }
+}

@@ -1,0 +1,183 @@
+//! One request: parse, walk the user's code once for all checks, and note what was read.
+
+use super::{Request, Response, diagnostics};
+use crate::analysis::Results;
+use crate::base::files::digest;
+use crate::check::finding::{COMPILE_ERROR, Finding};
+use crate::engine::cache::{Inputs, Part};
+use crate::report::merged::Merged;
+use crate::syntax::ast::{Arenas, Kind, Node, Unit};
+use crate::syntax::sys::{ParseOptions, TranslationUnit};
+use crate::{Check, Context, Meta};
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// Checks and analyses recurse over the tree, and some take time in proportion to a node's depth.
+const MAX_DEPTH: usize = 25_000;
+
+pub(crate) fn analyse(request: &Request, registered: &[Arc<dyn Check>]) -> Result<Response, String> {
+    let mut checks: Vec<_> = registered
+        .iter()
+        .filter(|check| request.analysis.checks.iter().any(|name| name == check.meta().name()))
+        .cloned()
+        .collect();
+    for query in &request.analysis.queries {
+        checks.push(query.compile()?);
+    }
+    let mut times = Vec::new();
+    let mut clock = Instant::now();
+    let mut lap = |name: &str| {
+        times.push((name.to_owned(), std::mem::replace(&mut clock, Instant::now()).elapsed().as_secs_f64()))
+    };
+
+    let original = match &request.text {
+        Some(text) => text.clone().into_bytes(),
+        None => std::fs::read(&request.file).map_err(|error| format!("cannot read it: {error}"))?,
+    };
+    let raw = parse(request, &original)?;
+    lap(if request.save_as.is_some() { "parse prefixes" } else { "parse" });
+
+    let (arenas, analyses) = <(Arenas<'_>, Results<'_>)>::default();
+    let unit = Unit::new(&raw, &request.target, &request.arguments, &arenas, &analyses);
+    let (diagnosed, sdk_errors) = diagnostics::findings(unit, &request.file, request.analysis.warnings);
+    let has_errors = diagnosed.iter().any(|finding| finding.check == COMPILE_ERROR);
+    if let Some(path) = &request.save_as {
+        if has_errors || !raw.save(path) {
+            return Err("the prefix has errors or cannot be saved".to_owned());
+        }
+        lap("save prefixes");
+    }
+    let roots = if checks.is_empty() { Vec::new() } else { unit.roots() };
+    check_roots(&roots, request)?;
+    lap("copy the tree");
+
+    let metas: Vec<_> = checks.iter().map(|check| check.meta()).collect();
+    let mut contexts: Vec<_> = metas.iter().map(|meta| Context::new(meta.name(), &request.analysis.options)).collect();
+    let spent = walk(&roots, &checks, &metas, &mut contexts, request.profile);
+    checks.iter().zip(&mut contexts).for_each(|(check, context)| check.visit_unit(unit, context));
+    lap("checks");
+
+    let contents = |file| if file_is(request, file) { Cow::from(&original) } else { Cow::from(unit.contents(file)) };
+    let mut part = Part {
+        sdk_errors,
+        incomplete: analyses.incomplete(),
+        missing_bodies: unit.missing_bodies.take().into_iter().collect(),
+        ..Part::default()
+    };
+    let mut merged = Merged::default();
+    let files = raw.files();
+    for context in contexts {
+        part.facts.extend(context.facts);
+        context.findings.into_iter().for_each(|finding| merged.add(finding));
+    }
+    part.findings = diagnosed.into_iter().chain(merged.into_parts()).collect();
+    for finding in &mut part.findings {
+        // A file in a prefix can be edited too, but libclang does not list it.
+        let hash = |path: &std::path::Path| match files.iter().find(|file| unit.path(**file) == path) {
+            Some(file) => digest(contents(*file)),
+            None => digest(std::fs::read(path).unwrap_or_default()),
+        };
+        seal_fix(finding, has_errors, hash);
+    }
+    part.inputs = Inputs::new(files.iter().map(|file| (file.name(), contents(*file))), &request.folders);
+    lap("hash inputs");
+    times.extend(metas.iter().zip(spent).map(|(meta, time)| (format!("check {}", meta.name()), time.as_secs_f64())));
+    Ok(Response { part, times })
+}
+
+fn file_is(request: &Request, file: crate::syntax::sys::File<'_>) -> bool {
+    !request.blanked.is_empty() && file.name() == request.file
+}
+
+/// Records what the edited files were. Code that did not compile may be misread, so it gets no fix.
+fn seal_fix(finding: &mut Finding, has_errors: bool, hash: impl Fn(&std::path::Path) -> String) {
+    finding.fix.take_if(|fix| has_errors || fix.edits.is_empty());
+    if let Some(fix) = &mut finding.fix {
+        for edit in &fix.edits {
+            fix.hashes.entry(edit.span.file.clone()).or_insert_with(|| hash(&edit.span.file));
+        }
+    }
+}
+
+fn parse(request: &Request, original: &[u8]) -> Result<TranslationUnit, String> {
+    let mut text = original.to_vec();
+    for (range, expected) in &request.blanked {
+        text.get_mut(range.clone())
+            .filter(|line| digest(line) == *expected)
+            .ok_or("it changed during the run")?
+            .fill(b' ');
+    }
+    let overlay = if request.blanked.is_empty() && request.text.is_none() {
+        Vec::new()
+    } else {
+        vec![(request.file.clone(), text)]
+    };
+    let options =
+        ParseOptions { prefix: request.save_as.is_some(), preprocessor_record: request.analysis.preprocessor };
+    let mut arguments = request.arguments.clone();
+    arguments.push(request.file.to_string_lossy().into_owned());
+    let parsed = TranslationUnit::parse(&arguments, &overlay, options).or_else(|| {
+        // An option for a processor or a feature that this clang lacks stops it before it reads anything.
+        let is_optional =
+            |word: &String| word.starts_with("-m") || word.starts_with("-fsanitize=") || word.starts_with("-std=");
+        arguments.retain(|word| !is_optional(word));
+        TranslationUnit::parse(&arguments, &overlay, options)
+    });
+    let parsed = parsed.ok_or("libclang refused its arguments; `jobs --explain` shows them")?;
+    let is_device = ["nvptx", "amdgcn", "spirv"].iter().any(|cpu| parsed.triple().starts_with(cpu));
+    match &request.target.arch {
+        Some(arch) if !is_device => Err(format!("this libclang cannot parse for {arch}")),
+        _ => Ok(parsed),
+    }
+}
+
+fn check_roots(roots: &[Node<'_>], request: &Request) -> Result<(), String> {
+    for root in roots.iter().filter(|root| root.descendants().len() > MAX_DEPTH) {
+        let mut open: Vec<Node<'_>> = Vec::new();
+        for node in root.descendants() {
+            while open.pop_if(|last| !last.contains(node)).is_some() {}
+            open.push(node);
+            if open.len() > MAX_DEPTH {
+                return Err(format!(
+                    "the code at {} nests deeper than the limit of {MAX_DEPTH} levels",
+                    root.location()
+                ));
+            }
+        }
+    }
+    let declarations = roots.iter().flat_map(|root| {
+        root.descendants_where(|node| node.kind().is_declaration()).take_while(|_| !request.missing_bodies.is_empty())
+    });
+    let mut defined = declarations.filter(|node| node.body().is_some()).filter_map(Node::decl);
+    if defined.any(|function| request.missing_bodies.contains(&function.usr())) {
+        return Err("it defines a function that its prefix was analysed without".to_owned());
+    }
+    Ok(())
+}
+
+fn walk(
+    roots: &[Node<'_>],
+    checks: &[Arc<dyn Check>],
+    metas: &[Meta],
+    contexts: &mut [Context<'_>],
+    profile: bool,
+) -> Vec<Duration> {
+    let interested = |instantiated: bool| -> Vec<Vec<usize>> {
+        let wants = |kind: &Kind, meta: &Meta| meta.kinds.contains(kind) && !(instantiated && meta.only_as_written);
+        Kind::ALL.iter().map(|kind| (0..metas.len()).filter(|&index| wants(kind, &metas[index])).collect()).collect()
+    };
+    let tables = [interested(false), interested(true)];
+    let mut spent = vec![Duration::ZERO; checks.len()];
+    for root in roots {
+        let table = &tables[usize::from(root.instantiation().is_some())];
+        for node in root.descendants() {
+            for &index in &table[node.kind() as usize] {
+                let start = profile.then(Instant::now);
+                checks[index].visit(node, &mut contexts[index]);
+                spent[index] += start.map_or(Duration::ZERO, |start| start.elapsed());
+            }
+        }
+    }
+    spent
+}

@@ -1,0 +1,53 @@
+//! Parsing and checking one unit, in a process of its own so that a crash or a hang costs one job.
+
+mod analyse;
+mod diagnostics;
+mod dialect;
+mod process;
+
+pub(crate) use analyse::analyse;
+pub(crate) use dialect::is_harmless;
+pub(crate) use process::{Limits, Lost, Worker, is_worker, serve, tune_allocator, watch};
+
+use crate::engine::cache::Part;
+use crate::matcher::Query;
+use crate::syntax::ast::Target;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::PathBuf;
+
+/// What to look for. Units that were parsed alike give the same result for equal values of this.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Analysis {
+    pub(crate) checks: Vec<String>,
+    pub(crate) queries: Vec<Query>,
+    pub(crate) options: BTreeMap<String, String>,
+    pub(crate) warnings: bool,
+    pub(crate) preprocessor: bool,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Request {
+    pub(crate) file: PathBuf,
+    /// The file's text, if it is not on disk.
+    pub(crate) text: Option<String>,
+    pub(crate) arguments: Vec<String>,
+    pub(crate) folders: Vec<PathBuf>,
+    pub(crate) target: Target,
+    pub(crate) analysis: Analysis,
+    /// The `#include` lines of the file that the prefix has run already, and that must not run twice.
+    pub(crate) blanked: Vec<(Range<usize>, String)>,
+    /// Functions that the prefix was analysed without. A unit that defines one must be parsed as a whole.
+    pub(crate) missing_bodies: Vec<String>,
+    /// Where to save the unit as a prefix.
+    pub(crate) save_as: Option<PathBuf>,
+    pub(crate) profile: bool,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Response {
+    pub(crate) part: Part,
+    /// Seconds by phase and by check.
+    pub(crate) times: Vec<(String, f64)>,
+}

@@ -1,0 +1,166 @@
+//! Choosing a consistent set of fixes, and applying, previewing or exporting it.
+
+use crate::base::files::{digest, real, repository_path, stage};
+use crate::base::location::Edit;
+use crate::base::sources::Sources;
+use crate::check::finding::{Finding, Fix};
+use anyhow::Context as _;
+use serde_json::json;
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+/// Fixes that do not conflict, for files that have not changed since they were analysed.
+#[derive(Default)]
+pub(crate) struct FixSet {
+    edits: BTreeMap<PathBuf, BTreeSet<Edit>>,
+    sources: Sources,
+    /// The indices of the findings whose fix is in the set.
+    pub(crate) fixed: Vec<usize>,
+    /// Why each other fix was left out.
+    pub(crate) skipped: Vec<String>,
+    /// How many more `--unsafe-fixes` would try.
+    pub(crate) held_back: usize,
+}
+
+fn conflict(a: &Edit, b: &Edit) -> bool {
+    let both_insert_here = a.span == b.span && a.span.start == a.span.end;
+    a != b && (a.span.start < b.span.end && b.span.start < a.span.end || both_insert_here)
+}
+
+impl FixSet {
+    pub(crate) fn choose(findings: &[Finding], with_unsafe: bool) -> Self {
+        let mut set = Self::default();
+        let mut hashes = BTreeMap::new();
+        for (index, finding) in findings.iter().enumerate() {
+            match &finding.fix {
+                None => {}
+                Some(fix) if !fix.safe && !with_unsafe => set.held_back += 1,
+                Some(fix) => match set.obstacle(fix, &mut hashes) {
+                    Some(why) => {
+                        set.skipped.push(format!("{}: fix for {} skipped: {why}", finding.location, finding.check))
+                    }
+                    None => {
+                        for edit in &fix.edits {
+                            set.edits.entry(edit.span.file.clone()).or_default().insert(edit.clone());
+                        }
+                        set.fixed.push(index);
+                    }
+                },
+            }
+        }
+        set
+    }
+
+    fn obstacle(&mut self, fix: &Fix, hashes: &mut BTreeMap<PathBuf, String>) -> Option<&'static str> {
+        fix.edits.iter().find_map(|edit| {
+            let (file, bytes) = (&edit.span.file, &self.sources.get(&edit.span.file).bytes);
+            let mut others = self
+                .edits
+                .get(file)
+                .into_iter()
+                .flatten()
+                .chain(fix.edits.iter().filter(|other| other.span.file == *file));
+            if fix.hashes.get(file) != Some(hashes.entry(file.clone()).or_insert_with(|| digest(bytes)))
+                || bytes.get(edit.span.start as usize..edit.span.end as usize).is_none()
+            {
+                Some("the file changed since it was analysed")
+            } else {
+                others
+                    .any(|other| conflict(edit, other))
+                    .then_some("it conflicts with another fix; run again to apply it")
+            }
+        })
+    }
+
+    /// Each edited file with its old and new contents.
+    pub(crate) fn results(&mut self) -> Vec<(PathBuf, Vec<u8>, Vec<u8>)> {
+        let result = |(path, edits): (&PathBuf, &BTreeSet<Edit>)| {
+            let old = self.sources.get(path).bytes.clone();
+            (path.clone(), old.clone(), apply_edits(&old, edits))
+        };
+        self.edits.iter().map(result).filter(|(_, old, new)| old != new).collect()
+    }
+
+    /// Writes every file beside its original before it replaces any, so that a full disk changes nothing.
+    pub(crate) fn apply(&mut self) -> anyhow::Result<usize> {
+        let mut staged = Vec::new();
+        for (path, old, new) in self.results() {
+            let write = || {
+                anyhow::ensure!(std::fs::read(&path)? == old, "it changed since it was analysed");
+                let file = stage(&path, &new)?;
+                file.as_file().sync_all()?;
+                Ok(file.into_temp_path())
+            };
+            staged.push((
+                write()
+                    .with_context(|| format!("no fix was applied, because '{}' cannot be written", path.display()))?,
+                path,
+            ));
+        }
+        let count = staged.len();
+        for (file, path) in staged {
+            file.persist(&path).with_context(|| format!("cannot replace '{}'", path.display()))?;
+        }
+        Ok(count)
+    }
+
+    /// A unified diff that `git apply` or `patch -p1` accepts, in the files' own bytes.
+    pub(crate) fn diff(&mut self) -> std::io::Result<Vec<u8>> {
+        let mut text = Vec::new();
+        for (path, old, new) in self.results() {
+            let name = repository_path(&path, &[&real(Path::new(".")), Path::new("/")]).unwrap_or(&path).display();
+            // Without a tab, `patch` ends the name at its first space.
+            let name = if name.to_string().contains(' ') { format!("{name}\t") } else { name.to_string() };
+            writeln!(text, "--- a/{name}\n+++ b/{name}")?;
+            // Only a hunk's own writer keeps bytes that are not UTF-8.
+            for hunk in similar::TextDiff::from_lines(&old[..], &new[..]).unified_diff().iter_hunks() {
+                hunk.to_writer(&mut text)?;
+            }
+        }
+        Ok(text)
+    }
+
+    /// The findings in the YAML of `clang-tidy --export-fixes`. JSON is valid YAML, and quotes every string.
+    pub(crate) fn export(&mut self, findings: &[Finding]) -> String {
+        let mut exported = BTreeSet::new();
+        let diagnostic = |(index, finding): (usize, &Finding)| {
+            let edits =
+                finding.fix.iter().filter(|_| self.fixed.binary_search(&index).is_ok()).flat_map(|fix| &fix.edits);
+            let replacement = |Edit { span, text }: &Edit| {
+                let text = with_line_ends_of(&self.sources.get(&span.file).bytes, text);
+                json!({"FilePath": span.file, "Offset": span.start, "Length": span.end - span.start, "ReplacementText": text})
+            };
+            let replacements: Vec<_> = edits.filter(|edit| exported.insert((*edit).clone())).map(replacement).collect();
+            let place = &finding.location;
+            let offset = self.sources.get(&place.file).offset(place.line, place.column);
+            json!({
+                "DiagnosticName": finding.check,
+                "DiagnosticMessage": {"Message": finding.message, "FilePath": place.file, "FileOffset": offset, "Replacements": replacements},
+                "Level": if finding.severity == crate::Severity::Error { "Error" } else { "Warning" },
+                "BuildDirectory": "/",
+            })
+        };
+        format!(
+            "---\n{:#}\n...\n",
+            json!({"MainSourceFile": "", "Diagnostics": findings.iter().enumerate().map(diagnostic).collect::<Vec<_>>()})
+        )
+    }
+}
+
+fn with_line_ends_of(file: &[u8], text: &str) -> String {
+    let has_crlf = || memchr::memchr(b'\n', file).is_some_and(|at| file[..at].ends_with(b"\r"));
+    if text.contains('\n') && has_crlf() { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text.to_owned() }
+}
+
+/// Applies ordered edits that do not overlap. New lines get the file's own line ends.
+pub(crate) fn apply_edits(old: &[u8], edits: &BTreeSet<Edit>) -> Vec<u8> {
+    let (mut new, mut done) = (Vec::with_capacity(old.len()), 0);
+    for edit in edits {
+        new.extend_from_slice(old.get(done..edit.span.start as usize).unwrap_or_default());
+        new.extend_from_slice(with_line_ends_of(old, &edit.text).as_bytes());
+        done = done.max(edit.span.end as usize);
+    }
+    new.extend_from_slice(old.get(done..).unwrap_or_default());
+    new
+}

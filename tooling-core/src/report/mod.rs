@@ -1,0 +1,130 @@
+//! The result of a run, which is also the JSON report.
+
+pub(crate) mod filter;
+pub(crate) mod fix;
+pub(crate) mod merged;
+pub(crate) mod output;
+
+use crate::check::finding::{Finding, Incomplete, Severity};
+use crate::check::{Fact, Facts};
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+/// The version of the JSON reports.
+pub(crate) const VERSION: u32 = 1;
+
+/// How a job ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Status {
+    /// It was analysed.
+    Ok,
+    /// It was analysed, but has compile errors.
+    Errors,
+    /// It was left out on purpose.
+    Skipped,
+    /// Its entry, its file or its flags could not be used.
+    Failed,
+    /// The worker died, or passed the memory limit.
+    Crashed,
+    /// It passed the time limit.
+    Timeout,
+}
+
+impl Status {
+    /// Whether a job that should have been analysed was not.
+    pub(crate) fn is_failure(self) -> bool {
+        self >= Self::Failed
+    }
+}
+
+impl std::fmt::Display for Status {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// One selected job, or one file that has none.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct JobReport {
+    /// The source file.
+    pub file: PathBuf,
+    /// `host`, or an architecture.
+    pub target: String,
+    /// How it ended.
+    pub status: Status,
+    /// Why, for a job that was not analysed.
+    pub reason: Option<String>,
+    /// Whether the result came from the cache.
+    pub cached: bool,
+    /// The file whose command it borrowed, if it has no entry of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub borrowed_from: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Shard {
+    pub(crate) index: usize,
+    pub(crate) count: usize,
+    /// Equal for the shards of one run.
+    pub(crate) run: String,
+    /// The subcommand that made it.
+    pub(crate) command: String,
+    pub(crate) facts: Vec<Fact>,
+}
+
+/// Everything that a run found. It serialises as `--format json`.
+#[derive(Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Report {
+    pub(crate) version: u32,
+    /// The jobs, by file and target.
+    pub jobs: Vec<JobReport>,
+    /// The findings, by location.
+    pub findings: Vec<Finding>,
+    /// The functions that were not fully analysed.
+    #[serde(default)]
+    pub incomplete: Vec<Incomplete>,
+    /// What the reader should know about the run as a whole, such as a missing SDK.
+    #[serde(default)]
+    pub notices: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) shard: Option<Shard>,
+    #[serde(skip)]
+    pub(crate) facts: Vec<Fact>,
+    /// The checks that the tool has.
+    #[serde(skip)]
+    pub checks: Vec<crate::Meta>,
+}
+
+impl Default for Report {
+    fn default() -> Self {
+        Self {
+            version: VERSION,
+            jobs: Vec::new(),
+            findings: Vec::new(),
+            incomplete: Vec::new(),
+            notices: Vec::new(),
+            shard: None,
+            facts: Vec::new(),
+            checks: Vec::new(),
+        }
+    }
+}
+
+impl Report {
+    /// The facts that a check emitted.
+    pub fn facts(&self, check: &str) -> Facts<'_> {
+        Facts(self.facts.iter().filter(|fact| fact.check == check).collect())
+    }
+
+    pub(crate) fn exit_status(&self) -> u8 {
+        if self.jobs.iter().any(|job| job.status.is_failure()) {
+            2
+        } else {
+            u8::from(self.findings.iter().any(|finding| finding.severity == Severity::Error))
+        }
+    }
+}

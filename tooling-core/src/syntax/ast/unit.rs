@@ -1,0 +1,205 @@
+//! A parsed translation unit. It copies the shape of the user's code out of libclang once, for all checks.
+
+use super::assignments::Assignments;
+use super::decl::DeclData;
+use super::node::{Slot, Tree};
+use super::{Decl, Kind, Node};
+use crate::base::memo::Table;
+use crate::syntax::sys::{Cursor, File, Position, TranslationUnit, Walk};
+use better_any::Tid;
+use compile_db::{Arch, Job};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::rc::Rc;
+use typed_arena::Arena;
+
+/// What checks may know of the job that a unit was parsed for.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Target {
+    pub(crate) arch: Option<String>,
+    pub(crate) all_archs: Vec<String>,
+    pub(crate) is_gpu: bool,
+    pub(crate) is_hip: bool,
+    pub(crate) is_nvcc: bool,
+}
+
+impl Target {
+    pub(crate) fn of(job: &Job) -> Self {
+        Self {
+            arch: job.arch().map(|arch| arch.to_string()),
+            all_archs: job.all_archs().iter().map(Arch::to_string).collect(),
+            is_gpu: job.language().is_gpu(),
+            is_hip: job.language() == compile_db::Language::Hip,
+            is_nvcc: job.compiler() == compile_db::Compiler::Nvcc,
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Arenas<'u> {
+    trees: Arena<Tree<'u>>,
+    decls: Arena<DeclData<'u>>,
+    units: Arena<Unit<'u>>,
+    pub(super) texts: Arena<Vec<u8>>,
+}
+
+/// One file as parsed for one job. Headers in a precompiled prefix form a unit of their own.
+pub struct Unit<'u> {
+    pub(crate) raw: &'u TranslationUnit,
+    pub(crate) target: &'u Target,
+    /// What the analyses remember. Its type is hidden, since they build on this module.
+    pub(crate) attachment: &'u dyn Tid<'u>,
+    pub(super) assignments: Table<Node<'u>, Rc<Assignments<'u>>>,
+    /// The USRs of the user's functions whose body an analysis looked for in vain.
+    pub(crate) missing_bodies: RefCell<BTreeSet<String>>,
+    pub(super) paths: RefCell<FxHashMap<File<'u>, PathBuf>>,
+    /// The files that this parse read outside the system's folders.
+    pub(super) own_files: Vec<File<'u>>,
+    pub(super) texts: RefCell<FxHashMap<File<'u>, &'u [u8]>>,
+    pub(super) arenas: &'u Arenas<'u>,
+    decls: RefCell<FxHashMap<usize, Decl<'u>>>,
+    nodes: RefCell<FxHashMap<usize, Node<'u>>>,
+}
+
+impl<'u> Unit<'u> {
+    pub(crate) fn new(
+        raw: &'u TranslationUnit,
+        target: &'u Target,
+        arguments: &'u [String],
+        arenas: &'u Arenas<'u>,
+        attachment: &'u dyn Tid<'u>,
+    ) -> &'u Self {
+        let named = arguments
+            .windows(2)
+            .filter(|pair| matches!(pair[0].as_str(), "-isystem" | "-resource-dir"))
+            .map(|pair| pair[1].as_str());
+        // clang spells the folders of gcc's library from its own, or from the root.
+        let system_folders: Vec<_> = named.chain(["/usr/include", "/usr/lib", "/usr/bin", "/../lib"]).collect();
+        let is_in_system_folder = |name: PathBuf| system_folders.iter().any(|folder| name.starts_with(folder));
+        arenas.units.alloc(Self {
+            raw,
+            target,
+            arenas,
+            own_files: raw.files().into_iter().filter(|file| !is_in_system_folder(file.name())).collect(),
+            texts: RefCell::default(),
+            attachment,
+            assignments: Table::default(),
+            missing_bodies: RefCell::default(),
+            paths: RefCell::default(),
+            decls: RefCell::default(),
+            nodes: RefCell::default(),
+        })
+    }
+
+    /// Whether the language is CUDA or HIP.
+    pub fn is_gpu(&self) -> bool {
+        self.target.is_gpu
+    }
+
+    /// Whether the language is HIP.
+    pub fn is_hip(&self) -> bool {
+        self.target.is_hip
+    }
+
+    /// The architecture of a device job; `None` for a host job.
+    pub fn arch(&self) -> Option<Arch> {
+        self.target.arch.as_ref()?.parse().ok()
+    }
+
+    /// The architectures that the code runs on: that of a device job, or all that a host job's file is built for.
+    pub fn archs(&self) -> Vec<Arch> {
+        self.arch().map_or_else(
+            || self.target.all_archs.iter().filter_map(|name| name.parse().ok()).collect(),
+            |arch| vec![arch],
+        )
+    }
+
+    /// The top-level nodes outside system headers. Instantiated functions are among them.
+    pub(crate) fn roots(&'u self) -> Vec<Node<'u>> {
+        let mut cursors = Vec::new();
+        self.raw.cursor().walk(|cursor, _| {
+            let position = cursor.position();
+            if !position.is_in_system_header() && position.in_file().is_some() {
+                cursors.push(cursor);
+            }
+            Walk::Over
+        });
+        cursors.into_iter().map(|cursor| self.copy_tree(cursor)).collect()
+    }
+
+    pub(super) fn decl(&'u self, cursor: Cursor<'u>) -> Decl<'u> {
+        *self
+            .decls
+            .borrow_mut()
+            .entry(cursor.id())
+            .or_insert_with(|| Decl(self.arenas.decls.alloc(DeclData::new(self, cursor))))
+    }
+
+    /// The declaration whose name is at a position.
+    pub(crate) fn decl_at(&'u self, position: Position<'u>) -> Option<Decl<'u>> {
+        let cursor = self.raw.cursor_at(position).filter(|cursor| Kind::from_raw(cursor.kind()).is_declaration())?;
+        // For a place in a template, libclang may give an instantiation that has lost its body.
+        let mut found = None;
+        self.decl(cursor).pattern().cursor().walk(|inner, _| {
+            found = Some(inner)
+                .filter(|_| inner.position().id() == position.id() && Kind::from_raw(inner.kind()).is_declaration());
+            if found.is_some() { Walk::Stop } else { Walk::Into }
+        });
+        Some(self.decl(found.unwrap_or(cursor)))
+    }
+
+    /// The node of a declaration, copied on demand if it lies in a prefix or a system header.
+    pub(super) fn node_of(&'u self, cursor: Cursor<'u>) -> Node<'u> {
+        let known = self.nodes.borrow().get(&cursor.id()).copied();
+        known.unwrap_or_else(|| self.copy_tree(cursor))
+    }
+
+    fn copy_tree(&'u self, root: Cursor<'u>) -> Node<'u> {
+        let slot = |cursor: Cursor<'u>, parent| Slot {
+            cursor,
+            kind: Kind::from_raw(cursor.kind()),
+            parent,
+            end: 0,
+            decl: Cell::new(None),
+        };
+        let mut slots = vec![slot(root, 0)];
+        let mut open = vec![0u32];
+        root.walk(|cursor, parent| {
+            // An attribute or a reference has the id of the declaration that it belongs to.
+            let is_parent = |open: Cursor<'u>| (open.id(), open.kind()) == (parent.id(), parent.kind());
+            let depth = open.iter().rposition(|&index| is_parent(slots[index as usize].cursor));
+            let next = slots.len() as u32;
+            for closed in open.drain(depth.map_or(open.len(), |depth| depth + 1)..) {
+                slots[closed as usize].end = next;
+            }
+            let parent = open.last().copied().unwrap_or(0);
+            // `extern "C" { #include <stdio.h> }` puts system code below a node of the user's.
+            if matches!(slots[parent as usize].kind, Kind::Namespace | Kind::LinkageSpec)
+                && cursor.position().is_in_system_header()
+            {
+                return Walk::Over;
+            }
+            // libclang shows an evaluated constant, as in `if constexpr (!a)`, as its expression with itself below.
+            let above = &slots[parent as usize];
+            if above.kind.is_expression() && (above.cursor.id(), above.cursor.kind()) == (cursor.id(), cursor.kind()) {
+                return Walk::Into;
+            }
+            slots.push(slot(cursor, parent));
+            open.push(next);
+            Walk::Into
+        });
+        for index in open {
+            slots[index as usize].end = slots.len() as u32;
+        }
+        let tree: &Tree<'u> = self.arenas.trees.alloc(Tree { unit: self, slots: slots.into() });
+        let root = Node { tree, index: 0 };
+        let mut nodes = self.nodes.borrow_mut();
+        for node in root.descendants().filter(|node| node.kind().is_declaration()) {
+            nodes.entry(node.cursor().id()).or_insert(node);
+        }
+        root
+    }
+}

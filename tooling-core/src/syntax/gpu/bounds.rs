@@ -1,0 +1,92 @@
+//! The value of `__launch_bounds__`, for which libclang has no call.
+
+use crate::syntax::ast::{Decl, Kind};
+use crate::syntax::sys::{TemplateArgument, Walk};
+use std::iter::Peekable;
+
+const ANNOTATION: &str = "gpu-tidy:bounds ";
+const MAX_TEXT: usize = 400;
+
+/// The arguments of a kernel's `__launch_bounds__`, as they are written.
+pub(super) fn written(kernel: Decl<'_>) -> Option<String> {
+    let mut text = None;
+    kernel.cursor().walk(|child, _| {
+        text = (child.kind() == clang_sys::CXCursor_AnnotateAttr)
+            .then(|| child.spelling().strip_prefix(ANNOTATION).map(str::to_owned))
+            .flatten();
+        if text.is_some() || Kind::from_raw(child.kind()) == Kind::Block { Walk::Stop } else { Walk::Over }
+    });
+    text
+}
+
+/// The prelude spells the bound as an array's size, which clang prints evaluated. It prints no attribute of a
+/// template, so the prelude also keeps the bound's text, and plain arithmetic in that is evaluated here.
+pub(super) fn max_threads(kernel: Decl<'_>) -> Option<u64> {
+    let text = written(kernel)?;
+    let printed = || {
+        kernel
+            .printed()
+            .split_once("sizeof(__gpu_tidy_bound[")?
+            .1
+            .split_once(']')?
+            .0
+            .parse::<i64>()
+            .ok()
+            .map(|size| size - 1)
+    };
+    let computed = || {
+        let mut tokens = tokens(Some(&text).filter(|text| text.len() <= MAX_TEXT)?).peekable();
+        sum(&mut tokens, kernel).filter(|_| tokens.next().is_none_or(|next| next == ","))
+    };
+    u64::try_from(printed().or_else(computed)?).ok().filter(|threads| *threads > 0)
+}
+
+fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        text = text.trim_start();
+        let word = text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len());
+        let token;
+        (token, text) = text.split_at(if word > 0 { word } else { text.chars().next()?.len_utf8() });
+        Some(token)
+    })
+}
+
+fn sum<'t>(tokens: &mut Peekable<impl Iterator<Item = &'t str>>, kernel: Decl<'_>) -> Option<i64> {
+    let mut total = product(tokens, kernel)?;
+    while let Some(sign) = tokens.next_if(|token| matches!(*token, "+" | "-")) {
+        let term = product(tokens, kernel)?;
+        total = if sign == "+" { total.checked_add(term) } else { total.checked_sub(term) }?;
+    }
+    Some(total)
+}
+
+fn product<'t>(tokens: &mut Peekable<impl Iterator<Item = &'t str>>, kernel: Decl<'_>) -> Option<i64> {
+    let (mut total, mut operator) = (1i64, "*");
+    loop {
+        let factor = match tokens.next()? {
+            "(" => sum(tokens, kernel).filter(|_| tokens.next() == Some(")")),
+            word => word.trim_end_matches(['u', 'U', 'l', 'L']).parse().ok().or_else(|| named_value(word, kernel)),
+        }?;
+        total = if operator == "*" { total.checked_mul(factor) } else { total.checked_div(factor) }?;
+        let Some(next) = tokens.next_if(|token| matches!(*token, "*" | "/")) else { return Some(total) };
+        operator = next;
+    }
+}
+
+/// A template argument, or a global constant that the kernel's body also uses.
+fn named_value(name: &str, kernel: Decl<'_>) -> Option<i64> {
+    let parameters = kernel
+        .pattern()
+        .node()
+        .children()
+        .filter(|child| matches!(child.kind(), Kind::TypeParameter | Kind::ValueParameter | Kind::OtherDecl));
+    match parameters.zip(kernel.cursor().template_arguments()).find(|(parameter, _)| parameter.name() == name) {
+        Some((_, TemplateArgument::Integer(value))) => Some(value),
+        Some(_) => None,
+        None => kernel
+            .definition()?
+            .descendants()
+            .find(|node| node.variable().is_some_and(|variable| variable.is_global() && variable.name() == name))?
+            .integer(),
+    }
+}

@@ -1,0 +1,8 @@
+//! The source as libclang parsed it: the library itself, the tree, and typed views of GPU code.
+
+#[macro_use]
+pub(crate) mod sys;
+
+pub(crate) mod api;
+pub mod ast;
+pub mod gpu;
