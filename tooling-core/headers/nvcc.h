@@ -1,6 +1,9 @@
 // Functions that nvcc declares in every CUDA file and clang does not, or not on both sides.
 #pragma clang system_header
 
+// Stands for `__shared__` on an object with a constructor, which clang would drop.
+#define __gt_shrd_ __attribute__((annotate("gpu-tidy:shared")))
+
 #define __GPU_TIDY_MIXED(side, result, a, b) \
   side result min(a, b);                     \
   side result max(a, b);

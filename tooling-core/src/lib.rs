@@ -32,13 +32,16 @@ pub mod analysis;
 mod base;
 mod check;
 mod cli;
+mod effects;
 mod engine;
+mod ir;
 pub mod matcher;
 mod report;
 
+pub use base::confidence::Confidence;
 pub use base::location::{Edit, Location, Span};
 pub use check::finding::{Finding, Fix, Incomplete, Note, Severity};
-pub use check::{Check, Context, Facts, Meta};
+pub use check::{Check, Class, Context, Facts, Meta};
 pub use compile_db;
 pub use engine::testing;
 pub use engine::tool::{Command, Tool};

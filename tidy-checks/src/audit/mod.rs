@@ -3,6 +3,7 @@
 //! `gather` emits [`facts`] from each unit, `join` makes one audit of them, and `render` writes it. Units may be
 //! cached, or analysed on another machine, so nothing is joined before the end.
 
+mod common;
 mod facts;
 mod gather;
 mod join;

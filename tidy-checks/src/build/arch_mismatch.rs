@@ -2,7 +2,7 @@ use super::{names, start_of};
 use compile_db::{Arch, Job};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use tooling_core::{Check, Context, Meta};
+use tooling_core::{Check, Class, Context, Meta};
 
 pub(crate) struct ArchMismatch;
 
@@ -18,7 +18,7 @@ fn target_of(job: &Job) -> PathBuf {
 
 impl Check for ArchMismatch {
     fn meta(&self) -> Meta {
-        Meta::new("build-arch-mismatch", include_str!("arch_mismatch.md"))
+        Meta::new("build-arch-mismatch", include_str!("arch_mismatch.md")).class(Class::Portability)
     }
 
     fn visit_jobs(&self, jobs: &[Job], cx: &mut Context<'_>) {

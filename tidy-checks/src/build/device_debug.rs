@@ -1,11 +1,11 @@
 use compile_db::{Flag, Job};
-use tooling_core::{Check, Context, Meta};
+use tooling_core::{Check, Class, Context, Meta};
 
 pub(crate) struct DeviceDebug;
 
 impl Check for DeviceDebug {
     fn meta(&self) -> Meta {
-        Meta::new("build-device-debug", include_str!("device_debug.md"))
+        Meta::new("build-device-debug", include_str!("device_debug.md")).class(Class::Hygiene)
     }
 
     fn visit_jobs(&self, jobs: &[Job], cx: &mut Context<'_>) {

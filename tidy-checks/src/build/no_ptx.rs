@@ -1,11 +1,11 @@
 use compile_db::{Arch, Emits, Job};
-use tooling_core::{Check, Context, Meta};
+use tooling_core::{Check, Class, Context, Meta};
 
 pub(crate) struct NoPtx;
 
 impl Check for NoPtx {
     fn meta(&self) -> Meta {
-        Meta::new("build-no-ptx", include_str!("no_ptx.md")).opt_in()
+        Meta::new("build-no-ptx", include_str!("no_ptx.md")).class(Class::Portability).opt_in()
     }
 
     fn visit_jobs(&self, jobs: &[Job], cx: &mut Context<'_>) {

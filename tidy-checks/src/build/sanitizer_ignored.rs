@@ -1,11 +1,11 @@
 use compile_db::Job;
-use tooling_core::{Check, Context, Meta};
+use tooling_core::{Check, Class, Context, Meta};
 
 pub(crate) struct SanitizerIgnored;
 
 impl Check for SanitizerIgnored {
     fn meta(&self) -> Meta {
-        Meta::new("build-sanitizer-ignored", include_str!("sanitizer_ignored.md"))
+        Meta::new("build-sanitizer-ignored", include_str!("sanitizer_ignored.md")).class(Class::Hygiene)
     }
 
     fn visit_jobs(&self, jobs: &[Job], cx: &mut Context<'_>) {

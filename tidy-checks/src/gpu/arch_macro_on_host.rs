@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use tooling_core::ast::{Kind, Node, Unit};
 use tooling_core::gpu::ExecutionSpace;
-use tooling_core::{Check, Context, Facts, Location, Meta};
+use tooling_core::{Check, Class, Context, Facts, Location, Meta};
 
 pub(crate) struct ArchMacroOnHost;
 
@@ -72,6 +72,7 @@ impl Check for ArchMacroOnHost {
         let kinds =
             [Kind::FunctionTemplate, Kind::IntegerLiteral, Kind::BoolLiteral, Kind::FloatLiteral, Kind::DeclRef];
         Meta::new("gpu-arch-macro-on-host", include_str!("arch_macro_on_host.md"))
+            .class(Class::WrongResult)
             .on(Kind::FUNCTIONS)
             .on(&kinds)
             .only_as_written()

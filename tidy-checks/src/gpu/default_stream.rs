@@ -1,9 +1,8 @@
-use crate::support::api_call;
-use crate::support::origin::is_null;
+use crate::support::{api_call, is_null};
 use tooling_core::analysis::Assignments;
 use tooling_core::ast::{Call, Decl, If, Kind, Node};
 use tooling_core::gpu::{Api, Launch, Library, Role};
-use tooling_core::{Check, Context, Fix, Meta};
+use tooling_core::{Check, Class, Context, Fix, Meta};
 
 pub(crate) struct DefaultStream;
 
@@ -138,7 +137,7 @@ impl Work<'_> {
 
 impl Check for DefaultStream {
     fn meta(&self) -> Meta {
-        Meta::new("gpu-default-stream", include_str!("default_stream.md")).on(&[Kind::Call])
+        Meta::new("gpu-default-stream", include_str!("default_stream.md")).class(Class::WrongResult).on(&[Kind::Call])
     }
 
     fn visit(&self, node: Node<'_>, cx: &mut Context<'_>) {

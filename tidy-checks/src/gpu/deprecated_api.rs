@@ -1,5 +1,5 @@
 use tooling_core::ast::{Kind, Node};
-use tooling_core::{Check, Context, Fix, Meta};
+use tooling_core::{Check, Class, Context, Fix, Meta};
 
 pub(crate) struct DeprecatedApi;
 
@@ -36,7 +36,10 @@ pub(crate) fn removal(name: &str) -> Option<(u32, &'static str)> {
 
 impl Check for DeprecatedApi {
     fn meta(&self) -> Meta {
-        Meta::new("gpu-deprecated-api", include_str!("deprecated_api.md")).on(&[Kind::DeclRef]).only_as_written()
+        Meta::new("gpu-deprecated-api", include_str!("deprecated_api.md"))
+            .class(Class::Portability)
+            .on(&[Kind::DeclRef])
+            .only_as_written()
     }
 
     fn visit(&self, node: Node<'_>, cx: &mut Context<'_>) {

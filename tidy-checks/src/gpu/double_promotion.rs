@@ -1,5 +1,5 @@
 use tooling_core::ast::{Kind, Node, Operator};
-use tooling_core::{Check, Context, Fix, Meta};
+use tooling_core::{Check, Class, Context, Fix, Meta};
 
 pub(crate) struct DoublePromotion;
 
@@ -21,6 +21,7 @@ fn leaves(expression: Node<'_>) -> impl Iterator<Item = Node<'_>> {
 impl Check for DoublePromotion {
     fn meta(&self) -> Meta {
         Meta::new("gpu-double-promotion", include_str!("double_promotion.md"))
+            .class(Class::Hygiene)
             .on(&[Kind::Binary, Kind::CompoundAssign])
             .opt_in()
     }

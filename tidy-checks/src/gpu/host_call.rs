@@ -1,7 +1,7 @@
 use crate::support::device_code::reached_from;
 use tooling_core::ast::{Decl, Kind, Node};
 use tooling_core::gpu::ExecutionSpace;
-use tooling_core::{Check, Context, Meta};
+use tooling_core::{Check, Class, Context, Meta};
 
 pub(crate) struct HostCall;
 
@@ -20,7 +20,7 @@ fn has_device_overload(callee: Decl<'_>) -> bool {
 
 impl Check for HostCall {
     fn meta(&self) -> Meta {
-        Meta::new("gpu-host-call", include_str!("host_call.md")).on(Kind::FUNCTIONS)
+        Meta::new("gpu-host-call", include_str!("host_call.md")).class(Class::WrongResult).on(Kind::FUNCTIONS)
     }
 
     fn visit(&self, function: Node<'_>, cx: &mut Context<'_>) {

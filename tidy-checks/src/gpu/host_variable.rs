@@ -1,7 +1,7 @@
 use crate::support::device_code::reached_from;
 use tooling_core::ast::{Decl, Kind, Node};
 use tooling_core::gpu::MemorySpace;
-use tooling_core::{Check, Context, Meta};
+use tooling_core::{Check, Class, Context, Meta};
 
 pub(crate) struct HostVariable;
 
@@ -22,6 +22,7 @@ fn is_constant(variable: Decl<'_>, name: Node<'_>) -> bool {
 impl Check for HostVariable {
     fn meta(&self) -> Meta {
         Meta::new("gpu-host-variable", include_str!("host_variable.md"))
+            .class(Class::WrongResult)
             .on(Kind::FUNCTIONS)
             .on(&[Kind::FunctionTemplate])
     }

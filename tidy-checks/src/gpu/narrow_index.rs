@@ -1,25 +1,33 @@
-use crate::support::products::{self, Use};
-use tooling_core::ast::{Kind, Node};
-use tooling_core::{Check, Context, Meta};
+use crate::support::witness::{explain, faults, place, report};
+use tooling_core::analysis::model::{Fate, KernelModel};
+use tooling_core::{Check, Class, Context, Meta};
 
 pub(crate) struct NarrowIndex;
 
 impl Check for NarrowIndex {
     fn meta(&self) -> Meta {
-        Meta::new("gpu-narrow-index", include_str!("narrow_index.md"))
-            .on(Kind::FUNCTIONS)
-            .on(&[Kind::FunctionTemplate])
-            .opt_in()
+        Meta::new("gpu-narrow-index", include_str!("narrow_index.md")).class(Class::WrongAtScale).on_kernels().opt_in()
     }
 
-    fn visit(&self, function: Node<'_>, cx: &mut Context<'_>) {
-        for product in products::of_function(function) {
-            let fate = match product.usage {
-                Use::Subscript => "indexes memory",
-                Use::Divided => "is divided",
-                Use::Widened | Use::PointerOffset => continue,
+    fn visit_kernel(&self, kernel: &KernelModel<'_, '_>, cx: &mut Context<'_>) {
+        // A product that is also widened or offsets a pointer is `gpu-index-overflow`'s.
+        for overflow in
+            faults(kernel.overflows(&[Fate::Widened, Fate::PointerOffset, Fate::Subscript, Fate::Divided]), kernel, cx)
+        {
+            let fate = match overflow.fate {
+                Fate::Subscript => "indexes memory",
+                Fate::Divided => "is divided",
+                _ => continue,
             };
-            product.explain(cx.report(product.node, format!("this product of the block index and a run-time value stays in 32 bits and then {fate}; it overflows on large inputs")));
+            let message = format!(
+                "this product of the block index and a run-time value stays in 32 bits and then {fate}; it overflows at {}",
+                overflow.value
+            );
+            let finding = report(kernel.program, overflow.site, message, cx);
+            if !overflow.used.node.contains(overflow.site.node) {
+                finding.note(place(kernel.program, overflow.used), "the value is used here");
+            }
+            explain(finding, kernel, &overflow.witness, overflow.thread);
         }
     }
 }

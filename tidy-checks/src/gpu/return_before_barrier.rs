@@ -1,20 +1,26 @@
-use crate::support::barriers::report_divergent;
-use tooling_core::analysis::Reason;
-use tooling_core::ast::{Kind, Node};
-use tooling_core::{Check, Context, Meta};
+use crate::support::barriers::report_split;
+use crate::support::witness::faults;
+use tooling_core::analysis::model::{KernelModel, SplitCause};
+use tooling_core::{Check, Class, Context, Meta};
 
 pub(crate) struct ReturnBeforeBarrier;
 
 impl Check for ReturnBeforeBarrier {
     fn meta(&self) -> Meta {
-        Meta::new("gpu-return-before-barrier", include_str!("return_before_barrier.md")).on(Kind::FUNCTIONS).opt_in()
+        Meta::new("gpu-return-before-barrier", include_str!("return_before_barrier.md"))
+            .class(Class::Portability)
+            .on_kernels()
+            .opt_in()
     }
 
-    fn visit(&self, function: Node<'_>, cx: &mut Context<'_>) {
-        let message = |reason| match reason {
-            Reason::Return => "some threads of the block return before this barrier",
-            _ => "the threads of the block wait at different barriers",
-        };
-        report_divergent(function, &[Reason::Return, Reason::BalancedBranch], message, cx);
+    fn visit_kernel(&self, kernel: &KernelModel<'_, '_>, cx: &mut Context<'_>) {
+        for split in faults(kernel.divergent_barriers(), kernel, cx) {
+            let message = match split.cause {
+                SplitCause::Return => "some threads of the block return before this barrier",
+                SplitCause::BalancedBranch => "the threads of the block wait at different barriers",
+                SplitCause::Branch | SplitCause::Loop | SplitCause::Jump => continue,
+            };
+            report_split(kernel, &split, message, cx);
+        }
     }
 }

@@ -1,78 +1,76 @@
-use tooling_core::analysis::Assignments;
-use tooling_core::ast::{Decl, Kind, Node, Operator};
+use crate::support::witness::{AXES, attach, inputs, launch_place};
+use tooling_core::analysis::model::{BinaryOp, Expr, Goal, HostModel, Linear, Program, Site, Term};
 use tooling_core::gpu::Launch;
-use tooling_core::{Check, Context, Meta};
+use tooling_core::{Check, Class, Context, Meta};
 
 pub(crate) struct UnboundedLaunch;
 
-/// Whether the function bounds a variable from above or pins it down, in a branch or an assertion before `at`.
-fn is_tested<'u>(variable: Decl<'u>, at: Node<'u>) -> bool {
-    let comparisons = at
-        .function()
-        .into_iter()
-        .flat_map(Node::descendants)
-        .filter(|node| node.is_before(at) && node.operator().is_some_and(Operator::is_comparison));
-    let names = |side: Node<'u>| {
-        side.descendants_where(|node| node.operator() != Some(Operator::Rem))
-            .filter(|_| side.bare().operator() != Some(Operator::Rem))
-            .any(|name| name.kind() == Kind::DeclRef && name.decl() == Some(variable))
+/// Whether a size is one from outside, or a sum or product of such, that no test compares with a limit. A quotient is
+/// taken to be small enough.
+fn follows_input<'u>(program: &Program<'u>, site: Site<'u>, size: Term) -> bool {
+    let terms = &program.terms;
+    let is_limit = |term: Term| {
+        program.name_of(term).is_some_and(|name| ["max", "warp"].iter().any(|word| name.to_lowercase().contains(word)))
     };
-    let is_limit = |side: Node<'u>| {
-        side.integer().is_some_and(|limit| limit > 0)
-            || side.bare().kind() != Kind::DeclRef && side.text().to_lowercase().contains("max")
+    let is_compared = |input: Term| {
+        let tests = program
+            .tests(site.path)
+            .flat_map(|path| program.below([path.test], |term| terms.sort(term) != terms.sort(path.test)));
+        tests.into_iter().any(|test| match terms.expr(test) {
+            Expr::Binary(BinaryOp::Less, a, b) => [(a, b), (b, a)].iter().any(|(own, other)| {
+                program.inputs_of([*own]).contains(&input) && program.inputs_of([*other]).into_iter().any(is_limit)
+            }),
+            _ => false,
+        })
     };
-    comparisons
-        .filter_map(Node::sides)
-        .any(|(left, right)| names(left) && is_limit(right) || names(right) && is_limit(left))
-}
-
-/// Whether an extent is a size from outside, or a sum or product of one, that nothing limits.
-fn is_unbounded<'u>(extent: Node<'u>, launch: Node<'u>, depth: usize) -> bool {
-    let node = extent.uncast();
-    match (node.kind(), node.operator(), node.variable()) {
-        _ if depth == 0 || Assignments::constant(extent).is_some() => false,
-        (Kind::Binary, Some(Operator::Add | Operator::Sub | Operator::Mul), _) => {
-            node.operands().any(|side| is_unbounded(side, launch, depth - 1))
+    Linear::of(program, size).factors().any(|factor| match terms.expr(factor) {
+        Expr::Select(_, then, otherwise) => {
+            [then, otherwise].into_iter().any(|arm| terms.sort(arm).is_integer() && follows_input(program, site, arm))
         }
-        (_, _, Some(variable)) if is_tested(variable, launch) => false,
-        (_, _, Some(variable)) if variable.kind() == Kind::Parameter => {
-            Assignments::changes_of(variable).is_some_and(|changes| changes.is_empty())
-        }
-        (_, _, Some(variable)) => {
-            Assignments::only_value(variable).is_some_and(|value| is_unbounded(value, launch, depth - 1))
-        }
-        (Kind::Conditional, ..) => {
-            node.operands().next().is_some_and(|test| !test.bare().operator().is_some_and(Operator::is_comparison))
-                && node.operands().skip(1).any(|arm| is_unbounded(arm, launch, depth - 1))
-        }
-        (Kind::Member, ..) => !["max", "warp"].iter().any(|word| node.name().to_lowercase().contains(word)),
-        (kind, ..) => kind == Kind::Subscript,
-    }
+        Expr::Unknown(_) => false,
+        _ => terms.is_input(factor) && !is_limit(factor) && !is_compared(factor),
+    })
 }
 
 impl Check for UnboundedLaunch {
     fn meta(&self) -> Meta {
-        Meta::new("gpu-unbounded-launch", include_str!("unbounded_launch.md")).on(&[Kind::Call]).opt_in()
+        Meta::new("gpu-unbounded-launch", include_str!("unbounded_launch.md"))
+            .class(Class::WrongAtScale)
+            .on_hosts()
+            .opt_in()
     }
 
-    fn visit(&self, node: Node<'_>, cx: &mut Context<'_>) {
-        let Some(launch) = Launch::cast(node) else { return };
-        for (name, size, axes, limit) in
-            [("grid", launch.grid(), 1..3, "65,535 blocks"), ("block", launch.block(), 0..3, "1,024 threads")]
-        {
-            for (axis, extent) in axes
-                .filter_map(|axis| Some((axis, size?.expression(axis)?)))
-                .filter(|(_, extent)| is_unbounded(*extent, node, 8))
-            {
-                let message = format!(
-                    "the {name}'s {} size is '{}', which nothing limits; the launch fails above {limit}",
-                    ["x", "y", "z"][axis],
-                    extent.text()
-                );
-                let finding = cx.report(extent, message);
-                // Several launches may share one `dim3`, and are one mistake.
-                if !node.contains(extent) && launch.kernel().is_some() {
-                    finding.note(node, "launched here");
+    fn visit_host(&self, host: &HostModel<'_, '_>, cx: &mut Context<'_>) {
+        let (program, limits) = (host.program, host.program.unit.limits());
+        for (site, launch) in host.launches() {
+            let (place, written) = (launch_place(program, site), Launch::cast(site.node));
+            let sizes = [
+                ("grid", "blocks", launch.grid, limits.grid, written.and_then(Launch::grid), 1..3),
+                ("block", "threads", launch.block, limits.block, written.and_then(Launch::block), 0..3),
+            ];
+            for (name, noun, extents, limits, written, axes) in sizes {
+                for axis in axes.filter(|axis| follows_input(program, site, extents[*axis])) {
+                    let (extent, limit) = (extents[axis], limits[axis]);
+                    let is_limited = host.ranges(site.path).of(extent).greatest <= limit.into();
+                    let Some(mut evaluation) =
+                        (!is_limited).then(|| host.reach(site.path, &[Goal::at_least(extent, limit + 1)])).flatten()
+                    else {
+                        continue;
+                    };
+                    let witness = host.witness(&mut evaluation, site, &[extent]);
+                    let node =
+                        written.and_then(|size| size.expression(axis)).filter(|_| place == site.node).unwrap_or(place);
+                    let message = format!(
+                        "nothing limits the {name}'s {} size: {}it is {}, and the launch fails above {limit} {noun}",
+                        AXES[axis],
+                        inputs(&witness),
+                        evaluation.number(extent)
+                    );
+                    let finding = attach(cx.report(node, message), &witness);
+                    // Several launches may share one `dim3`, and are one mistake.
+                    if !place.contains(node) {
+                        finding.note(place, "launched here");
+                    }
                 }
             }
         }

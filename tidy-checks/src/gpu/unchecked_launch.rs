@@ -1,11 +1,10 @@
-use super::unchecked_status::is_discarded;
-use crate::support::api_call;
+use crate::support::is_discarded;
+use crate::support::witness::place;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
-use tooling_core::analysis::{Cfg, Summary};
-use tooling_core::ast::{Call, Kind, Node};
-use tooling_core::gpu::{ExecutionSpace, Launch, Role};
-use tooling_core::{Check, Context, Facts, Location, Meta};
+use tooling_core::analysis::model::{Action, Effect, HostModel};
+use tooling_core::gpu::Launch;
+use tooling_core::{Check, Class, Context, Facts, Location, Meta};
 
 pub(crate) struct UncheckedLaunch;
 
@@ -20,44 +19,36 @@ enum Fact {
     CalledBy(String),
 }
 
-fn queries_error(call: Node<'_>) -> bool {
-    api_call(call)
-        .is_some_and(|(_, _, api)| matches!(api.role, Role::QueryError | Role::Synchronize) && !is_discarded(call))
-}
-
-fn is_followed_by_query(node: Node<'_>) -> bool {
-    let reaches_query = |call: Call<'_>| {
-        let reached = call.callee().map(Summary::reachable_from).unwrap_or_default();
-        queries_error(call.node())
-            || reached.iter().any(|(_, summary)| summary.calls().iter().any(|inner| queries_error(inner.node())))
-    };
-    Cfg::around(node).is_some_and(|graph| {
-        graph.after(node).into_iter().flat_map(Node::descendants).filter_map(Call::cast).any(reaches_query)
-    })
-}
-
 impl Check for UncheckedLaunch {
     fn meta(&self) -> Meta {
-        Meta::new("gpu-unchecked-launch", include_str!("unchecked_launch.md")).on(Kind::FUNCTIONS).opt_in()
+        Meta::new("gpu-unchecked-launch", include_str!("unchecked_launch.md")).class(Class::Hygiene).on_hosts().opt_in()
     }
 
-    fn visit(&self, node: Node<'_>, cx: &mut Context<'_>) {
-        let function = node
-            .body()
-            .and(node.decl())
-            .filter(|function| function.execution_space() == ExecutionSpace::Host && !node.is_in_template());
-        let (Some(function), Some(summary)) = (function, function.and_then(Summary::of)) else { return };
-        let own = function.pattern().usr();
-        let may_query = Summary::reachable_from(function)
-            .iter()
-            .any(|(_, summary)| summary.calls().iter().any(|call| queries_error(call.node())));
-        for call in summary.calls() {
-            let is_checked = || may_query && is_followed_by_query(call.node());
-            match (Launch::cast(call.node()), call.callee()) {
-                (Some(launch), _) if launch.has_chevrons() && !is_checked() => {
-                    cx.emit(&own, &Fact::Launches(call.node().location()))
+    fn visit_host(&self, host: &HostModel<'_, '_>, cx: &mut Context<'_>) {
+        let own = host.function.pattern().usr();
+        let is_query = |action: &Action<'_>| matches!(action, Action::Call(call) if matches!(call.effect(), Some(Effect::QueryError | Effect::Synchronize)));
+        let events = host.events().iter().enumerate();
+        let queries: Vec<_> = events
+            .clone()
+            .filter(|(_, event)| is_query(&event.action) && !is_discarded(event.site.node))
+            .map(|(index, event)| (index, event.site))
+            .collect();
+        for (index, event) in events {
+            let is_checked = || {
+                queries
+                    .iter()
+                    .rev()
+                    .any(|(position, query)| host.program.may_follow(event.site, *query, *position > index))
+            };
+            match &event.action {
+                Action::Launch(_)
+                    if Launch::cast(event.site.node).is_some_and(Launch::has_chevrons) && !is_checked() =>
+                {
+                    cx.emit(&own, &Fact::Launches(place(host.program, event.site).location()));
                 }
-                (None, Some(callee)) if !callee.is_system() && callee.execution_space() == ExecutionSpace::Host => {
+                Action::Call(call)
+                    if let Some(callee) = call.callee.filter(|callee| !callee.is_library() && call.row.is_none()) =>
+                {
                     cx.emit(
                         callee.pattern().usr(),
                         &if is_checked() { Fact::CheckedByCaller } else { Fact::CalledBy(own.clone()) },

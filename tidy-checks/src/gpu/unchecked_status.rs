@@ -1,28 +1,16 @@
-use crate::support::api_call;
-use tooling_core::ast::{If, Kind, Loop, Node, Operator};
+use crate::support::{api_call, is_discarded};
+use tooling_core::ast::{Kind, Node};
 use tooling_core::gpu::{ExecutionSpace, Library, Role};
-use tooling_core::{Check, Context, Fix, Meta};
+use tooling_core::{Check, Class, Context, Fix, Meta};
 
 pub(crate) struct UncheckedStatus;
 
-/// Whether nothing takes the value of an expression.
-pub(crate) fn is_discarded(node: Node<'_>) -> bool {
-    let Some((user, value)) = node.user() else { return false };
-    let is_last = user.children().last() == Some(value);
-    match user.kind() {
-        Kind::Block => !(is_last && user.parent().is_some_and(|above| above.kind() == Kind::StatementExpr)),
-        Kind::If => If::cast(user).is_some_and(|branch| branch.condition != value),
-        Kind::For | Kind::While | Kind::Do => Loop::cast(user).is_some_and(|repeat| repeat.condition != Some(value)),
-        Kind::RangeFor | Kind::Case | Kind::Default | Kind::Label | Kind::Switch => is_last,
-        Kind::Binary if user.operator() == Some(Operator::Comma) => !is_last || is_discarded(user),
-        Kind::Conditional => user.children().next() != Some(value) && is_discarded(user),
-        _ => false,
-    }
-}
-
 impl Check for UncheckedStatus {
     fn meta(&self) -> Meta {
-        Meta::new("gpu-unchecked-status", include_str!("unchecked_status.md")).on(&[Kind::Call]).option("Macro")
+        Meta::new("gpu-unchecked-status", include_str!("unchecked_status.md"))
+            .class(Class::Hygiene)
+            .on(&[Kind::Call])
+            .option("Macro")
     }
 
     fn visit(&self, node: Node<'_>, cx: &mut Context<'_>) {

@@ -1,7 +1,7 @@
 use crate::support::api_call;
 use tooling_core::analysis::{Assignments, Dependence};
 use tooling_core::ast::{Kind, Node, Operator};
-use tooling_core::{Check, Context, Meta};
+use tooling_core::{Check, Class, Context, Meta};
 
 pub(crate) struct WarpSize;
 
@@ -76,7 +76,10 @@ fn check_ballot(node: Node<'_>, cx: &mut Context<'_>) -> Option<()> {
 
 impl Check for WarpSize {
     fn meta(&self) -> Meta {
-        Meta::new("gpu-warp-size", include_str!("warp_size.md")).on(&[Kind::DeclRef, Kind::Call]).only_as_written()
+        Meta::new("gpu-warp-size", include_str!("warp_size.md"))
+            .class(Class::Portability)
+            .on(&[Kind::DeclRef, Kind::Call])
+            .only_as_written()
     }
 
     fn visit(&self, node: Node<'_>, cx: &mut Context<'_>) {

@@ -1,36 +1,18 @@
-//! Barriers that only some threads of a block reach.
+//! Reporting an operation that only some threads make.
 
-use super::trace_of;
+use super::witness::{explain, thread_name};
 use tooling_core::Context;
-use tooling_core::analysis::Reason;
-use tooling_core::ast::Node;
+use tooling_core::analysis::model::{KernelModel, Split};
 
-/// Reports each barrier of the block that is under a condition of one of the kinds that splits the block.
-pub(crate) fn report_divergent(
-    function: Node<'_>,
-    reasons: &[Reason],
-    message: impl Fn(Reason) -> &'static str,
-    cx: &mut Context<'_>,
-) {
-    let Some(trace) = trace_of(function) else { return };
-    let mut reported = Vec::new();
-    for barrier in trace.barriers().filter(|barrier| barrier.mask.is_none()) {
-        let conditions = trace.conditions(barrier.site);
-        let Some(condition) = conditions
-            .iter()
-            .rev()
-            .find(|condition| reasons.contains(&condition.reason) && trace.splits(condition, barrier.site, None))
-        else {
-            continue;
-        };
-        let path = trace.path_from(condition, barrier.site);
-        if !reported.contains(&path[0]) {
-            reported.push(path[0]);
-            let finding = cx.report(path[0], message(condition.reason));
-            finding.note(condition.node, "this condition depends on the thread index");
-            if path.len() > 1 {
-                finding.note(barrier.site.node, "the call reaches this barrier");
-            }
-        }
+/// Reports in the function that has the condition, since that is where the mistake is.
+pub(crate) fn report_split<'u>(kernel: &KernelModel<'_, 'u>, split: &Split<'u>, message: &str, cx: &mut Context<'_>) {
+    let path = kernel.program.trail_from(split.decision.frame, split.site);
+    let finding = cx.report(path[0].node, message);
+    let threads =
+        format!("{} gets past this condition, and {} does not", thread_name(split.present), thread_name(split.absent));
+    finding.note(split.decision.condition, threads);
+    if path.len() > 1 {
+        finding.note(super::witness::place(kernel.program, split.site), "the call gets here");
     }
+    explain(finding, kernel, &split.witness, None);
 }

@@ -4,12 +4,11 @@ pub(crate) mod barriers;
 pub(crate) mod conditionals;
 pub(crate) mod device_code;
 pub(crate) mod origin;
-pub(crate) mod products;
+pub(crate) mod races;
+pub(crate) mod witness;
 
-use std::rc::Rc;
-use tooling_core::analysis::{Assignments, Trace};
-use tooling_core::ast::{Call, If, Kind, Node};
-use tooling_core::gpu::{Api, ExecutionSpace};
+use tooling_core::ast::{Call, If, Kind, Loop, Node, Operator};
+use tooling_core::gpu::Api;
 
 /// A call of a library function, with its name and what the table says of it. In a template the overload is a guess.
 pub(crate) fn api_call(node: Node<'_>) -> Option<(Call<'_>, &str, Api)> {
@@ -18,36 +17,25 @@ pub(crate) fn api_call(node: Node<'_>) -> Option<(Call<'_>, &str, Api)> {
     Some((call, callee.name(), callee.api()?))
 }
 
-/// The trace of a kernel, or of a device function that can be judged without knowing its callers' template arguments.
-pub(crate) fn trace_of(function: Node<'_>) -> Option<Rc<Trace<'_>>> {
-    let decl = function.body().and(function.decl())?;
-    let space = decl.execution_space();
-    (space == ExecutionSpace::Kernel || space == ExecutionSpace::Device && function.instantiation().is_none())
-        .then(|| Trace::of(decl))?
+/// Whether an expression is written as a null pointer.
+pub(crate) fn is_null(value: Node<'_>) -> bool {
+    let value = value.uncast();
+    matches!(value.kind(), Kind::NullPointer | Kind::GnuNull)
+        || value.kind() == Kind::InitList && value.operands().all(is_null)
+        || value.kind() == Kind::IntegerLiteral && value.integer() == Some(0)
 }
 
-/// Whether a node is in the arm of an `if` or `?:` that a constant condition rules out, or follows an `if` that
-/// always returns.
-pub(crate) fn is_dead(node: Node<'_>) -> bool {
-    let always_returns = |branch: If<'_>| {
-        let last = if branch.then.kind() == Kind::Block { branch.then.children().last() } else { Some(branch.then) };
-        last.is_some_and(|last| last.kind() == Kind::Return)
-            && Assignments::constant(branch.condition).is_some_and(|value| value != 0)
-    };
-    let mut earlier = node
-        .ancestors()
-        .filter(|above| above.kind() == Kind::Block)
-        .flat_map(Node::children)
-        .filter(|statement| statement.is_before(node) && !statement.contains(node));
-    earlier.any(|statement| If::cast(statement).is_some_and(always_returns))
-        || node.ancestors().any(|above| {
-            let mut operands = above.operands().filter(|_| above.kind() == Kind::Conditional);
-            let parts = If::cast(above)
-                .map(|branch| (branch.condition, branch.then))
-                .or_else(|| operands.next().zip(operands.next()));
-            parts.is_some_and(|(condition, then)| {
-                !condition.contains(node)
-                    && Assignments::constant(condition).is_some_and(|value| (value != 0) != then.contains(node))
-            })
-        })
+/// Whether nothing takes the value of an expression.
+pub(crate) fn is_discarded(node: Node<'_>) -> bool {
+    let Some((user, value)) = node.user() else { return false };
+    let is_last = user.children().last() == Some(value);
+    match user.kind() {
+        Kind::Block => !(is_last && user.parent().is_some_and(|above| above.kind() == Kind::StatementExpr)),
+        Kind::If => If::cast(user).is_some_and(|branch| branch.condition != value),
+        Kind::For | Kind::While | Kind::Do => Loop::cast(user).is_some_and(|repeat| repeat.condition != Some(value)),
+        Kind::RangeFor | Kind::Case | Kind::Default | Kind::Label | Kind::Switch => is_last,
+        Kind::Binary if user.operator() == Some(Operator::Comma) => !is_last || is_discarded(user),
+        Kind::Conditional => user.children().next() != Some(value) && is_discarded(user),
+        _ => false,
+    }
 }

@@ -8,6 +8,7 @@
 #define __device__ __attribute__((device))
 #define __global__ __attribute__((global))
 #define __shared__ __attribute__((shared))
+#define __gt_shrd_ __attribute__((annotate("gpu-tidy:shared")))
 #define __constant__ __attribute__((constant))
 #define __managed__ __attribute__((device, annotate("gpu-tidy:managed")))
 #else

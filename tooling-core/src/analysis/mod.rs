@@ -1,41 +1,71 @@
 //! Analyses that checks share. Each is computed once for a function, and only when a check asks for it.
 //!
-//! Results depend only on the function and on what it calls, never on its callers, so that a header gives the same
-//! findings in a precompiled prefix as in a file. A function that passes a budget is listed in the report.
+//! [`Summary`] is the call graph, and [`Trace`] shows what a kernel does with shared memory and barriers. The others
+//! answer small questions about source as it is written, and so also work in templates.
 
-mod asm;
-mod cfg;
-mod dependence;
-mod race;
+mod build;
+mod explore;
+mod host;
+mod kernel;
+mod program;
+mod questions;
+mod released;
+mod scenarios;
+mod search;
+mod simulate;
 mod summary;
-mod trace;
+mod witness;
 
 pub use crate::syntax::ast::assignments::Assignments;
-pub use cfg::Cfg;
-pub use dependence::Dependence;
-pub use race::Race;
+pub use program::{AccessKind, Term};
+pub use released::{Access, Affine, Barrier, Cfg, Condition, Dependence, Race, Reason, Site, Trace};
 pub use summary::Summary;
-pub use trace::{Access, AccessKind, Affine, Barrier, Condition, Reason, Site, Term, Trace};
+
+pub(crate) use explore::{Model, explore};
+
+/// The model that the built-in checks stand on. It carries no promise, and may change in any release.
+#[doc(hidden)]
+pub mod model {
+    pub use super::host::HostModel;
+    pub use super::kernel::KernelModel;
+    pub use super::program::*;
+    pub use super::questions::*;
+    pub use super::search::{Evaluation, Goal, Inputs};
+    pub use super::simulate::Thread;
+    pub use super::witness::{Answer, Witness};
+    pub use crate::effects::limits::{Limits, MAX_THREADS};
+    pub use crate::effects::{Arg, Effect, Family, Row, plain_name};
+    pub use crate::ir::{BinaryOp, Body, Sort, UnaryOp};
+}
 
 use crate::base::memo::Table;
-use crate::check::finding::Incomplete;
+use crate::effects::limits::Limits;
+use crate::ir::{Body, Layouts};
 use crate::syntax::ast::{Decl, Node, Unit};
 use rustc_hash::FxHashMap;
-use std::cell::RefCell;
-use std::collections::BTreeSet;
+use simulate::Vectors;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
+
+/// The most lowered functions, and the most numbers in the vectors of runs, that a unit keeps for later use.
+const MAX_KEPT_BODIES: usize = 400;
+const MAX_KEPT_NUMBERS: usize = 1 << 20;
 
 /// The results of one unit's analyses.
 #[derive(Default)]
 pub(crate) struct Results<'u> {
     summaries: Table<Decl<'u>, Option<Rc<Summary<'u>>>>,
-    effects: Table<Decl<'u>, summary::Effects>,
+    reaches_gpu: Table<Decl<'u>, bool>,
+    never_returns: Table<Decl<'u>, bool>,
+    layouts: Layouts<'u>,
+    bodies: Table<Decl<'u>, Option<Rc<Body<'u>>>>,
+    limits: OnceCell<Limits>,
+    vectors: RefCell<FxHashMap<usize, Vectors>>,
     variables: Table<Node<'u>, Rc<FxHashMap<Decl<'u>, Dependence>>>,
     results: Table<Decl<'u>, Dependence>,
     graphs: Table<Node<'u>, Rc<Cfg<'u>>>,
-    /// Traces are large, and all checks of a function run one after the other.
-    last_trace: Table<Decl<'u>, Option<Rc<Trace<'u>>>>,
-    incomplete: RefCell<BTreeSet<Incomplete>>,
+    /// The functions that were not fully analysed, and why.
+    pub(crate) abandoned: RefCell<Vec<(Decl<'u>, &'static str)>>,
 }
 
 better_any::tid!(Results<'u>);
@@ -46,14 +76,51 @@ impl<'u> Unit<'u> {
     }
 
     /// Lists a function in the report as not fully analysed.
-    pub(crate) fn give_up_on(&self, function: Decl<'_>, reason: &str) {
-        let (location, function) = (function.location(), function.name().to_owned());
-        self.analyses().incomplete.borrow_mut().insert(Incomplete { location, function, reason: reason.to_owned() });
+    pub(crate) fn give_up_on(&self, function: Decl<'u>, reason: &'static str) {
+        self.analyses().abandoned.borrow_mut().push((function, reason));
     }
-}
 
-impl Results<'_> {
-    pub(crate) fn incomplete(&self) -> Vec<Incomplete> {
-        self.incomplete.borrow().iter().cloned().collect()
+    fn layouts(&self) -> &'u Layouts<'u> {
+        &self.analyses().layouts
+    }
+
+    /// The IR of a function that is defined in the unit and is no template.
+    #[doc(hidden)]
+    pub fn body(&self, function: Decl<'u>) -> Option<Rc<Body<'u>>> {
+        let lower = || {
+            Body::of_function(function.definition().filter(|_| !function.is_templated())?, self.layouts()).map(Rc::new)
+        };
+        self.analyses().bodies.get(function, lower)
+    }
+
+    /// The IR of the initialiser of a global that never changes.
+    fn constant_body(&self, variable: Decl<'u>) -> Option<Rc<Body<'u>>> {
+        if !variable.ty().is_const() || variable.is_library() {
+            return None;
+        }
+        self.analyses().bodies.get(variable, || Body::of_constant(variable, self.layouts()).map(Rc::new))
+    }
+
+    /// Frees lowered functions once there are many. Most belong to one instantiation, and are not needed again.
+    fn trim_bodies(&self) {
+        self.analyses().bodies.clear_above(MAX_KEPT_BODIES);
+    }
+
+    /// What the hardware allows on the unit's architectures.
+    #[doc(hidden)]
+    pub fn limits(&self) -> Limits {
+        *self.analyses().limits.get_or_init(|| Limits::of(&self.archs(), self.is_hip(), self.warp_size, self.sdk_major))
+    }
+
+    fn take_vectors(&self, lanes: usize) -> Vectors {
+        self.analyses().vectors.borrow_mut().remove(&lanes).unwrap_or_else(|| Vectors::new(lanes))
+    }
+
+    fn keep_vectors(&self, lanes: usize, vectors: Vectors) {
+        let mut kept = self.analyses().vectors.borrow_mut();
+        kept.insert(lanes, vectors);
+        if kept.values().map(Vectors::size).sum::<usize>() > MAX_KEPT_NUMBERS {
+            kept.clear();
+        }
     }
 }

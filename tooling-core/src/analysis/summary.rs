@@ -1,8 +1,9 @@
 //! The call graph: what each function does itself, and what it reaches.
 
-use super::asm::Assembly;
-use crate::syntax::ast::{Call, Decl, Kind, Node};
-use crate::syntax::gpu::{Builtin, Kernel, MemorySpace, Role, ThreadIndex};
+use crate::effects::{Effect, Family};
+use crate::ir::Instruction;
+use crate::syntax::ast::{Call, Decl, Kind, Node, Unit};
+use crate::syntax::gpu::{Builtin, Kernel, Library, MemorySpace, Role, ThreadIndex};
 use rustc_hash::FxHashSet;
 use std::rc::Rc;
 
@@ -14,13 +15,6 @@ pub struct Summary<'u> {
     definition: Node<'u>,
     calls: Vec<Call<'u>>,
     globals: Vec<Node<'u>>,
-}
-
-/// What a function does, itself or through its calls.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Effects {
-    pub(super) synchronizes: bool,
-    pub(super) uses_shared: bool,
 }
 
 impl<'u> Summary<'u> {
@@ -90,35 +84,66 @@ impl<'u> Summary<'u> {
 
     /// Whether the function, or one that it calls, has a barrier of the block or of a warp.
     pub fn synchronizes(function: Decl<'u>) -> bool {
-        Self::effects(function).synchronizes
+        Self::reachable_from(function).iter().any(|(_, summary)| {
+            let mut roles = summary.calls.iter().filter_map(|call| call.callee()?.api()).map(|api| api.role);
+            let waits = |role| {
+                matches!(
+                    role,
+                    Role::BlockBarrier | Role::GroupSync | Role::WarpSync | Role::BlockCollective | Role::OtherSync
+                )
+            };
+            roles.any(waits) || summary.waits_in_assembly()
+        })
+    }
+
+    fn waits_in_assembly(&self) -> bool {
+        let body = self.definition.decl().and_then(|function| function.unit().body(function));
+        let lines = body.iter().flat_map(|body| &body.values).flat_map(|value| match &value.instruction {
+            Instruction::Assembly(assembly, _) => &assembly.lines[..],
+            _ => &[],
+        });
+        let mut rows = lines.filter_map(|line| Family::Assembly.find(None, &line.mnemonic, line.arguments.len()));
+        rows.any(|row| matches!(row.effect, Effect::Barrier(_) | Effect::PartialBarrier))
     }
 
     /// Whether the function, or one that it calls, names a `__shared__` variable.
     pub fn uses_shared_memory(function: Decl<'u>) -> bool {
-        Self::effects(function).uses_shared
+        let is_shared =
+            |name: Node<'u>| name.decl().is_some_and(|variable| variable.memory_space() == MemorySpace::Shared);
+        Self::reachable_from(function).iter().any(|(_, summary)| summary.globals().any(is_shared))
+    }
+}
+
+impl<'u> Unit<'u> {
+    /// Whether a host function, or one that it calls, launches a kernel or calls a GPU runtime.
+    pub(super) fn reaches_gpu(&self, function: Decl<'u>) -> bool {
+        let known = &self.analyses().reaches_gpu;
+        known.get(function.canonical(), || {
+            if let Some(api) = function.api().filter(|_| function.is_library() || function.effect().is_some()) {
+                return matches!(api.library, Library::CUDA | Library::DRIVER | Library::HIP)
+                    || api.role == Role::Configure;
+            }
+            // A recursive call adds nothing to what the function does itself.
+            known.assume(function.canonical(), false);
+            let summary = if function.is_library() || function.execution_space().is_device_only() {
+                None
+            } else {
+                Summary::of(function)
+            };
+            summary.is_some_and(|summary| {
+                summary.calls.iter().filter_map(|call| call.callee()).any(|callee| self.reaches_gpu(callee))
+            })
+        })
     }
 
-    pub(super) fn effects(function: Decl<'u>) -> Effects {
-        function.unit().analyses().effects.get(function, || {
-            let mut effects = Effects::default();
-            for (_, summary) in Self::reachable_from(function) {
-                let mut roles = summary.calls.iter().filter_map(|call| call.callee()?.api()).map(|api| api.role);
-                effects.synchronizes |= roles.any(|role| {
-                    matches!(
-                        role,
-                        Role::BlockBarrier | Role::GroupSync | Role::WarpSync | Role::BlockCollective | Role::OtherSync
-                    )
-                }) || summary
-                    .definition
-                    .descendants()
-                    .any(|node| node.kind() == Kind::Asm && Assembly::of(node).synchronizes());
-                effects.uses_shared |= summary
-                    .globals()
-                    .filter_map(Node::decl)
-                    .any(|variable| variable.memory_space() == MemorySpace::Shared);
-            }
-            effects
-        })
+    /// Whether a function is declared `[[noreturn]]`.
+    pub(super) fn never_returns(&self, function: Decl<'u>) -> bool {
+        let is_marked = || {
+            function.result_type().is_void()
+                && function.kind() != Kind::Constructor
+                && function.canonical().printed().contains("noreturn")
+        };
+        self.analyses().never_returns.get(function, is_marked)
     }
 }
 

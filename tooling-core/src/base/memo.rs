@@ -48,10 +48,12 @@ impl<K: Hash + Eq + Copy, V: Clone> Table<K, V> {
         value
     }
 
-    /// As `get`, and forgets all other keys.
-    pub(crate) fn get_only(&self, key: K, compute: impl FnOnce() -> V) -> V {
-        self.0.borrow_mut().retain(|known, _| *known == key);
-        self.get(key, compute)
+    /// Forgets everything if the table has grown past a size.
+    pub(crate) fn clear_above(&self, size: usize) {
+        let mut values = self.0.borrow_mut();
+        if values.len() > size {
+            values.clear();
+        }
     }
 
     /// Sets what `get` answers for a key while it is being computed.

@@ -1,7 +1,10 @@
 //! Findings, and the notes and fixes that they carry.
 
+use crate::base::confidence::Confidence;
 use crate::base::location::{Edit, Location};
+use crate::syntax::ast::Decl;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
@@ -14,7 +17,7 @@ pub struct Fix {
     pub(crate) safe: bool,
     pub(crate) edits: Vec<Edit>,
     /// The hash of each edited file as it was analysed.
-    pub(crate) hashes: std::collections::BTreeMap<PathBuf, String>,
+    pub(crate) hashes: BTreeMap<PathBuf, String>,
 }
 
 impl Fix {
@@ -74,6 +77,12 @@ pub struct Finding {
     pub notes: Vec<Note>,
     /// The jobs that saw it: `host`, or architectures.
     pub targets: Vec<String>,
+    /// How sure it is.
+    #[serde(default)]
+    pub confidence: Confidence,
+    /// Values under which the fault happens, by their names in the source.
+    #[serde(default)]
+    pub witness: BTreeMap<String, i64>,
     /// How to resolve it, if that can be done mechanically.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fix: Option<Fix>,
@@ -89,6 +98,10 @@ pub(crate) struct Origin {
     pub(crate) instantiated: bool,
     /// The macro's body that the code is spelled in, and the outermost macro use, where they differ from the location.
     pub(crate) macros: Vec<Location>,
+    /// The function that the model started in, with unknown arguments or an assumed launch. The finding is dropped if
+    /// any job of the run has a caller or a launch of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) start: Option<String>,
 }
 
 impl Origin {
@@ -107,6 +120,8 @@ impl Finding {
             severity,
             notes: Vec::new(),
             targets: Vec::new(),
+            confidence: Confidence::High,
+            witness: BTreeMap::new(),
             fix: None,
             origin: Origin::default(),
         }
@@ -128,7 +143,7 @@ impl Finding {
     }
 }
 
-/// A function that was not fully analysed, such as one that passed a budget.
+/// A function for which some check has neither a finding nor a proof that it is right.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Incomplete {
@@ -139,4 +154,18 @@ pub struct Incomplete {
     pub function: String,
     /// Why.
     pub reason: String,
+    /// As [`Origin::start`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) start: Option<String>,
+}
+
+impl Incomplete {
+    pub(crate) fn new(function: Decl<'_>, reason: &str) -> Self {
+        Self {
+            location: function.location(),
+            function: function.name().to_owned(),
+            reason: reason.to_owned(),
+            start: None,
+        }
+    }
 }

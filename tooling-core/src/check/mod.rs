@@ -2,14 +2,15 @@
 
 pub(crate) mod finding;
 
+use crate::analysis::model::{HostModel, KernelModel};
 use crate::base::location::Location;
-use crate::check::finding::Finding;
-use crate::syntax::ast::{Kind, Node, Unit};
+use crate::check::finding::{Finding, Incomplete};
+use crate::syntax::ast::{Decl, Kind, Node, Unit};
 use compile_db::Job;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// A rule to apply to every translation unit, or to the build's commands.
 ///
@@ -25,11 +26,44 @@ pub trait Check: Send + Sync + 'static {
     /// Called once for each unit, after its nodes, if the check has any [`Meta::on`] or [`Meta::with_preprocessor`].
     fn visit_unit<'u>(&self, _unit: &'u Unit<'u>, _cx: &mut Context<'_>) {}
 
+    /// Called for each host function that a model starts in, if the check has [`Meta::on_hosts`].
+    #[doc(hidden)]
+    fn visit_host(&self, _host: &HostModel<'_, '_>, _cx: &mut Context<'_>) {}
+
+    /// Called for each kernel under each of its launches, if the check has [`Meta::on_kernels`].
+    #[doc(hidden)]
+    fn visit_kernel(&self, _kernel: &KernelModel<'_, '_>, _cx: &mut Context<'_>) {}
+
     /// Called once with the host and device jobs of every file, selected or not. Nothing is parsed for it.
     fn visit_jobs(&self, _jobs: &[Job], _cx: &mut Context<'_>) {}
 
     /// Called once at the end, with the facts that this check emitted in all units.
     fn finish(&self, _facts: &Facts, _cx: &mut Context<'_>) {}
+}
+
+/// What kind of harm a check's findings do, worst first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Class {
+    /// The program computes a wrong result, crashes or hangs.
+    WrongResult,
+    /// It does so only for very large inputs.
+    WrongAtScale,
+    /// It may fail on another GPU or with another toolkit.
+    Portability,
+    /// It works, but hides errors or wastes time.
+    Hygiene,
+}
+
+impl std::fmt::Display for Class {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::WrongResult => "wrong result",
+            Self::WrongAtScale => "wrong at scale",
+            Self::Portability => "portability",
+            Self::Hygiene => "hygiene",
+        })
+    }
 }
 
 /// What the framework needs to know about a check.
@@ -42,6 +76,9 @@ pub struct Meta {
     pub(crate) preprocessor: bool,
     pub(crate) only_as_written: bool,
     pub(crate) options: Vec<&'static str>,
+    pub(crate) class: Option<Class>,
+    pub(crate) wants_hosts: bool,
+    pub(crate) wants_kernels: bool,
 }
 
 impl Meta {
@@ -55,6 +92,9 @@ impl Meta {
             preprocessor: false,
             only_as_written: false,
             options: Vec::new(),
+            class: None,
+            wants_hosts: false,
+            wants_kernels: false,
         }
     }
 
@@ -62,6 +102,29 @@ impl Meta {
     #[must_use]
     pub fn on(mut self, kinds: &[Kind]) -> Self {
         self.kinds.extend_from_slice(kinds);
+        self
+    }
+
+    /// Asks for [`Check::visit_host`].
+    #[doc(hidden)]
+    #[must_use]
+    pub fn on_hosts(mut self) -> Self {
+        self.wants_hosts = true;
+        self
+    }
+
+    /// Asks for [`Check::visit_kernel`], and for the host functions that launch the kernels.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn on_kernels(mut self) -> Self {
+        self.wants_kernels = true;
+        self.on_hosts()
+    }
+
+    /// Says what harm the findings do. The summary counts findings by it.
+    #[must_use]
+    pub fn class(mut self, class: Class) -> Self {
+        self.class = Some(class);
         self
     }
 
@@ -115,6 +178,16 @@ pub(crate) struct Fact {
     pub(crate) key: String,
     /// JSON, kept as text so that facts can be ordered and their repeats dropped.
     pub(crate) value: String,
+    /// As [`Origin::start`](finding::Origin::start).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) start: Option<String>,
+}
+
+impl Fact {
+    /// The fact that a function was seen from a caller or a launch. It belongs to no check.
+    pub(crate) fn covered(function: String) -> Self {
+        Self { check: String::new(), key: function, value: String::new(), start: None }
+    }
 }
 
 /// The facts that one check emitted across the project, without repeats and in a fixed order.
@@ -139,12 +212,15 @@ pub struct Context<'c> {
     pub(crate) check: &'c str,
     pub(crate) options: &'c BTreeMap<String, String>,
     pub(crate) findings: Vec<Finding>,
-    pub(crate) facts: std::collections::BTreeSet<Fact>,
+    pub(crate) facts: BTreeSet<Fact>,
+    pub(crate) incomplete: BTreeSet<Incomplete>,
+    /// The function that the model being checked starts in.
+    pub(crate) start: Option<String>,
 }
 
 impl<'c> Context<'c> {
     pub(crate) fn new(check: &'c str, options: &'c BTreeMap<String, String>) -> Self {
-        Self { check, options, findings: Vec::new(), facts: Default::default() }
+        Self { check, options, findings: Vec::new(), facts: BTreeSet::new(), incomplete: BTreeSet::new(), start: None }
     }
 
     /// Reports a finding at a node, with notes for the macro and the instantiation that it is in.
@@ -165,15 +241,24 @@ impl<'c> Context<'c> {
 
     /// Reports a finding at a location.
     pub fn report_at(&mut self, location: Location, message: impl Into<String>) -> &mut Finding {
-        self.findings.push(Finding::new(self.check, location, message.into()));
+        let mut finding = Finding::new(self.check, location, message.into());
+        // The models of several launches may find one fault, each with a witness of its own.
+        (finding.origin.instantiated, finding.origin.start) = (self.start.is_some(), self.start.clone());
+        self.findings.push(finding);
         let last = self.findings.len() - 1;
         &mut self.findings[last]
+    }
+
+    /// Lists a function in the report as one for which the check has neither a finding nor a proof.
+    #[doc(hidden)]
+    pub fn leave_unknown(&mut self, function: Decl<'_>, reason: &str) {
+        self.incomplete.insert(Incomplete { start: self.start.clone(), ..Incomplete::new(function, reason) });
     }
 
     /// Records a fact for [`Check::finish`]. The key is usually a [USR](crate::ast::Decl::usr).
     pub fn emit(&mut self, key: impl Into<String>, value: &impl Serialize) {
         if let Ok(value) = serde_json::to_string(value) {
-            self.facts.insert(Fact { check: self.check.to_owned(), key: key.into(), value });
+            self.facts.insert(Fact { check: self.check.to_owned(), key: key.into(), value, start: self.start.clone() });
         }
     }
 
@@ -194,6 +279,14 @@ impl Check for Box<dyn Check> {
 
     fn visit_unit<'u>(&self, unit: &'u Unit<'u>, cx: &mut Context<'_>) {
         (**self).visit_unit(unit, cx);
+    }
+
+    fn visit_host(&self, host: &HostModel<'_, '_>, cx: &mut Context<'_>) {
+        (**self).visit_host(host, cx);
+    }
+
+    fn visit_kernel(&self, kernel: &KernelModel<'_, '_>, cx: &mut Context<'_>) {
+        (**self).visit_kernel(kernel, cx);
     }
 
     fn visit_jobs(&self, jobs: &[Job], cx: &mut Context<'_>) {

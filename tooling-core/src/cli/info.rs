@@ -1,12 +1,13 @@
 //! The subcommands and flags that only tell something, and `clean`.
 
-use super::args::{RunArgs, SdkArgs};
+use super::args::RunArgs;
 use super::present::print;
-use super::project::cache_root;
 use super::say;
 use crate::base::files::real;
 use crate::base::suggest::suggestion;
 use crate::engine::cache::Cache;
+use crate::engine::options::SdkArgs;
+use crate::engine::project::cache_root;
 use crate::engine::run::ClangTidy;
 use crate::engine::settings::Resolver;
 use crate::engine::toolchain::{Libclang, Sdk};

@@ -1,12 +1,13 @@
 //! `jobs` and `export-db`.
 
-use super::args::{CheckArgs, ExportArgs, JobsArgs};
+use super::args::{ExportArgs, JobsArgs};
 use super::present::{deliver, print};
-use super::project::{self, Project};
 use super::say;
 use crate::Tool;
 use crate::base::files::real;
 use crate::engine::cache::Cache;
+use crate::engine::options::CheckArgs;
+use crate::engine::project::{self, Project};
 use crate::engine::run::Work;
 use crate::engine::toolchain::Toolchain;
 use crate::report::output::{printable, write_json};

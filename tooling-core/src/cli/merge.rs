@@ -1,9 +1,10 @@
 //! `merge`.
 
-use super::args::{CheckArgs, InputArgs, MergeArgs};
+use super::args::MergeArgs;
 use super::check::Extra;
-use super::finish::{into_report, run_project_wide};
 use super::present::Presenter;
+use crate::engine::finish::{into_report, run_project_wide};
+use crate::engine::options::{CheckArgs, InputArgs};
 use crate::engine::run::merge_reports;
 use crate::report::filter::Globs;
 use crate::{Severity, Tool};
@@ -11,6 +12,7 @@ use std::collections::BTreeSet;
 
 pub(super) fn run(tool: &Tool, args: &MergeArgs) -> anyhow::Result<u8> {
     let (mut collected, name) = merge_reports(&args.reports)?;
+    collected.settle();
     let extra = Extra {
         command: tool.commands.iter().find(|command| Some(command.name) == name.as_deref()),
         ..Extra::default()
@@ -23,6 +25,7 @@ pub(super) fn run(tool: &Tool, args: &MergeArgs) -> anyhow::Result<u8> {
         .collect();
     run_project_wide(&checks, &resolver, &mut collected, |check, facts, context| check.finish(facts, context))?;
     let mut report = into_report(tool, collected, &BTreeSet::new(), None);
+    report.findings.retain(|finding| Some(finding.confidence) >= args.min_confidence);
     let errors = Globs::new(&args.warnings_as_errors.join(","));
     report
         .findings

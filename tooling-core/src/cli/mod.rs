@@ -2,12 +2,10 @@
 
 mod args;
 mod check;
-mod finish;
 mod info;
 mod jobs;
 mod merge;
 mod present;
-mod project;
 
 use crate::Tool;
 use crate::report::output::printable;
@@ -103,7 +101,9 @@ fn run(tool: &Tool) -> anyhow::Result<u8> {
     }
     let mut action = Cli::from_arg_matches(&matches)?.action;
     match &mut action {
-        Action::Check(args) | Action::Query(args::QueryArgs { run: args, .. }) => args.input.has_command = has_command,
+        Action::Check(args)
+        | Action::Query(args::QueryArgs { run: args, .. })
+        | Action::Dump(args::DumpArgs { run: args, .. }) => args.input.has_command = has_command,
         Action::Jobs(args::JobsArgs { input, .. }) | Action::ExportDb(args::ExportArgs { input, .. }) => {
             input.has_command = has_command
         }
@@ -119,6 +119,7 @@ fn run(tool: &Tool) -> anyhow::Result<u8> {
             check::run(tool, &args, &check::Extra { options, ..Default::default() })
         }
         Action::Query(args) => check::query(tool, args),
+        Action::Dump(args) => check::dump(tool, args),
         Action::Jobs(args) => jobs::show(tool, &args),
         Action::ExportDb(args) => jobs::export(tool, &args),
         Action::Merge(args) => merge::run(tool, &args),

@@ -1,8 +1,13 @@
 //! From jobs to a report: settings, toolchains, workers, prefixes and caches.
 
 pub(crate) mod cache;
+pub(crate) mod dump;
+pub(crate) mod finish;
+pub(crate) mod options;
 pub(crate) mod prefix;
+pub(crate) mod project;
 pub(crate) mod run;
+pub(crate) mod session;
 pub(crate) mod settings;
 pub mod testing;
 pub(crate) mod tool;

@@ -1,7 +1,7 @@
 //! Running a check on source held in memory, for tests. It needs libclang, and uses an SDK if there is one.
 //!
 //! ```
-//! # use tooling_core::{Check, Context, Meta, ast::{Kind, Node}, testing::Fixture};
+//! # use tooling_core::{Check, Confidence, Context, Meta, ast::{Kind, Node}, testing::Fixture};
 //! struct NoGoto;
 //! impl Check for NoGoto {
 //!     fn meta(&self) -> Meta { Meta::new("no-goto", "No goto.").on(&[Kind::Goto]) }
@@ -16,7 +16,7 @@ use crate::engine::toolchain::{Sdks, Toolchain};
 use crate::engine::worker::{Analysis, Request, analyse};
 use crate::report::merged::Merged;
 use crate::syntax::ast::Target;
-use crate::{Check, Context, Facts, Finding};
+use crate::{Check, Confidence, Context, Facts, Finding};
 use anyhow::Context as _;
 use compile_db::{Adjustments, Entry, Interpreter, Language, Selection};
 use std::collections::{BTreeMap, BTreeSet};
@@ -34,6 +34,7 @@ pub struct Fixture {
     selection: Selection,
     options: BTreeMap<String, String>,
     without_sdk: bool,
+    min_confidence: Confidence,
 }
 
 impl Fixture {
@@ -51,6 +52,7 @@ impl Fixture {
             selection: Selection::Host,
             options: BTreeMap::new(),
             without_sdk: false,
+            min_confidence: Confidence::Medium,
         }
     }
 
@@ -77,6 +79,12 @@ impl Fixture {
     #[must_use]
     pub fn without_sdk(self) -> Self {
         Self { without_sdk: true, ..self }
+    }
+
+    /// Sets how sure a finding must be to count; by default `medium`, as on the command line.
+    #[must_use]
+    pub fn min_confidence(self, min_confidence: Confidence) -> Self {
+        Self { min_confidence, ..self }
     }
 
     /// The check's findings.
@@ -159,8 +167,9 @@ impl Fixture {
         }
         check.visit_jobs(&jobs, &mut context);
         facts.append(&mut context.facts);
+        merged.settle(|_| false);
         check.finish(&Facts(facts.iter().collect()), &mut context);
         context.findings.into_iter().for_each(|finding| merged.add(finding));
-        Ok(merged.finish())
+        Ok(merged.finish().into_iter().filter(|finding| finding.confidence >= self.min_confidence).collect())
     }
 }

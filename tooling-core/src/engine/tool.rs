@@ -41,6 +41,7 @@ pub struct Tool {
     pub(crate) about: &'static str,
     pub(crate) checks: Vec<Arc<dyn Check>>,
     pub(crate) commands: Vec<Command>,
+    pub(crate) dump: Command,
     pub(crate) formats: Vec<(&'static str, Render)>,
     pub(crate) flags: Vec<(&'static str, &'static str)>,
     pub(crate) adjusters: Vec<fn(&compile_db::Entry, &mut compile_db::Adjustments)>,
@@ -54,6 +55,7 @@ impl Tool {
             about: "",
             checks: Vec::new(),
             commands: Vec::new(),
+            dump: super::dump::command(),
             formats: crate::report::output::FORMATS.to_vec(),
             flags: Vec::new(),
             adjusters: Vec::new(),
@@ -109,6 +111,6 @@ impl Tool {
     }
 
     pub(crate) fn all_checks(&self) -> impl Iterator<Item = &Arc<dyn Check>> {
-        self.checks.iter().chain(self.commands.iter().map(|command| &command.check))
+        self.checks.iter().chain(self.commands.iter().chain([&self.dump]).map(|command| &command.check))
     }
 }

@@ -5,22 +5,42 @@ use std::collections::BTreeMap;
 
 /// Findings without repeats. The result does not depend on the order in which they are added.
 #[derive(Default)]
-pub(crate) struct Merged(BTreeMap<(Location, String, Vec<Location>, Option<String>), Finding>);
+pub(crate) struct Merged(BTreeMap<Key, Finding>);
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Key {
+    location: Location,
+    check: String,
+    macros: Vec<Location>,
+    /// `None` where instantiations or launches may word one finding differently.
+    message: Option<String>,
+    start: Option<String>,
+}
 
 impl Merged {
     pub(crate) fn add(&mut self, mut finding: Finding) {
-        let distinct = (!finding.origin.instantiated).then(|| finding.message.clone());
-        let key = (finding.location.clone(), finding.check.clone(), finding.origin.macros.clone(), distinct);
+        let key = Key {
+            location: finding.location.clone(),
+            check: finding.check.clone(),
+            macros: finding.origin.macros.clone(),
+            message: (!finding.origin.instantiated).then(|| finding.message.clone()),
+            start: finding.origin.start.clone(),
+        };
         if let Some(earlier) = self.0.remove(&key) {
-            let (kept, other) = if (&earlier.message, &earlier.notes) <= (&finding.message, &finding.notes) {
-                (earlier, finding)
-            } else {
-                (finding, earlier)
-            };
+            let (kept, other) = if earlier.rank() <= finding.rank() { (earlier, finding) } else { (finding, earlier) };
             finding = kept;
             finding.absorb(&other);
         }
         self.0.insert(key, finding);
+    }
+
+    /// Drops the findings whose model started in a function that was seen from a caller, and joins the others.
+    pub(crate) fn settle(&mut self, is_covered: impl Fn(&String) -> bool) {
+        for mut finding in std::mem::take(&mut self.0).into_values() {
+            if !finding.origin.start.take().is_some_and(|start| is_covered(&start)) {
+                self.add(finding);
+            }
+        }
     }
 
     /// The findings as they were added, for merging again later.
@@ -47,6 +67,11 @@ impl Merged {
 }
 
 impl Finding {
+    /// Of several findings about the same code, the least is shown.
+    fn rank(&self) -> impl Ord {
+        (std::cmp::Reverse(self.confidence), &self.message, &self.notes, &self.witness)
+    }
+
     fn absorb(&mut self, other: &Self) {
         self.severity = self.severity.max(other.severity);
         self.targets.extend_from_slice(&other.targets);

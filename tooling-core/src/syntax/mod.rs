@@ -3,6 +3,5 @@
 #[macro_use]
 pub(crate) mod sys;
 
-pub(crate) mod api;
 pub mod ast;
 pub mod gpu;

@@ -1,5 +1,6 @@
 //! How each file is compiled, and which GPU sources are not.
 
+use crate::audit::common::common_folder;
 use crate::audit::facts::{Compilation, Fact, Obstacle, Platform, Setup, Tree};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -71,12 +72,6 @@ fn notable_flags(job: &Job) -> Vec<String> {
     ];
     let sanitizers = job.sanitizers().into_iter().map(|name| format!("-fsanitize={name}"));
     words.chain(macros).chain(switches.into_iter().flatten()).map(str::to_owned).chain(sanitizers).collect()
-}
-
-/// The deepest folder that holds all the files.
-pub(in crate::audit) fn common_folder<'p>(files: impl IntoIterator<Item = &'p Path>) -> Option<&'p Path> {
-    let folders = files.into_iter().filter_map(Path::parent);
-    folders.reduce(|common, next| common.ancestors().find(|above| next.starts_with(above)).unwrap_or(common))
 }
 
 /// The nearest project folder that holds the sources and the build, or else the folder of the sources.

@@ -9,8 +9,6 @@ mod portability;
 mod readings;
 mod values;
 
-pub(super) use build::common_folder;
-
 use tooling_core::ast::{Call, Kind, Node, Unit};
 use tooling_core::compile_db::Job;
 use tooling_core::{Check, Context, Meta};

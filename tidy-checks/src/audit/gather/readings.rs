@@ -18,6 +18,6 @@ pub(super) fn record<'u>(unit: &'u Unit<'u>, cx: &mut Context<'_>) {
         }
     }
     for (file, (times_read, skipped)) in files {
-        Fact::Reading(Reading { file, skipped: crate::audit::join::overlap(&skipped, times_read) }).emit(cx);
+        Fact::Reading(Reading { file, skipped: crate::audit::common::overlap(&skipped, times_read) }).emit(cx);
     }
 }

@@ -1,5 +1,6 @@
 //! What the audit did not see.
 
+use crate::audit::common::overlap;
 use crate::audit::facts::Facts;
 use crate::audit::source::Source;
 use serde::Serialize;
@@ -75,25 +76,6 @@ impl Coverage {
         }
         Self { complete: gaps.is_empty() && !report.jobs.is_empty(), gaps }
     }
-}
-
-/// The runs of lines that lie in at least `times` of the given runs.
-pub(in crate::audit) fn overlap(runs: &[(u32, u32)], times: usize) -> Vec<(u32, u32)> {
-    let mut steps: BTreeMap<u32, isize> = BTreeMap::new();
-    for &(first, last) in runs {
-        *steps.entry(first).or_default() += 1;
-        *steps.entry(last.saturating_add(1)).or_default() -= 1;
-    }
-    let (mut common, mut depth, mut start) = (Vec::new(), 0, None);
-    for (line, step) in steps {
-        depth += step;
-        if depth >= times as isize {
-            start.get_or_insert(line);
-        } else {
-            common.extend(start.take().map(|first| (first, line - 1)));
-        }
-    }
-    common
 }
 
 /// The regions that hold code. One of only comments and directives hides nothing that the audit lists.

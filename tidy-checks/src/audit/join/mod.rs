@@ -5,7 +5,6 @@ mod coverage;
 mod kernels;
 mod launches;
 
-pub(super) use coverage::overlap;
 pub(super) use kernels::Kernel;
 
 use super::facts::{ApiCall, Facts, Obstacle, Platform};
@@ -47,7 +46,7 @@ impl<'r> Audit<'r> {
         let facts = Facts::of(report);
         let mut kernels = kernels::Kernels::of(&facts);
         let launches = launches::join(&facts, &mut kernels);
-        let of_jobs = || super::gather::common_folder(report.jobs.iter().map(|job| job.file.as_path()));
+        let of_jobs = || super::common::common_folder(report.jobs.iter().map(|job| job.file.as_path()));
         let root = facts.tree.as_ref().map(|tree| tree.root.as_path()).or_else(of_jobs);
         Self {
             report,

@@ -1,6 +1,7 @@
 //! Joining the results of jobs as they end. Only findings and facts are kept, so memory grows with those alone.
 
 use super::Work;
+use crate::Confidence;
 use crate::base::files::real;
 use crate::check::Fact;
 use crate::check::finding::{COMPILE_ERROR, Finding, Incomplete, Severity};
@@ -38,6 +39,19 @@ impl Collected {
         Self { files: keeps_files.then(BTreeSet::new), ..Self::default() }
     }
 
+    /// Drops what came from models that started in a function whose callers or launches some job has seen.
+    pub(crate) fn settle(&mut self) {
+        let (covered, facts): (BTreeSet<_>, _) =
+            std::mem::take(&mut self.facts).into_iter().partition(|fact| fact.check.is_empty());
+        let is_covered = |start: &String| covered.contains(&Fact::covered(start.clone()));
+        let stands = |start: &Option<String>| !start.as_ref().is_some_and(is_covered);
+        self.facts =
+            facts.into_iter().filter(|fact| stands(&fact.start)).map(|fact| Fact { start: None, ..fact }).collect();
+        let incomplete = std::mem::take(&mut self.incomplete).into_iter().filter(|function| stands(&function.start));
+        self.incomplete = incomplete.map(|function| Incomplete { start: None, ..function }).collect();
+        self.findings.settle(is_covered);
+    }
+
     /// Adds a finding unless the settings hide it. Compile errors are never hidden.
     pub(crate) fn add_finding(
         &mut self,
@@ -50,8 +64,9 @@ impl Collected {
         let is_muted = finding.check.starts_with("clang-diagnostic-")
             && settings.analysis.warnings
             && Globs::new(&settings.config.checks).decide(&finding.check) != Some(true);
+        let is_sure = finding.confidence >= settings.config.min_confidence.unwrap_or(Confidence::Medium);
         if finding.check == COMPILE_ERROR
-            || !is_muted && !settings.excludes(file) && (file == main_file || settings.shows_header(file))
+            || is_sure && !is_muted && !settings.excludes(file) && (file == main_file || settings.shows_header(file))
         {
             let mut finding = finding.clone();
             finding.targets.extend(target.map(str::to_owned));

@@ -1,5 +1,6 @@
 //! Reading one layer of settings, and putting one layer on another.
 
+use crate::Confidence;
 use crate::base::suggest::suggestion;
 use crate::matcher::Query;
 use anyhow::{Context as _, anyhow, bail};
@@ -9,7 +10,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 const KEYS: &str = "Checks WarningsAsErrors CheckOptions HeaderFilterRegex ExcludeHeaderFilterRegex ExtraArgs \
-    ExtraArgsBefore RemovedArgs InheritParentConfig Exclude CustomChecks";
+    ExtraArgsBefore RemovedArgs InheritParentConfig Exclude CustomChecks MinConfidence";
 /// Keys of a `.clang-tidy` that mean nothing here, so that a copy of one can be used as it is.
 const IGNORED_KEYS: &str =
     "FormatStyle User UseColor SystemHeaders HeaderFileExtensions ImplementationFileExtensions AnalyzeTemporaryDtors";
@@ -24,6 +25,8 @@ pub(crate) struct Config {
     pub(crate) header_filter_regex: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) exclude_header_filter_regex: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) min_confidence: Option<Confidence>,
     pub(crate) extra_args: Vec<String>,
     pub(crate) extra_args_before: Vec<String>,
     pub(crate) removed_args: Vec<String>,
@@ -113,6 +116,10 @@ impl Config {
             }
             (_, Value::Null) => {}
             ("CheckOptions", _) => bail!("expected `check.Option: value` pairs"),
+            ("MinConfidence", _) => {
+                let level = <Confidence as clap::ValueEnum>::from_str(&scalar(value)?, true);
+                self.min_confidence = Some(level.map_err(|_| anyhow!("expected low, medium or high"))?);
+            }
             ("CustomChecks", _) => self.custom_checks = serde_json::from_value(value.clone())?,
             _ => {}
         }
@@ -129,6 +136,7 @@ impl Config {
         self.header_filter_regex = later.header_filter_regex.clone().or(self.header_filter_regex);
         self.exclude_header_filter_regex =
             later.exclude_header_filter_regex.clone().or(self.exclude_header_filter_regex);
+        self.min_confidence = later.min_confidence.or(self.min_confidence);
         self.extra_args.extend_from_slice(&later.extra_args);
         self.extra_args_before.extend_from_slice(&later.extra_args_before);
         self.removed_args.extend_from_slice(&later.removed_args);

@@ -142,7 +142,8 @@ impl Resolver {
             .filter(|meta| is_required(meta) || !self.exclusive && globs.decide(meta.name()).unwrap_or(meta.is_default))
             .collect();
         let is_enabled = |name: &str| enabled.iter().any(|meta| meta.name() == name);
-        let parsing: Vec<_> = enabled.iter().filter(|meta| !meta.kinds.is_empty() || meta.preprocessor).collect();
+        let parsing: Vec<_> =
+            enabled.iter().filter(|meta| !meta.kinds.is_empty() || meta.preprocessor || meta.wants_hosts).collect();
         let wanted: Vec<_> = globs.in_force().filter(|_| !self.exclusive).collect();
         let clang_tidy = if wanted.iter().any(|glob| names_clang_tidy(glob) && !is_ours(glob)) {
             Some(globs.to_string())

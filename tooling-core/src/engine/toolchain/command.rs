@@ -131,7 +131,14 @@ impl Toolchain {
             command.common.push("-nogpulib".to_owned());
         }
         if job.language().is_gpu() {
-            let warp_size = job.arch().or(job.all_archs().first().copied()).map_or(32, Arch::warp_size);
+            let is_wide = job.language() == Language::Hip
+                && job.flags().any(|flag| matches!(flag, Flag::Other("-mwavefrontsize64")));
+            let usual = job
+                .arch()
+                .or(job.all_archs().iter().copied().max_by_key(|arch| arch.warp_size()))
+                .map_or(32, Arch::warp_size);
+            let warp_size = if is_wide { 64 } else { usual };
+            command.common.extend(sdk.as_ref().map(|sdk| format!("-D__GPU_TIDY_SDK_MAJOR={}", sdk.version.0)));
             // The prelude includes clang's wrapper itself, which also serves SDK layouts that clang's driver does not know.
             command.common.extend(["-nogpuinc".to_owned(), format!("-D__GPU_TIDY_WARP_SIZE={warp_size}")]);
             let prelude = match (job.language(), &sdk) {

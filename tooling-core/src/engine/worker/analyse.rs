@@ -1,13 +1,15 @@
 //! One request: parse, walk the user's code once for all checks, and note what was read.
 
+use super::overlay::{Parsed, parse};
 use super::{Request, Response, diagnostics};
-use crate::analysis::Results;
+use crate::analysis::{Model, Results, explore};
 use crate::base::files::digest;
-use crate::check::finding::{COMPILE_ERROR, Finding};
+use crate::check::Fact;
+use crate::check::finding::{COMPILE_ERROR, Finding, Incomplete};
 use crate::engine::cache::{Inputs, Part};
 use crate::report::merged::Merged;
 use crate::syntax::ast::{Arenas, Kind, Node, Unit};
-use crate::syntax::sys::{ParseOptions, TranslationUnit};
+use crate::syntax::sys::File;
 use crate::{Check, Context, Meta};
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -35,7 +37,7 @@ pub(crate) fn analyse(request: &Request, registered: &[Arc<dyn Check>]) -> Resul
         Some(text) => text.clone().into_bytes(),
         None => std::fs::read(&request.file).map_err(|error| format!("cannot read it: {error}"))?,
     };
-    let raw = parse(request, &original)?;
+    let Parsed { unit: raw, originals } = parse(request, original)?;
     lap(if request.save_as.is_some() { "parse prefixes" } else { "parse" });
 
     let (arenas, analyses) = <(Arenas<'_>, Results<'_>)>::default();
@@ -54,14 +56,22 @@ pub(crate) fn analyse(request: &Request, registered: &[Arc<dyn Check>]) -> Resul
 
     let metas: Vec<_> = checks.iter().map(|check| check.meta()).collect();
     let mut contexts: Vec<_> = metas.iter().map(|meta| Context::new(meta.name(), &request.analysis.options)).collect();
-    let spent = walk(&roots, &checks, &metas, &mut contexts, request.profile);
+    let mut spent = walk(&roots, &checks, &metas, &mut contexts, request.profile);
+    let covered = ask_models(&roots, &checks, &metas, &mut contexts, &mut spent);
     checks.iter().zip(&mut contexts).for_each(|(check, context)| check.visit_unit(unit, context));
     lap("checks");
 
-    let contents = |file| if file_is(request, file) { Cow::from(&original) } else { Cow::from(unit.contents(file)) };
+    let contents = |file: File<'_>| originals.get(&file.name()).map(Vec::as_slice);
+    let contents = |file| Cow::from(contents(file).unwrap_or_else(|| unit.contents(file)));
     let mut part = Part {
         sdk_errors,
-        incomplete: analyses.incomplete(),
+        incomplete: analyses
+            .abandoned
+            .borrow()
+            .iter()
+            .map(|(function, reason)| Incomplete::new(*function, reason))
+            .collect(),
+        facts: covered,
         missing_bodies: unit.missing_bodies.take().into_iter().collect(),
         ..Part::default()
     };
@@ -69,6 +79,7 @@ pub(crate) fn analyse(request: &Request, registered: &[Arc<dyn Check>]) -> Resul
     let files = raw.files();
     for context in contexts {
         part.facts.extend(context.facts);
+        part.incomplete.extend(context.incomplete);
         context.findings.into_iter().for_each(|finding| merged.add(finding));
     }
     part.findings = diagnosed.into_iter().chain(merged.into_parts()).collect();
@@ -86,10 +97,6 @@ pub(crate) fn analyse(request: &Request, registered: &[Arc<dyn Check>]) -> Resul
     Ok(Response { part, times })
 }
 
-fn file_is(request: &Request, file: crate::syntax::sys::File<'_>) -> bool {
-    !request.blanked.is_empty() && file.name() == request.file
-}
-
 /// Records what the edited files were. Code that did not compile may be misread, so it gets no fix.
 fn seal_fix(finding: &mut Finding, has_errors: bool, hash: impl Fn(&std::path::Path) -> String) {
     finding.fix.take_if(|fix| has_errors || fix.edits.is_empty());
@@ -97,38 +104,6 @@ fn seal_fix(finding: &mut Finding, has_errors: bool, hash: impl Fn(&std::path::P
         for edit in &fix.edits {
             fix.hashes.entry(edit.span.file.clone()).or_insert_with(|| hash(&edit.span.file));
         }
-    }
-}
-
-fn parse(request: &Request, original: &[u8]) -> Result<TranslationUnit, String> {
-    let mut text = original.to_vec();
-    for (range, expected) in &request.blanked {
-        text.get_mut(range.clone())
-            .filter(|line| digest(line) == *expected)
-            .ok_or("it changed during the run")?
-            .fill(b' ');
-    }
-    let overlay = if request.blanked.is_empty() && request.text.is_none() {
-        Vec::new()
-    } else {
-        vec![(request.file.clone(), text)]
-    };
-    let options =
-        ParseOptions { prefix: request.save_as.is_some(), preprocessor_record: request.analysis.preprocessor };
-    let mut arguments = request.arguments.clone();
-    arguments.push(request.file.to_string_lossy().into_owned());
-    let parsed = TranslationUnit::parse(&arguments, &overlay, options).or_else(|| {
-        // An option for a processor or a feature that this clang lacks stops it before it reads anything.
-        let is_optional =
-            |word: &String| word.starts_with("-m") || word.starts_with("-fsanitize=") || word.starts_with("-std=");
-        arguments.retain(|word| !is_optional(word));
-        TranslationUnit::parse(&arguments, &overlay, options)
-    });
-    let parsed = parsed.ok_or("libclang refused its arguments; `jobs --explain` shows them")?;
-    let is_device = ["nvptx", "amdgcn", "spirv"].iter().any(|cpu| parsed.triple().starts_with(cpu));
-    match &request.target.arch {
-        Some(arch) if !is_device => Err(format!("this libclang cannot parse for {arch}")),
-        _ => Ok(parsed),
     }
 }
 
@@ -154,6 +129,32 @@ fn check_roots(roots: &[Node<'_>], request: &Request) -> Result<(), String> {
         return Err("it defines a function that its prefix was analysed without".to_owned());
     }
     Ok(())
+}
+
+/// Gives each model to the checks that want it, and returns the facts of which functions the models covered.
+fn ask_models(
+    roots: &[Node<'_>],
+    checks: &[Arc<dyn Check>],
+    metas: &[Meta],
+    contexts: &mut [Context<'_>],
+    spent: &mut [Duration],
+) -> Vec<Fact> {
+    if !metas.iter().any(|meta| meta.wants_hosts) {
+        return Vec::new();
+    }
+    let covered = explore(roots, metas.iter().any(|meta| meta.wants_kernels), &mut |model, start| {
+        for index in (0..checks.len()).filter(|index| metas[*index].wants_hosts) {
+            let (context, began) = (&mut contexts[index], Instant::now());
+            context.start = Some(start.to_owned());
+            match model {
+                Model::Host(host) => checks[index].visit_host(host, context),
+                Model::Kernel(kernel) => checks[index].visit_kernel(kernel, context),
+            }
+            context.start = None;
+            spent[index] += began.elapsed();
+        }
+    });
+    covered.into_iter().map(Fact::covered).collect()
 }
 
 fn walk(

@@ -42,9 +42,13 @@ pub(crate) fn is_harmless<'m>(target: &Target, mut messages: impl Iterator<Item 
     target.is_nvcc && target.is_gpu && messages.any(|message| symptoms().any(|symptom| message.contains(symptom)))
 }
 
+pub(super) fn is_about_shared_constructor(error: &Diagnostic<'_>) -> bool {
+    error.message.contains(SHARED_WITH_CONSTRUCTOR)
+}
+
 /// The variable, if the error is about a `__shared__` object such as `cuda::barrier`, whose type users cannot change.
 pub(super) fn shared_sdk_object<'u>(unit: &'u Unit<'u>, error: &Diagnostic<'u>) -> Option<Decl<'u>> {
-    let variable = error.message.contains(SHARED_WITH_CONSTRUCTOR).then(|| unit.decl_at(error.position))??;
+    let variable = is_about_shared_constructor(error).then(|| unit.decl_at(error.position))??;
     let object = std::iter::successors(Some(variable.ty()), |ty| ty.element()).last()?;
     object.decl().or_else(|| object.written_decl())?.is_system().then_some(variable)
 }

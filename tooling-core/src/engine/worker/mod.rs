@@ -3,6 +3,7 @@
 mod analyse;
 mod diagnostics;
 mod dialect;
+mod overlay;
 mod process;
 
 pub(crate) use analyse::analyse;

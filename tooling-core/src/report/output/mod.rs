@@ -4,7 +4,7 @@ mod ci;
 mod sarif;
 mod text;
 
-pub(crate) use text::{count, printable, statistics, summary};
+pub(crate) use text::{count, printable, statistics, summary, write as write_text};
 
 use crate::Report;
 use std::io::{self, Write};

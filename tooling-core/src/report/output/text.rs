@@ -36,7 +36,7 @@ fn snippet(location: &Location, level: Level<'static>, sources: &mut Sources) ->
     rendered.lines().skip(1).flat_map(|line| [line, "\n"]).collect()
 }
 
-pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let mut sources = Sources::default();
     for finding in &report.findings {
         let (colour, level) = if finding.severity == Severity::Error {

@@ -1,7 +1,7 @@
 //! A declared entity, which may lie in a system header or a prefix and so outside the walked tree.
 
 use super::{Kind, Node, Type, Unit};
-use crate::syntax::api::Api;
+use crate::effects::Known;
 use crate::syntax::sys::{Cursor, TemplateArgument, Walk};
 use std::cell::OnceCell;
 use std::hash::{Hash, Hasher};
@@ -26,7 +26,8 @@ pub(super) struct DeclData<'u> {
     attributes: OnceCell<u8>,
     is_system: OnceCell<bool>,
     is_templated: OnceCell<bool>,
-    api: OnceCell<Option<Api>>,
+    known: OnceCell<Known>,
+    is_library: OnceCell<bool>,
     definition: OnceCell<Option<Node<'u>>>,
 }
 
@@ -40,7 +41,8 @@ impl<'u> DeclData<'u> {
             attributes: OnceCell::new(),
             is_system: OnceCell::new(),
             is_templated: OnceCell::new(),
-            api: OnceCell::new(),
+            known: OnceCell::new(),
+            is_library: OnceCell::new(),
             definition: OnceCell::new(),
         }
     }
@@ -223,8 +225,16 @@ impl<'u> Decl<'u> {
         values.clone().find(|value| value.cursor().id() == id).or_else(|| values.by_ref().last())
     }
 
-    pub(crate) fn api_slot(self) -> &'u OnceCell<Option<Api>> {
-        &self.0.api
+    pub(crate) fn known_slot(self) -> &'u OnceCell<Known> {
+        &self.0.known
+    }
+
+    pub(crate) fn library_slot(self) -> &'u OnceCell<bool> {
+        &self.0.is_library
+    }
+
+    pub(crate) fn is_parameter(self) -> bool {
+        self.kind() == Kind::Parameter
     }
 
     pub(crate) fn has(self, attribute: Attribute) -> bool {
@@ -237,13 +247,17 @@ impl<'u> Decl<'u> {
         if self.cursor().has_attributes() || self.kind() == Kind::FunctionTemplate {
             self.cursor().walk(|child, _| {
                 let attribute = match child.kind() {
-                    412 => Attribute::Constant,
-                    413 => Attribute::Device,
-                    414 => Attribute::Global,
-                    415 => Attribute::Host,
-                    416 => Attribute::Shared,
-                    406 if child.spelling() == "gpu-tidy:managed" => Attribute::Managed,
-                    27..=29 | 400..=499 => return Walk::Over,
+                    clang_sys::CXCursor_CUDAConstantAttr => Attribute::Constant,
+                    clang_sys::CXCursor_CUDADeviceAttr => Attribute::Device,
+                    clang_sys::CXCursor_CUDAGlobalAttr => Attribute::Global,
+                    clang_sys::CXCursor_CUDAHostAttr => Attribute::Host,
+                    clang_sys::CXCursor_CUDASharedAttr => Attribute::Shared,
+                    clang_sys::CXCursor_AnnotateAttr if child.spelling() == "gpu-tidy:managed" => Attribute::Managed,
+                    clang_sys::CXCursor_AnnotateAttr if child.spelling() == "gpu-tidy:shared" => Attribute::Shared,
+                    clang_sys::CXCursor_TemplateTypeParameter..=clang_sys::CXCursor_TemplateTemplateParameter => {
+                        return Walk::Over;
+                    }
+                    other if Kind::from_raw(other) == Kind::Attribute => return Walk::Over,
                     _ => return Walk::Stop,
                 };
                 let is_implicit = child.position().id() == 0;
@@ -260,6 +274,14 @@ impl<'u> Decl<'u> {
 }
 
 impl<'u> Node<'u> {
+    /// The variable that an entry of a lambda's capture list names.
+    pub(crate) fn captured_variable(self) -> Option<Decl<'u>> {
+        if self.cursor().kind() != clang_sys::CXCursor_VariableRef {
+            return None;
+        }
+        self.cursor().referenced().map(|cursor| self.unit().decl(cursor))
+    }
+
     /// The function that a function node declares, or the `operator()` of a lambda.
     pub fn callable(self) -> Option<Decl<'u>> {
         if self.kind() != Kind::Lambda {

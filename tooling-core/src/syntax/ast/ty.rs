@@ -89,6 +89,28 @@ impl<'u> Type<'u> {
         self.kind() == CXType_Enum
     }
 
+    pub(crate) fn is_null_pointer(self) -> bool {
+        self.kind() == CXType_NullPtr
+    }
+
+    pub(crate) fn is_function(self) -> bool {
+        matches!(self.kind(), CXType_FunctionProto | CXType_FunctionNoProto)
+    }
+
+    pub(crate) fn is_dim3(self) -> bool {
+        self.is_record() && self.decl().is_some_and(|record| record.name() == "dim3")
+    }
+
+    /// The number of an array's elements, if it is a constant.
+    pub(crate) fn length(self) -> Option<u64> {
+        if self.kind() == CXType_ConstantArray { self.raw.canonical().array_length() } else { None }
+    }
+
+    /// The type that a function type returns.
+    pub(crate) fn result(self) -> Self {
+        self.with(self.raw.result())
+    }
+
     /// Whether it is `const`, or an array of such elements.
     pub fn is_const(self) -> bool {
         self.raw.canonical().is_const() || self.element().is_some_and(Self::is_const)

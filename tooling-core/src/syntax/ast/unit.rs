@@ -50,11 +50,16 @@ pub(crate) struct Arenas<'u> {
 pub struct Unit<'u> {
     pub(crate) raw: &'u TranslationUnit,
     pub(crate) target: &'u Target,
+    pub(crate) warp_size: u32,
+    /// The major version of the SDK, or 0 if there is none.
+    pub(crate) sdk_major: u32,
     /// What the analyses remember. Its type is hidden, since they build on this module.
     pub(crate) attachment: &'u dyn Tid<'u>,
     pub(super) assignments: Table<Node<'u>, Rc<Assignments<'u>>>,
     /// The USRs of the user's functions whose body an analysis looked for in vain.
     pub(crate) missing_bodies: RefCell<BTreeSet<String>>,
+    /// The constants that the `__launch_bounds__` of kernel templates name.
+    pub(crate) named_constants: RefCell<FxHashMap<(Decl<'u>, String), Option<i64>>>,
     pub(super) paths: RefCell<FxHashMap<File<'u>, PathBuf>>,
     /// The files that this parse read outside the system's folders.
     pub(super) own_files: Vec<File<'u>>,
@@ -79,7 +84,10 @@ impl<'u> Unit<'u> {
         // clang spells the folders of gcc's library from its own, or from the root.
         let system_folders: Vec<_> = named.chain(["/usr/include", "/usr/lib", "/usr/bin", "/../lib"]).collect();
         let is_in_system_folder = |name: PathBuf| system_folders.iter().any(|folder| name.starts_with(folder));
+        let defined = |name: &str| arguments.iter().find_map(|word| word.strip_prefix(name)?.parse().ok());
         arenas.units.alloc(Self {
+            warp_size: defined("-D__GPU_TIDY_WARP_SIZE=").unwrap_or(32),
+            sdk_major: defined("-D__GPU_TIDY_SDK_MAJOR=").unwrap_or(0),
             raw,
             target,
             arenas,
@@ -88,6 +96,7 @@ impl<'u> Unit<'u> {
             attachment,
             assignments: Table::default(),
             missing_bodies: RefCell::default(),
+            named_constants: RefCell::default(),
             paths: RefCell::default(),
             decls: RefCell::default(),
             nodes: RefCell::default(),
@@ -149,6 +158,12 @@ impl<'u> Unit<'u> {
             if found.is_some() { Walk::Stop } else { Walk::Into }
         });
         Some(self.decl(found.unwrap_or(cursor)))
+    }
+
+    /// What the name at a position declares or refers to.
+    pub(crate) fn decl_named_at(&'u self, position: Position<'u>) -> Option<Decl<'u>> {
+        let cursor = self.raw.cursor_at(position)?.referenced()?;
+        Kind::from_raw(cursor.kind()).is_declaration().then(|| self.decl(cursor))
     }
 
     /// The node of a declaration, copied on demand if it lies in a prefix or a system header.

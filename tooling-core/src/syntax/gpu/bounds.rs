@@ -5,10 +5,11 @@ use crate::syntax::sys::{TemplateArgument, Walk};
 use std::iter::Peekable;
 
 const ANNOTATION: &str = "gpu-tidy:bounds ";
+const MAX_MENTIONS: usize = 32;
 const MAX_TEXT: usize = 400;
 
 /// The arguments of a kernel's `__launch_bounds__`, as they are written.
-pub(super) fn written(kernel: Decl<'_>) -> Option<String> {
+fn written(kernel: Decl<'_>) -> Option<String> {
     let mut text = None;
     kernel.cursor().walk(|child, _| {
         text = (child.kind() == clang_sys::CXCursor_AnnotateAttr)
@@ -34,11 +35,22 @@ pub(super) fn max_threads(kernel: Decl<'_>) -> Option<u64> {
             .ok()
             .map(|size| size - 1)
     };
+    // Only plain arithmetic is worth looking names up for.
+    let is_arithmetic = |text: &&str| text.len() <= MAX_TEXT && !text.contains([':', '<', '?', '.']);
     let computed = || {
-        let mut tokens = tokens(Some(&text).filter(|text| text.len() <= MAX_TEXT)?).peekable();
-        sum(&mut tokens, kernel).filter(|_| tokens.next().is_none_or(|next| next == ","))
+        let mut tokens = tokens(Some(first_argument(&text)).filter(is_arithmetic)?).peekable();
+        sum(&mut tokens, kernel).filter(|_| tokens.next().is_none())
     };
     u64::try_from(printed().or_else(computed)?).ok().filter(|threads| *threads > 0)
+}
+
+fn first_argument(arguments: &str) -> &str {
+    let mut depth = 0;
+    let ends = |c: char| {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        c == ',' && depth == 0
+    };
+    arguments.split(ends).next().unwrap_or(arguments)
 }
 
 fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
@@ -65,6 +77,7 @@ fn product<'t>(tokens: &mut Peekable<impl Iterator<Item = &'t str>>, kernel: Dec
     loop {
         let factor = match tokens.next()? {
             "(" => sum(tokens, kernel).filter(|_| tokens.next() == Some(")")),
+            _ if tokens.peek() == Some(&"(") => None,
             word => word.trim_end_matches(['u', 'U', 'l', 'L']).parse().ok().or_else(|| named_value(word, kernel)),
         }?;
         total = if operator == "*" { total.checked_mul(factor) } else { total.checked_div(factor) }?;
@@ -73,7 +86,7 @@ fn product<'t>(tokens: &mut Peekable<impl Iterator<Item = &'t str>>, kernel: Dec
     }
 }
 
-/// A template argument, or a global constant that the kernel's body also uses.
+/// A template argument, or a global constant that the kernel's file names anywhere.
 fn named_value(name: &str, kernel: Decl<'_>) -> Option<i64> {
     let parameters = kernel
         .pattern()
@@ -83,10 +96,31 @@ fn named_value(name: &str, kernel: Decl<'_>) -> Option<i64> {
     match parameters.zip(kernel.cursor().template_arguments()).find(|(parameter, _)| parameter.name() == name) {
         Some((_, TemplateArgument::Integer(value))) => Some(value),
         Some(_) => None,
-        None => kernel
-            .definition()?
-            .descendants()
-            .find(|node| node.variable().is_some_and(|variable| variable.is_global() && variable.name() == name))?
-            .integer(),
+        None => {
+            let key = (kernel.pattern(), name.to_owned());
+            let known = kernel.unit().named_constants.borrow().get(&key).copied();
+            let value = known.unwrap_or_else(|| global_constant(name, key.0));
+            kernel.unit().named_constants.borrow_mut().insert(key, value);
+            value
+        }
     }
+}
+
+/// libclang cannot look a name up, but it says what the text at a place refers to.
+fn global_constant(name: &str, kernel: Decl<'_>) -> Option<i64> {
+    let (unit, place) = (kernel.unit(), kernel.cursor().position().in_file()?);
+    let text = unit.contents(place.file);
+    let mut mentions: Vec<_> = memchr::memmem::find_iter(text, name).collect();
+    mentions.sort_by_key(|offset| offset.abs_diff(place.offset as usize));
+    mentions.into_iter().take(MAX_MENTIONS).find_map(|offset| {
+        let named = unit.decl_named_at(unit.raw.position_at(place.file, offset as u32))?;
+        let is_in_scope = named
+            .scopes()
+            .all(|scope| kernel.scopes().any(|own| own.canonical() == scope.canonical()) || scope.kind() == Kind::Enum);
+        match named.kind() {
+            _ if named.name() != name || !is_in_scope => None,
+            Kind::EnumConstant => named.node().operands().next()?.integer(),
+            _ => named.initializer().filter(|_| named.ty().is_const())?.integer(),
+        }
+    })
 }

@@ -1,6 +1,7 @@
-//! One table of what runtime, library, cooperative-groups and CUB calls mean.
+//! Finding a declared function in the effects table.
 
-use crate::syntax::api::{Allocator, Api, Library, Role};
+use crate::effects::api::{Api, Library, Role};
+use crate::effects::{Arg, Effect, Family, Known, Row, Scope, plain_name};
 use crate::syntax::ast::{Decl, Kind};
 
 /// A prefix counts if a capital letter or `_` follows it.
@@ -17,53 +18,8 @@ const PREFIXES: &[(&str, Library)] = &[
     ("rocrand", Library("rocRAND")), ("rocsolver", Library("rocSOLVER")), ("miopen", Library("MIOpen")),
 ];
 
-/// By name after `cuda`, `cu` or `hip`. A trailing `*` stands for any ending.
-#[rustfmt::skip]
-const RUNTIME: &[(&str, Role)] = &[
-    ("MallocManaged MemAllocManaged", Role::Allocate(Allocator::Managed)),
-    ("MallocHost HostAlloc HostMalloc MemAllocHost* MemHostAlloc", Role::Allocate(Allocator::Pinned)),
-    ("Malloc MallocPitch MallocAsync MallocFromPoolAsync MemAlloc MemAlloc_v2 MemAllocPitch*", Role::Allocate(Allocator::Device)),
-    ("FreeHost HostFree MemFreeHost", Role::Free(Allocator::Pinned)),
-    ("Free FreeAsync MemFree MemFree_v2", Role::Free(Allocator::Device)),
-    ("HostRegister MemHostRegister*", Role::Register),
-    ("Memcpy*", Role::Copy),
-    ("Memset*", Role::Fill),
-    ("LaunchKernel LaunchKernelEx* LaunchKernel_ptsz LaunchCooperativeKernel LaunchCooperativeKernel_ptsz ModuleLaunchKernel", Role::Launch),
-    ("ConfigureCall LaunchDevice", Role::Configure),
-    ("DeviceSynchronize StreamSynchronize* EventSynchronize ThreadSynchronize CtxSynchronize", Role::Synchronize),
-    ("GetLastError PeekAtLastError", Role::QueryError),
-];
-
-#[rustfmt::skip]
-const INTRINSICS: &[(&str, Role)] = &[
-    ("__cudaPushCallConfiguration __hipPushCallConfiguration", Role::Configure),
-    ("__syncthreads* __builtin_amdgcn_s_barrier __barrier", Role::BlockBarrier),
-    ("__syncwarp __shfl_sync __shfl_up_sync __shfl_down_sync __shfl_xor_sync __ballot_sync __any_sync __all_sync __uni_sync
-      __match_* __reduce_* __builtin_amdgcn_wave_barrier", Role::WarpSync),
-    ("__shfl* __ballot __any __all __activemask", Role::Warp),
-    ("atomic* unsafeAtomic* __hip_atomic_* __atomic_* __nv_atomic_*", Role::Atomic),
-    ("__barrier_sync* __nvvm_bar* __pipeline_* __mbarrier_*", Role::OtherSync),
-    ("__trap __builtin_trap __builtin_unreachable __assert_fail __assertfail", Role::Exit),
-];
-
-#[rustfmt::skip]
-const C_LIBRARY: &[(&str, Role)] = &[
-    ("malloc calloc realloc aligned_alloc", Role::Allocate(Allocator::Malloc)),
-    ("free", Role::Free(Allocator::Malloc)),
-    ("exit abort _Exit terminate", Role::Exit),
-];
-
-#[rustfmt::skip]
-const GROUPS: &[(&str, Role)] = &[
-    ("sync wait wait_prior", Role::GroupSync),
-    ("shfl* any all ballot match_* reduce inclusive_scan exclusive_scan", Role::WarpSync),
-    ("memcpy_async barrier_*", Role::OtherSync),
-];
-
-fn role_in(table: &[(&str, Role)], name: &str) -> Option<Role> {
-    let matches = |pattern: &str| pattern.strip_suffix('*').map_or(pattern == name, |prefix| name.starts_with(prefix));
-    table.iter().find(|(patterns, _)| patterns.split_ascii_whitespace().any(matches)).map(|(_, role)| *role)
-}
+/// Namespaces whose code is a library's, even where its headers are not system headers.
+const LIBRARY_NAMESPACES: [&str; 7] = ["std", "cooperative_groups", "cub", "hipcub", "rocprim", "thrust", "nvcuda"];
 
 fn returns_status(function: Decl<'_>) -> bool {
     let result = function.result_type();
@@ -74,73 +30,131 @@ fn returns_status(function: Decl<'_>) -> bool {
     result.is_enum() && is_status(&result.canonical().to_string())
 }
 
-impl Decl<'_> {
+impl<'u> Decl<'u> {
     /// What the table of runtime and library calls says about a function.
     pub fn api(self) -> Option<Api> {
-        *self.api_slot().get_or_init(|| Api::of(self))
+        let Known { library, row } = self.known();
+        let library = library?;
+        Some(Api {
+            library,
+            role: row.map_or(Role::Other, |row| role(row, library)),
+            returns_status: returns_status(self),
+        })
+    }
+
+    /// The function's row of the effects table.
+    #[doc(hidden)]
+    pub fn effect(self) -> Option<&'static Row> {
+        self.known().row
+    }
+
+    /// Whether this belongs to the compiler, the system or a library, whose bodies the analyses do not follow.
+    #[doc(hidden)]
+    pub fn is_library(self) -> bool {
+        *self.library_slot().get_or_init(|| {
+            self.is_system() || self.outermost_namespace().is_some_and(|name| LIBRARY_NAMESPACES.contains(&name))
+        })
+    }
+
+    fn outermost_namespace(self) -> Option<&'u str> {
+        self.scopes().filter(|scope| scope.kind() == Kind::Namespace).last().map(Decl::name)
+    }
+
+    fn known(self) -> Known {
+        *self.known_slot().get_or_init(|| if self.kind().is_function() { look_up(self) } else { Known::default() })
     }
 }
 
-impl Api {
-    fn of(function: Decl<'_>) -> Option<Self> {
-        if !function.kind().is_function() {
-            return None;
+fn look_up(function: Decl<'_>) -> Known {
+    let (name, arity) = (function.name(), function.cursor().argument_count());
+    let owner = function.parent().filter(|parent| !matches!(parent.kind(), Kind::Namespace | Kind::LinkageSpec));
+    let class = owner.map(Decl::name);
+    let in_family = |library, family: Family| Known { library: Some(library), row: family.find(class, name, arity) };
+    match function.outermost_namespace() {
+        Some("cooperative_groups") => in_family(Library::GROUPS, Family::Groups),
+        Some("cub" | "hipcub" | "rocprim") => in_family(Library::CUB, Family::Cub),
+        Some("thrust") => Known { library: Some(Library("Thrust")), row: None },
+        Some("nvcuda") if name.ends_with("_sync") => in_family(Library::WMMA, Family::Wmma),
+        Some("cuda" | "nvcuda") if function.is_system() => {
+            let known = in_family(Library::LIBCU, Family::Libcu);
+            Known { row: known.row.or_else(|| Family::Standard.find(class, name, arity)), ..known }
         }
-        let name = function.name();
-        let api = |library, role| Some(Self { library, role, returns_status: returns_status(function) });
-        let outermost = function.scopes().filter(|scope| scope.kind() == Kind::Namespace).last().map(Decl::name);
-        let class = function
-            .parent()
-            .filter(|parent| !matches!(parent.kind(), Kind::Namespace | Kind::LinkageSpec))
-            .map(Decl::name);
-        match (outermost, class) {
-            (Some("cooperative_groups"), _) => api(Library::GROUPS, role_in(GROUPS, name).unwrap_or(Role::Other)),
-            (Some("cub" | "hipcub" | "rocprim"), _) => {
-                let is_method = function.kind() != Kind::Constructor;
-                let role = match class {
-                    Some(class) if is_method && (class.starts_with("Block") || class.starts_with("block_")) => {
-                        Role::BlockCollective
-                    }
-                    Some(class) if is_method && (class.starts_with("Warp") || class.starts_with("warp_")) => {
-                        Role::WarpSync
-                    }
-                    _ if name == "CTA_SYNC" => Role::BlockBarrier,
-                    _ => Role::Other,
-                };
-                api(Library::CUB, role)
-            }
-            (Some("thrust"), _) => api(Library("Thrust"), Role::Other),
-            (Some("nvcuda"), _) if name.ends_with("_sync") => api(Library::WMMA, Role::WarpSync),
-            (Some("cuda" | "nvcuda"), _) if function.is_system() => {
-                let synchronizes = ["wait", "arrive", "memcpy_async", "commit", "acquire", "release"]
-                    .iter()
-                    .any(|word| name.contains(word));
-                api(Library("libcu++"), if synchronizes { Role::OtherSync } else { Role::Other })
-            }
-            (Some("std"), None) => api(Library::C, role_in(C_LIBRARY, name)?),
-            (None, None) => {
-                let prefixed = |(prefix, library): &(&str, Library)| {
-                    Some((
-                        name.strip_prefix(prefix)
-                            .filter(|rest| rest.starts_with(|c: char| c.is_ascii_uppercase() || c == '_'))?,
-                        *library,
-                    ))
-                };
-                // A library's headers need not be system headers, but its functions are defined elsewhere.
-                let is_library =
-                    || function.is_system() || function.cursor().definition().is_none() && returns_status(function);
-                if let Some((rest, library)) = PREFIXES.iter().find_map(prefixed).filter(|_| is_library()) {
-                    let is_runtime = matches!(library, Library::CUDA | Library::DRIVER | Library::HIP);
-                    return api(library, role_in(RUNTIME, rest).filter(|_| is_runtime).unwrap_or(Role::Other));
-                }
-                // clang declares `__syncthreads` and other built-ins where they are first used.
-                let is_builtin = || function.is_system() || name.starts_with("__");
-                match role_in(INTRINSICS, name).filter(|_| is_builtin()) {
-                    Some(role) => api(Library::INTRINSIC, role),
-                    None => api(Library::C, role_in(C_LIBRARY, name).filter(|_| function.canonical().is_system())?),
-                }
-            }
+        Some("std") => standard(class, name, arity),
+        None if class.is_none() => look_up_global(function),
+        None if function.is_system() => standard(class, name, arity),
+        _ => Known::default(),
+    }
+}
+
+/// Arithmetic and other helpers have a row, but count as no library's API.
+fn standard(class: Option<&str>, name: &str, arity: usize) -> Known {
+    let row = Family::Standard.find(class, name, arity);
+    let library = match row.map(|row| row.effect) {
+        Some(Effect::Exit) if name.starts_with("__") => Some(Library::INTRINSIC),
+        Some(Effect::Allocate(_) | Effect::Free(_) | Effect::Exit) => Some(Library::C),
+        _ => None,
+    };
+    Known { library, row }
+}
+
+fn look_up_global(function: Decl<'_>) -> Known {
+    let (name, arity) = (function.name(), function.cursor().argument_count());
+    let after_prefix = |(prefix, library): &(&str, Library)| {
+        let rest = name.strip_prefix(prefix)?;
+        rest.starts_with(|c: char| c.is_ascii_uppercase() || c == '_').then_some((plain_name(rest), *library))
+    };
+    // A library's headers need not be system headers, but its functions are defined elsewhere.
+    if let Some((rest, library)) = PREFIXES.iter().find_map(after_prefix)
+        && (function.is_system() || function.cursor().definition().is_none() && returns_status(function))
+    {
+        let [runtime, driver] = [Family::Runtime, Family::Driver].map(|family| family.find(None, rest, arity));
+        let row = match library {
+            Library::CUDA => runtime,
+            Library::DRIVER => driver,
+            // HIP has both interfaces under one prefix.
+            Library::HIP => runtime.filter(|row| !row.names.ends_with('*')).or(driver).or(runtime),
             _ => None,
+        };
+        return Known { library: Some(library), row };
+    }
+    // clang declares `__syncthreads` and other built-ins where they are first used.
+    if (function.is_system() || name.starts_with("__"))
+        && let Some(row) = Family::Intrinsic.find(None, name, arity)
+    {
+        let is_api = role(row, Library::INTRINSIC) != Role::Other;
+        return Known { library: is_api.then_some(Library::INTRINSIC), row: Some(row) };
+    }
+    if function.canonical().is_system() { standard(None, name, arity) } else { Known::default() }
+}
+
+/// The coarse role that the public [`Api`] gives a row.
+fn role(row: &Row, library: Library) -> Role {
+    match row.effect {
+        Effect::Allocate(allocator) => Role::Allocate(allocator),
+        Effect::Free(allocator) => Role::Free(allocator),
+        Effect::Register => Role::Register,
+        Effect::Copy => Role::Copy,
+        Effect::Fill => Role::Fill,
+        Effect::Launch => Role::Launch,
+        Effect::Configure => Role::Configure,
+        Effect::Synchronize => Role::Synchronize,
+        Effect::QueryError => Role::QueryError,
+        Effect::Barrier(Scope::Group) | Effect::WaitForGroupCopies => Role::GroupSync,
+        Effect::Barrier(Scope::Warp) | Effect::Collective { scope: Scope::Warp, .. } | Effect::MatrixTransfer => {
+            Role::WarpSync
         }
+        Effect::Barrier(_) | Effect::BarrierVote(_) => Role::BlockBarrier,
+        Effect::Exchange(_) if library == Library::GROUPS || row.position(Arg::Mask).is_some() => Role::WarpSync,
+        Effect::Exchange(_) => Role::Warp,
+        Effect::Atomic | Effect::AtomicLoad | Effect::AtomicStore => Role::Atomic,
+        Effect::Collective { .. } => Role::BlockCollective,
+        Effect::PartialBarrier
+        | Effect::AsyncCopy
+        | Effect::CommitCopies
+        | Effect::WaitForCopies
+        | Effect::WaitForStage => Role::OtherSync,
+        Effect::Fence if library != Library::INTRINSIC => Role::OtherSync,
+        Effect::Exit => Role::Exit,
+        _ => Role::Other,
     }
 }

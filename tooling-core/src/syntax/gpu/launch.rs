@@ -38,10 +38,6 @@ impl<'u> Kernel<'u> {
     pub fn max_threads(self) -> Option<u64> {
         super::bounds::max_threads(self.0)
     }
-
-    pub(crate) fn has_launch_bounds(self) -> bool {
-        super::bounds::written(self.0).is_some()
-    }
 }
 
 /// A grid or block size.

@@ -70,6 +70,19 @@ impl<'tu> Cursor<'tu> {
         is_inline_namespace clang_Cursor_isInlineNamespace,
         is_variadic clang_Cursor_isVariadic,
         is_scoped_enum clang_EnumDecl_isScoped,
+        is_bit_field clang_Cursor_isBitField,
+        is_anonymous_record clang_Cursor_isAnonymousRecordDecl,
+        is_copy_constructor clang_CXXConstructor_isCopyConstructor,
+        is_move_constructor clang_CXXConstructor_isMoveConstructor,
+        is_copy_assignment clang_CXXMethod_isCopyAssignmentOperator,
+        is_move_assignment clang_CXXMethod_isMoveAssignmentOperator,
+    }
+
+    pub(crate) fn copies_or_moves(self) -> bool {
+        self.is_copy_constructor()
+            || self.is_move_constructor()
+            || self.is_copy_assignment()
+            || self.is_move_assignment()
     }
 
     pub(crate) fn kind(self) -> i32 {

@@ -3,6 +3,7 @@
 use super::Cursor;
 use super::library::string;
 use clang_sys::*;
+use std::collections::BTreeMap;
 use std::ffi::{CString, c_uint};
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
@@ -58,16 +59,20 @@ fn c_string(text: impl AsRef<std::ffi::OsStr>) -> Option<CString> {
 
 impl TranslationUnit {
     /// Parses the file among `arguments`. `overlay` replaces the contents of files.
-    pub(crate) fn parse(arguments: &[String], overlay: &[(PathBuf, Vec<u8>)], options: ParseOptions) -> Option<Self> {
+    pub(crate) fn parse(
+        arguments: &[String],
+        overlay: &BTreeMap<PathBuf, Vec<u8>>,
+        options: ParseOptions,
+    ) -> Option<Self> {
         let words = arguments.iter().map(c_string).collect::<Option<Vec<_>>>()?;
         let pointers: Vec<_> = words.iter().map(|word| word.as_ptr()).collect();
-        let names = overlay.iter().map(|(path, _)| c_string(path)).collect::<Option<Vec<_>>>()?;
-        let unsaved = |(name, (_, bytes)): (&CString, &(PathBuf, Vec<u8>))| CXUnsavedFile {
+        let names = overlay.keys().map(c_string).collect::<Option<Vec<_>>>()?;
+        let unsaved = |(name, bytes): (&CString, &Vec<u8>)| CXUnsavedFile {
             Filename: name.as_ptr(),
             Contents: bytes.as_ptr().cast(),
             Length: bytes.len() as _,
         };
-        let mut unsaved: Vec<_> = names.iter().zip(overlay).map(unsaved).collect();
+        let mut unsaved: Vec<_> = names.iter().zip(overlay.values()).map(unsaved).collect();
         // Without the first, one missing include stops instantiation; without the second, lambdas lack their sides.
         let mut flags = CXTranslationUnit_KeepGoing | CXTranslationUnit_VisitImplicitAttributes;
         if options.prefix {
@@ -141,7 +146,11 @@ impl TranslationUnit {
     /// By the file's end, since `#pragma clang system_header` applies from where it stands.
     pub(crate) fn is_system_header<'tu>(&'tu self, file: File<'tu>) -> bool {
         let end = self.contents(file).len().saturating_sub(1) as c_uint;
-        Position(clang!(clang_getLocationForOffset(self.raw, file.0, end)), PhantomData).is_in_system_header()
+        self.position_at(file, end).is_in_system_header()
+    }
+
+    pub(crate) fn position_at<'tu>(&'tu self, file: File<'tu>, offset: u32) -> Position<'tu> {
+        Position(clang!(clang_getLocationForOffset(self.raw, file.0, offset)), PhantomData)
     }
 
     pub(crate) fn skipped_ranges(&self) -> Vec<(Position<'_>, Position<'_>)> {

@@ -1,0 +1,35 @@
+use crate::support::witness::{explain, faults, place, report};
+use tooling_core::analysis::model::{KernelModel, Misuse};
+use tooling_core::{Check, Class, Context, Meta};
+
+pub(crate) struct Collective;
+
+impl Check for Collective {
+    fn meta(&self) -> Meta {
+        Meta::new("gpu-collective", include_str!("collective.md")).class(Class::WrongResult).on_kernels()
+    }
+
+    fn visit_kernel(&self, kernel: &KernelModel<'_, '_>, cx: &mut Context<'_>) {
+        for fault in faults(kernel.collective_faults(), kernel, cx) {
+            let (message, thread) = match fault.misuse {
+                Misuse::ResultInOtherThread { thread, .. } => (
+                    "this uses the result of a reduction in a thread that does not have it; only the first thread does"
+                        .to_owned(),
+                    Some(thread),
+                ),
+                Misuse::BlockSize { built_for, launched } => {
+                    (format!("this collective is built for {built_for} threads, but the block has {launched}"), None)
+                }
+                Misuse::CallerOutsideMask { thread } => (
+                    "a lane that the mask does not name makes this warp operation, which is undefined".to_owned(),
+                    Some(thread),
+                ),
+            };
+            let finding = report(kernel.program, fault.site, message, cx);
+            if let Misuse::ResultInOtherThread { collective, .. } = fault.misuse {
+                finding.note(place(kernel.program, collective), "the reduction is here");
+            }
+            explain(finding, kernel, &fault.witness, thread);
+        }
+    }
+}

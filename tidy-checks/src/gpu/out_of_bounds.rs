@@ -1,0 +1,71 @@
+use crate::support::witness::{attach, explain, faults, inputs, place, report};
+use tooling_core::analysis::model::{HostModel, KernelModel, Limit, ObjectKind, StrayAccess};
+use tooling_core::{Check, Class, Context, Meta};
+
+pub(crate) struct OutOfBounds;
+
+fn message(fault: &StrayAccess<'_>) -> String {
+    let StrayAccess { name, index, length, .. } = fault;
+    let verb = if fault.is_write { "writes" } else { "reads" };
+    let end = match fault.limit {
+        Limit::Items { axis } => {
+            let axis = ["x", "y", "z"][axis];
+            return format!(
+                "{verb} '{name}' for item {index}, past the {length} items that the grid's {axis} size was rounded up from"
+            );
+        }
+        _ if *index < 0 => "before the start of its memory".to_owned(),
+        Limit::Object(ObjectKind::DynamicShared(_)) => {
+            format!("past the {length} elements that the launch's shared bytes hold")
+        }
+        Limit::Object(kind) if kind.variable().is_none() => format!("past the {length} elements allocated"),
+        _ => format!("past its {length} elements"),
+    };
+    format!("{verb} {name}[{index}], {end}")
+}
+
+impl Check for OutOfBounds {
+    fn meta(&self) -> Meta {
+        Meta::new("gpu-out-of-bounds", include_str!("out_of_bounds.md")).class(Class::WrongResult).on_kernels()
+    }
+
+    fn visit_kernel(&self, kernel: &KernelModel<'_, '_>, cx: &mut Context<'_>) {
+        let faults = faults(kernel.out_of_bounds(), kernel, cx);
+        let axis_of = |fault: &StrayAccess<'_>| if let Limit::Items { axis } = fault.limit { Some(axis) } else { None };
+        for (index, fault) in faults.iter().enumerate() {
+            // One missing guard is one finding, however many accesses follow it.
+            let has_same_guard = |other: &StrayAccess<'_>| axis_of(fault).is_some() && axis_of(other) == axis_of(fault);
+            if faults[..index].iter().any(has_same_guard) {
+                continue;
+            }
+            let finding = report(kernel.program, fault.site, message(fault), cx);
+            for other in faults[index + 1..].iter().filter(|other| has_same_guard(other)) {
+                finding.note(place(kernel.program, other.site), "the same thread gets here too");
+            }
+            explain(finding, kernel, &fault.witness, Some(fault.thread));
+            if let Limit::Object(kind) = fault.limit
+                && let Some(node) = kind.node()
+            {
+                finding
+                    .note(node, if kind.variable().is_some() { "it is declared here" } else { "it is allocated here" });
+            }
+        }
+    }
+
+    fn visit_host(&self, host: &HostModel<'_, '_>, cx: &mut Context<'_>) {
+        for fault in host.copy_overruns() {
+            let verb = if fault.is_write { "writes" } else { "reads" };
+            let message = format!(
+                "{}this {verb} {} bytes, but '{}' has room for {}",
+                inputs(&fault.witness),
+                fault.bytes,
+                fault.pointer.uncast().text(),
+                fault.room
+            );
+            let finding = attach(report(host.program, fault.site, message, cx), &fault.witness);
+            if let Some(node) = fault.object.node() {
+                finding.note(node, "the memory is from here");
+            }
+        }
+    }
+}

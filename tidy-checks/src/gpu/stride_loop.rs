@@ -1,0 +1,48 @@
+use crate::support::witness::{explain, faults, thread_name};
+use tooling_core::analysis::model::{KernelModel, StrideMistake};
+use tooling_core::ast::{Kind, Node};
+use tooling_core::{Check, Class, Context, Fix, Meta};
+
+pub(crate) struct StrideLoop;
+
+/// Replaces a plain `return` that lies directly in the loop.
+fn as_continue(statement: Node<'_>, the_loop: Node<'_>) -> Option<Fix> {
+    let is_loop = |node: &Node<'_>| matches!(node.kind(), Kind::For | Kind::While | Kind::Do | Kind::RangeFor);
+    // In a `while`, `continue` would skip the step.
+    let is_in_own_loop =
+        the_loop.kind() == Kind::For && statement.ancestors().find(is_loop)?.location() == the_loop.location();
+    let span = statement.span().filter(|_| is_in_own_loop && statement.source() == Some("return"))?;
+    Some(Fix::needs_review([span.replace("continue")]))
+}
+
+impl Check for StrideLoop {
+    fn meta(&self) -> Meta {
+        Meta::new("gpu-stride-loop", include_str!("stride_loop.md")).class(Class::WrongResult).on_kernels()
+    }
+
+    fn visit_kernel(&self, kernel: &KernelModel<'_, '_>, cx: &mut Context<'_>) {
+        for fault in faults(kernel.stride_faults(), kernel, cx) {
+            let message = match fault.mistake {
+                StrideMistake::MovingPointer => format!(
+                    "'{}' is moved by each item's offset, so it is wrong from a thread's second item on",
+                    fault.node.text()
+                ),
+                StrideMistake::EarlyReturn => {
+                    "this return for one item also skips the thread's later items; use continue".to_owned()
+                }
+                StrideMistake::ShortStep { item, first, second } => format!(
+                    "the step is too short: {} and {} both do item {item}",
+                    thread_name(first),
+                    thread_name(second)
+                ),
+            };
+            let finding = cx.report(fault.node, message);
+            if fault.node != fault.the_loop {
+                finding
+                    .note(fault.the_loop, "this loop gives a thread several items")
+                    .fix(as_continue(fault.node, fault.the_loop));
+            }
+            explain(finding, kernel, &fault.witness, None);
+        }
+    }
+}

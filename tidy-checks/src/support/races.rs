@@ -1,0 +1,57 @@
+//! Reporting a race, in shared or in global memory.
+
+use super::witness::{explain, faults, note_calls, thread_name, trail};
+use tooling_core::Context;
+use tooling_core::analysis::model::{AccessKind, DataRace, KernelModel, Memory, Party};
+
+fn noun(party: &Party<'_>) -> &'static str {
+    match party.kind {
+        AccessKind::Read => "read",
+        AccessKind::Atomic => "atomic update",
+        AccessKind::Collective => "collective's use",
+        _ => "write",
+    }
+}
+
+fn message(race: &DataRace<'_>, memory: Memory) -> String {
+    let name = format!("{}'{}'", if memory == Memory::Shared { "shared " } else { "" }, race.name);
+    if race.is_update {
+        let who = if race.is_by_data {
+            "threads whose data picks the same element"
+        } else {
+            "threads that have the same element"
+        };
+        return format!("{who} of {name} race on this update; use atomicAdd");
+    }
+    let when = if race.is_across_iterations { " in the iteration before" } else { "" };
+    let cure = if race.first.thread.block != race.second.thread.block {
+        "they are in different blocks, which no barrier of a block orders"
+    } else if race.is_within_warp {
+        "no __syncwarp() or barrier lies between them"
+    } else {
+        "no barrier lies between them"
+    };
+    format!("this {} of {name} races with another thread's {}{when}; {cure}", noun(&race.second), noun(&race.first))
+}
+
+pub(crate) fn report_races(kernel: &KernelModel<'_, '_>, memory: Memory, cx: &mut Context<'_>) {
+    for race in faults(kernel.races(memory), kernel, cx) {
+        // The barrier is missing from the innermost function that holds both accesses.
+        let [first, second] = [&race.first, &race.second].map(|party| trail(kernel.program, party.site));
+        let common_calls =
+            first.iter().zip(&second).take_while(|(a, b)| a == b).count().min(first.len().min(second.len()) - 1);
+        let finding = cx.report(second[common_calls], message(&race, memory));
+        let element = race.element.map(|element| format!(" of element {element}")).unwrap_or_default();
+        for (order, party, nodes) in [("earlier", &race.first, &first), ("later", &race.second, &second)] {
+            finding.note(
+                nodes[nodes.len() - 1],
+                format!("the {order} {}{element}, by {}", noun(party), thread_name(party.thread)),
+            );
+            if order == "earlier" && nodes.len() > common_calls + 1 {
+                finding.note(nodes[common_calls], "which this call makes");
+            }
+        }
+        note_calls(finding, &second[..common_calls]);
+        explain(finding, kernel, &race.witness, None);
+    }
+}

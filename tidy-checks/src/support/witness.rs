@@ -1,0 +1,137 @@
+//! Turning a question's answer into findings, with notes that walk from the launch to the fault.
+
+use tooling_core::analysis::model::{Answer, KernelModel, Program, Site, Thread, Witness};
+use tooling_core::ast::{Decl, Node};
+use tooling_core::{Context, Finding};
+
+/// The most calls on the way to a fault that get a note each.
+const MAX_CALL_NOTES: usize = 4;
+pub(crate) const AXES: [&str; 3] = ["x", "y", "z"];
+
+/// The faults that a question found. A kernel for which it has no proof either is listed in the report.
+pub(crate) fn faults<T>(answer: Answer<T>, kernel: &KernelModel<'_, '_>, cx: &mut Context<'_>) -> Vec<T> {
+    match answer {
+        Answer::Found(faults) => return faults,
+        Answer::Clean => {}
+        Answer::Unknown(reason) => cx.leave_unknown(kernel.kernel, &reason),
+    }
+    Vec::new()
+}
+
+/// The nodes of a site and of the calls that lead to it, outermost first, as far as they are the user's code.
+pub(crate) fn trail<'u>(program: &Program<'u>, site: Site<'u>) -> Vec<Node<'u>> {
+    let steps = program.trail(site).into_iter().enumerate();
+    steps
+        .take_while(|(depth, step)| *depth == 0 || !program.frame(step.frame).function.is_library())
+        .map(|(_, step)| step.node)
+        .collect()
+}
+
+/// Where the user's code has a site.
+pub(crate) fn place<'u>(program: &Program<'u>, site: Site<'u>) -> Node<'u> {
+    trail(program, site).pop().unwrap_or(site.node)
+}
+
+/// Where a launch is decided: above the wrappers that are handed its kernel or its sizes.
+pub(crate) fn launch_place<'u>(program: &Program<'u>, mut site: Site<'u>) -> Node<'u> {
+    let is_setting = |parameter: Decl<'u>| {
+        let ty = parameter.ty().canonical().to_string();
+        ty.contains("dim3") || ty.contains("(*") || ty.contains("(&") || ty.contains("LaunchConfig")
+    };
+    while let frame = program.frame(site.frame)
+        && let Some(call) = frame.call
+        && (frame.function.is_library() || frame.function.parameters().any(is_setting))
+    {
+        site = call;
+    }
+    site.node
+}
+
+/// Reports at a site, with a note at each call that leads there.
+pub(crate) fn report<'c, 'u>(
+    program: &Program<'u>,
+    site: Site<'u>,
+    message: String,
+    cx: &'c mut Context<'_>,
+) -> &'c mut Finding {
+    let mut calls = trail(program, site);
+    let finding = cx.report(calls.pop().unwrap_or(site.node), message);
+    note_calls(finding, &calls);
+    finding
+}
+
+/// Reports where a launch is decided, with a note in the wrapper that makes it, if there is one.
+pub(crate) fn report_launch<'c, 'u>(
+    program: &Program<'u>,
+    site: Site<'u>,
+    message: String,
+    cx: &'c mut Context<'_>,
+) -> &'c mut Finding {
+    let (decided, made) = (launch_place(program, site), place(program, site));
+    let finding = cx.report(decided, message);
+    if decided != made {
+        finding.note(made, "the kernel is launched here");
+    }
+    finding
+}
+
+pub(crate) fn note_calls(finding: &mut Finding, calls: &[Node<'_>]) {
+    for call in calls.iter().rev().take(MAX_CALL_NOTES) {
+        finding.note(*call, "reached through this call");
+    }
+}
+
+/// `7`, or `(7, 2)` where the later axes matter.
+fn vector(values: [i64; 3], usual: i64) -> String {
+    match values {
+        [x, y, z] if y == usual && z == usual => x.to_string(),
+        [x, y, z] if z == usual => format!("({x}, {y})"),
+        [x, y, z] => format!("({x}, {y}, {z})"),
+    }
+}
+
+pub(crate) fn thread_name(thread: Thread) -> String {
+    format!("thread {} of block {}", vector(thread.index, 0), vector(thread.block, 0))
+}
+
+/// `with n = 257 and m = 2 `, or nothing.
+pub(crate) fn inputs(witness: &Witness<'_>) -> String {
+    let mut values: Vec<_> = witness.values.iter().map(|(name, value)| format!("{name} = {value}")).collect();
+    match values.pop() {
+        None => String::new(),
+        Some(last) if values.is_empty() => format!("with {last} "),
+        Some(last) => format!("with {} and {last} ", values.join(", ")),
+    }
+}
+
+/// Gives a finding the confidence and the values of a witness.
+pub(crate) fn attach<'f>(finding: &'f mut Finding, witness: &Witness<'_>) -> &'f mut Finding {
+    finding.confidence = witness.confidence;
+    finding.witness.extend(witness.values.iter().cloned());
+    finding
+}
+
+/// As [`attach`], with a note on the launch and on the thread that makes the fault.
+pub(crate) fn explain<'u>(
+    finding: &mut Finding,
+    kernel: &KernelModel<'_, 'u>,
+    witness: &Witness<'u>,
+    thread: Option<Thread>,
+) {
+    attach(finding, witness);
+    let Some((grid, block)) = witness.extents else { return };
+    let indices = thread.into_iter().flat_map(|thread| [("threadIdx", thread.index), ("blockIdx", thread.block)]);
+    for (name, values) in [("gridDim", grid), ("blockDim", block)].into_iter().chain(indices) {
+        finding.witness.extend(AXES.iter().zip(values).map(|(axis, value)| (format!("{name}.{axis}"), value)));
+    }
+    let shape = format!("<<<{}, {}>>>", vector(grid, 1), vector(block, 1));
+    let arrival = thread.map(|thread| format!("; {} gets there", thread_name(thread))).unwrap_or_default();
+    match witness.launch {
+        Some(site) => finding
+            .note(launch_place(kernel.program, site), format!("{}this launch is {shape}{arrival}", inputs(witness))),
+        None => finding.note(
+            kernel.kernel,
+            format!("no launch was seen, so {}the shape {shape} is assumed{arrival}", inputs(witness)),
+        ),
+    };
+}

@@ -1,0 +1,245 @@
+//! The effects of calls in device code: barriers, exchanges, atomics, copies and collectives.
+
+use super::Builder;
+use super::calls::Invocation;
+use crate::analysis::program::{Access, AccessKind, Action, Batches, Collective, LaneExchange, Reach, Term};
+use crate::effects::{Arg, Effect, Exchange, Row, Scope};
+use crate::ir::{BinaryOp, Sort};
+use crate::syntax::ast::{Node, Type};
+
+/// A collective whose scratch memory is no larger exchanges nothing, and so has no barrier.
+const EMPTY_STORAGE_BYTES: i64 = 4;
+/// Every matrix fragment has at least this many rows, of at least this many bytes.
+const MATRIX_ROWS: i64 = 8;
+const MATRIX_ROW_BYTES: u64 = 16;
+
+/// The integers among the template arguments of a class, as clang spells them.
+pub(super) fn template_numbers(ty: Type<'_>) -> Vec<i64> {
+    let spelling = ty.canonical().to_string();
+    let arguments = spelling.split_once('<').map_or("", |(_, rest)| rest);
+    let mut depth = 0;
+    let at_top = |c: char| {
+        depth += i32::from(c == '<') - i32::from(c == '>');
+        c == ',' && depth == 0 || depth < 0
+    };
+    arguments.split(at_top).filter_map(|argument| argument.trim().trim_end_matches(['U', 'L']).parse().ok()).collect()
+}
+
+impl<'u> Builder<'_, 'u> {
+    pub(super) fn warp(&self) -> Reach {
+        Reach::Tile(self.program.unit.limits().warp_size as u32)
+    }
+
+    pub(super) fn barrier(&mut self, reach: Reach, mask: Option<Term>, node: Node<'u>) {
+        if reach == Reach::Partial {
+            // Such a barrier may also be what asynchronous copies report to.
+            self.record(Action::WaitForCopies(Batches::All), node);
+        }
+        self.record(Action::Barrier { reach, mask }, node);
+    }
+
+    pub(super) fn reach_of(&self, scope: Scope) -> Reach {
+        match scope {
+            Scope::Thread => Reach::Tile(1),
+            Scope::Warp => self.warp(),
+            Scope::Block => Reach::Block,
+            Scope::Cluster | Scope::Grid => Reach::Grid,
+            Scope::Group => Reach::Partial,
+        }
+    }
+
+    pub(super) fn device_effect(&mut self, row: &'static Row, call: &Invocation<'u>) -> Option<Term> {
+        let node = call.node;
+        match row.effect {
+            Effect::Barrier(Scope::Group) => {
+                let reach = self.group(row, call).reach(self.warp());
+                self.barrier(reach, None, node);
+            }
+            Effect::Barrier(scope) => self.barrier(self.reach_of(scope), call.role(row, Arg::Mask), node),
+            Effect::BarrierVote(kind) => {
+                self.barrier(Reach::Block, None, node);
+                let exchange =
+                    LaneExchange { kind, value: *call.arguments.first()?, lane: Term::FALSE, width: None, mask: None };
+                return Some(self.outcome(Action::Exchange(exchange), call.sort, node));
+            }
+            Effect::PartialBarrier if self.is_for_one_thread(call) => {}
+            Effect::PartialBarrier => self.barrier(Reach::Partial, None, node),
+            Effect::Fence => {}
+            Effect::Exchange(kind) => return self.exchange(kind, row, call),
+            Effect::Atomic | Effect::AtomicLoad | Effect::AtomicStore => return self.atomic(row, call),
+            Effect::Transfer => return self.transfer(row, call),
+            Effect::MatrixTransfer => self.matrix_transfer(row, call),
+            Effect::AsyncCopy => self.async_copy(row, call)?,
+            Effect::CommitCopies => _ = self.record(Action::CommitCopies, node),
+            Effect::WaitForCopies => {
+                let batches = self.batches(call.role(row, Arg::Count));
+                self.record(Action::WaitForCopies(batches), node);
+            }
+            Effect::WaitForStage => {
+                self.record(Action::WaitForCopies(Batches::Oldest), node);
+                if !self.is_for_one_thread(call) {
+                    self.record(Action::Barrier { reach: Reach::Partial, mask: None }, node);
+                }
+            }
+            Effect::WaitForGroupCopies => {
+                let reach = self.group(row, call).reach(self.warp());
+                // `wait_prior` leaves the latest copies running, so which are done is not followed.
+                let leaves_some = call.callee.is_some_and(|callee| callee.name() != "wait");
+                self.record(Action::WaitForCopies(if leaves_some { Batches::Oldest } else { Batches::All }), node);
+                self.barrier(reach, None, node);
+            }
+            Effect::MakeGroup(_) | Effect::MakeTile | Effect::Query(_) => return self.group_effect(row, call),
+            Effect::LaneId => {
+                let lane = self.lane_id(node);
+                return Some(self.program.terms.convert(lane, call.sort));
+            }
+            Effect::Collective { scope, only_first_has_result } => {
+                return self.collective(scope, only_first_has_result, call);
+            }
+            _ => return None,
+        }
+        // A wait that returns whether it is over is taken to succeed.
+        Some(if call.sort == Sort::BOOL { Term::TRUE } else { self.unknown(call.sort, node) })
+    }
+
+    pub(super) fn batches(&self, count: Option<Term>) -> Batches {
+        let count = count.and_then(|count| self.program.terms.value(count));
+        count.map_or(Batches::All, |count| Batches::AllButLast(count as usize))
+    }
+
+    /// Whether the pipeline that a call is about belongs to one thread.
+    fn is_for_one_thread(&self, call: &Invocation<'u>) -> bool {
+        let pipeline = call.object_type().or_else(|| Some(call.argument_node(0)?.ty()));
+        pipeline.is_some_and(|ty| ty.canonical().to_string().contains("thread_scope_thread"))
+    }
+
+    fn exchange(&mut self, kind: Exchange, row: &'static Row, call: &Invocation<'u>) -> Option<Term> {
+        let mut value_of = |role| row.position(role).and_then(|index| self.argument_value(call, index));
+        let [value, lane, width, mask] = [Arg::Value, Arg::Lane, Arg::Width, Arg::Mask].map(&mut value_of);
+        let is_groups = call.this.is_some() || row.position(Arg::Group).is_some();
+        let reach = if is_groups { self.group(row, call).reach(self.warp()) } else { self.warp() };
+        let width = match reach {
+            Reach::Tile(threads) => Some(width.unwrap_or_else(|| self.number(threads.into()))),
+            _ => None,
+        };
+        let exchange =
+            LaneExchange { kind, value: value.unwrap_or(Term::TRUE), lane: lane.unwrap_or(Term::FALSE), width, mask };
+        Some(self.outcome(Action::Exchange(exchange), call.sort, call.node))
+    }
+
+    fn atomic(&mut self, row: &'static Row, call: &Invocation<'u>) -> Option<Term> {
+        let (address, bytes) = match call.this {
+            // A local object is an `atomic_ref`; any other is the memory itself.
+            Some(this) => match (self.peek(this, 1, Sort::Pointer), self.offset(this, 1)) {
+                (Some(address), second) => (
+                    address,
+                    self.peek(second, 1, Sort::LONG).and_then(|bytes| self.program.terms.value(bytes))? as u64,
+                ),
+                (None, _) => (this, call.object_type()?.size()?),
+            },
+            None => (call.role(row, Arg::Target)?, call.pointee_bytes(0)?),
+        };
+        let value = row.position(Arg::Value).and_then(|index| self.argument_value(call, index));
+        let access = Access {
+            value,
+            replaces: row.effect == Effect::AtomicStore,
+            ..self.access(address, bytes, AccessKind::Atomic)
+        };
+        let old = self.outcome(Action::Access(access), self.program.unit.layouts().of(call.node.ty()).sort, call.node);
+        Some(self.result(call, old))
+    }
+
+    fn transfer(&mut self, row: &'static Row, call: &Invocation<'u>) -> Option<Term> {
+        let bytes = call.pointee_bytes(0)?;
+        if let Some(source) = call.role(row, Arg::Source) {
+            return Some(self.load(source, bytes, call.sort, false, call.node));
+        }
+        self.store_value(call.role(row, Arg::Target)?, bytes, call.role(row, Arg::Value)?, call.node);
+        Some(Term::UNSET)
+    }
+
+    /// The lanes are taken to reach the start of the matrix's first rows, which every shape has.
+    fn matrix_transfer(&mut self, row: &'static Row, call: &Invocation<'u>) {
+        let (source, target) = (row.position(Arg::Source), row.position(Arg::Target));
+        if let (Some(index), Some(&pitch)) = (source.or(target), call.arguments.get(2)) {
+            let (lane, rows) = (self.lane_id(call.node), self.number(MATRIX_ROWS));
+            let element = self.number(call.pointee_bytes(index).unwrap_or(1) as i64);
+            let terms = &mut self.program.terms;
+            let [lane, pitch] = [lane, pitch].map(|term| terms.convert(term, Sort::LONG));
+            let (line, pitch) = (terms.binary(BinaryOp::Rem, lane, rows), terms.binary(BinaryOp::Mul, pitch, element));
+            let bytes = terms.binary(BinaryOp::Mul, line, pitch);
+            let address = terms.binary(BinaryOp::Offset, call.arguments[index], bytes);
+            let is_first_eight = terms.binary(BinaryOp::Less, lane, rows);
+            self.warp_access(
+                address,
+                is_first_eight,
+                if source.is_some() { AccessKind::Read } else { AccessKind::Write },
+                call.node,
+            );
+        }
+        self.writable(call).into_iter().for_each(|(address, bytes)| self.clobber(address, bytes, None, call.node));
+    }
+
+    /// An access of a matrix's row by the lanes for which a condition holds. The warp waits before and after it.
+    pub(super) fn warp_access(&mut self, address: Term, condition: Term, kind: AccessKind, node: Node<'u>) {
+        self.barrier(self.warp(), None, node);
+        let access = self.access(address, MATRIX_ROW_BYTES, kind);
+        self.under(condition, |builder| builder.record(Action::Access(access), node));
+        self.barrier(self.warp(), None, node);
+    }
+
+    fn async_copy(&mut self, row: &'static Row, call: &Invocation<'u>) -> Option<()> {
+        let target = call.role(row, Arg::Target)?;
+        let size = row.position(Arg::Bytes).and_then(|index| self.argument_value(call, index));
+        let Some(size) = size else {
+            self.record(Action::Escape(target), call.node);
+            return Some(());
+        };
+        // `aligned_size_t` is a record that holds the size.
+        let bytes = self.program.terms.convert(size, Sort::SIZE);
+        let is_own = match row.position(Arg::Group) {
+            Some(_) => self.is_first_of_group(row, call),
+            None => Term::TRUE,
+        };
+        let access = Access { bytes, is_async: true, ..self.access(target, 0, AccessKind::Write) };
+        self.under(is_own, |builder| builder.record(Action::Access(access), call.node));
+        if call.arguments.len() == row.position(Arg::Bytes)? + 1 && row.position(Arg::Group).is_some() {
+            self.record(Action::CommitCopies, call.node);
+        }
+        Some(())
+    }
+
+    fn collective(&mut self, scope: Scope, only_first_has_result: bool, call: &Invocation<'u>) -> Option<Term> {
+        let this = call.this?;
+        let second = self.offset(this, 1);
+        let bytes = self.peek(second, 1, Sort::LONG).and_then(|bytes| self.program.terms.value(bytes));
+        let storage = self.peek(this, 1, Sort::Pointer).filter(|_| bytes > Some(EMPTY_STORAGE_BYTES));
+        let class = call.callee?.parent()?;
+        let numbers = template_numbers(class.ty());
+        // The first number is the x size. A `BlockReduce` or a `BlockScan` has no others but the y and z sizes.
+        let has_only_sizes = matches!(class.name(), "BlockReduce" | "BlockScan");
+        let threads = match scope {
+            Scope::Block if has_only_sizes => Some(numbers.iter().take(3).product()),
+            Scope::Block if numbers.len() <= 2 => numbers.first().copied(),
+            Scope::Block => None,
+            _ => Some(numbers.first().copied().unwrap_or(self.program.unit.limits().warp_size as i64)),
+        };
+        let has_count =
+            call.arguments.len() > 1 && call.parameter_type(call.arguments.len() - 1).is_some_and(Type::is_integer);
+        let collective = Collective {
+            storage,
+            is_for_block: scope == Scope::Block,
+            threads: threads.filter(|threads| *threads > 1),
+            only_first_has_result,
+            has_count,
+        };
+        let result = self.outcome(Action::Collective(collective), call.sort, call.node);
+        for (index, (address, bytes)) in
+            self.writable(call).into_iter().filter(|(address, _)| *address != this).enumerate()
+        {
+            let value = self.program.terms.opaque(index as u32, &[result], Sort::Bytes);
+            self.clobber(address, bytes, Some(value).filter(|_| !only_first_has_result), call.node);
+        }
+        Some(result)
+    }
+}

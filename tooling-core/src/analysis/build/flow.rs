@@ -1,0 +1,155 @@
+//! Running the blocks of one call in order, and merging the paths that meet.
+
+use super::{Activation, Builder};
+use crate::analysis::program::{Action, Decision, Frame, FrameId, PathId, Site, State, Term};
+use crate::ir::{BlockId, Body, Exit};
+use crate::syntax::ast::Decl;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+/// Paths arrive in source order, so the one that a path left last is among the few before it.
+const MERGE_WINDOW: usize = 8;
+
+/// One way into a block.
+#[derive(Clone)]
+pub(super) struct Edge {
+    pub(super) path: PathId,
+    pub(super) state: State,
+}
+
+/// The ways into the blocks that have not run yet.
+pub(super) type Pending = BTreeMap<BlockId, Vec<Edge>>;
+
+impl<'u> Builder<'_, 'u> {
+    /// Runs a function's body, and returns its result.
+    pub(super) fn inline(
+        &mut self,
+        function: Decl<'u>,
+        body: Rc<Body<'u>>,
+        call: Option<Site<'u>>,
+        this: Option<Term>,
+        arguments: Vec<Term>,
+    ) -> Term {
+        if let Some(why) = body.unsupported {
+            self.gap(format!("in '{}', {why}", function.name()));
+            return Term::UNSET;
+        }
+        let enclosing =
+            this.filter(|_| function.parent().is_some_and(Decl::is_lambda)).and_then(|this| self.closure_at(this));
+        let enclosing = enclosing.map(|(frame, _)| frame);
+        // Inside a lambda, `this` is that of the function around it.
+        let this = enclosing.map_or(this, |frame| self.program.frame(frame).this);
+        let objects = vec![None; body.slots.len()];
+        self.program.frames.push(Frame { function, call, body: body.clone(), objects, this, enclosing });
+        let caller = std::mem::replace(&mut self.frame, FrameId::new(self.program.frames.len() - 1));
+
+        let mut activation = Activation { arguments, values: vec![Term::UNSET; body.values.len()], has_closure: false };
+        let mut pending = Pending::new();
+        self.go_to(BlockId::new(0), &mut pending);
+        self.run_blocks(&body, BlockId::new(body.blocks.len() - 1), None, &mut activation, &mut pending);
+
+        if !activation.has_closure {
+            self.program.frames[self.frame.index()]
+                .objects
+                .drain(..)
+                .flatten()
+                .for_each(|object| self.state.set(object, None));
+        }
+        self.frame = caller;
+        body.result.map_or(Term::UNSET, |result| activation.values[result.index()])
+    }
+
+    /// Runs the pending blocks up to `last`. `header` is the first block of the loop that is being run, if any.
+    pub(super) fn run_blocks(
+        &mut self,
+        body: &Body<'u>,
+        last: BlockId,
+        header: Option<BlockId>,
+        call: &mut Activation,
+        pending: &mut Pending,
+    ) {
+        let mut first = header.unwrap_or(BlockId::new(0));
+        while first <= last
+            && let Some((&block, _)) = pending.range(first..=last).next()
+        {
+            first = BlockId::new(block.index() + 1);
+            let Some(entry) = self.merge(pending.remove(&block).unwrap_or_default()) else { continue };
+            match body.blocks[block.index()].loop_end {
+                Some(end) if header != Some(block) => self.run_loop(body, block..=end, entry, call, pending),
+                _ => self.run_block(body, block, entry, call, pending),
+            }
+        }
+    }
+
+    fn run_block(
+        &mut self,
+        body: &Body<'u>,
+        block: BlockId,
+        entry: Edge,
+        call: &mut Activation,
+        pending: &mut Pending,
+    ) {
+        (self.path, self.state) = (Some(entry.path), entry.state);
+        for id in body.values_of(block) {
+            self.steps_left = self.steps_left.saturating_sub(1);
+            call.values[id.index()] = self.instruction(body.value(id), call);
+            if self.path.is_none() {
+                return;
+            }
+        }
+        match body.blocks[block.index()].exit {
+            Exit::Jump(target) => self.go_to(target, pending),
+            Exit::Branch { condition, then, otherwise, statement } => {
+                let (test, path) = (call.values[condition.index()], entry.path);
+                let path = self.path.unwrap_or(path);
+                if let Some(holds) = self.program.decided(path, test) {
+                    return self.go_to(if holds { then } else { otherwise }, pending);
+                }
+                let decision = Some(Decision { statement, condition: body.value(condition).node, frame: self.frame });
+                let opposite = self.program.terms.not(test);
+                let edge = Edge { path: self.program.extend(path, opposite, decision), state: self.state.clone() };
+                pending.entry(otherwise).or_default().push(edge);
+                self.path = Some(self.program.extend(path, test, decision));
+                self.go_to(then, pending);
+            }
+            Exit::Abort(node) => {
+                self.record(Action::Exit, node);
+                self.path = None;
+            }
+            Exit::Return => {}
+        }
+    }
+
+    fn go_to(&mut self, target: BlockId, pending: &mut Pending) {
+        if let Some(path) = self.path.take() {
+            pending.entry(target).or_default().push(Edge { path, state: std::mem::take(&mut self.state) });
+        }
+    }
+
+    /// One edge that stands for several. Those that parted last are merged first, so that their tests cancel.
+    pub(super) fn merge(&mut self, mut edges: Vec<Edge>) -> Option<Edge> {
+        edges.sort_by_key(|edge| self.program.depth(edge.path));
+        let mut deepest = edges.pop()?;
+        while !edges.is_empty() {
+            let closeness =
+                |index: &usize| self.program.depth(self.program.common_ancestor(edges[*index].path, deepest.path));
+            let partner = edges.remove((edges.len().saturating_sub(MERGE_WINDOW)..edges.len()).max_by_key(closeness)?);
+            let merged = self.merge_two(deepest, partner);
+            let position =
+                edges.partition_point(|edge| self.program.depth(edge.path) <= self.program.depth(merged.path));
+            edges.insert(position, merged);
+            deepest = edges.pop()?;
+        }
+        Some(deepest)
+    }
+
+    fn merge_two(&mut self, first: Edge, second: Edge) -> Edge {
+        let (path, is_first) = self.program.join(first.path, second.path);
+        let mut state = first.state;
+        for object in state.differences(&second.state) {
+            let [a, b] = [&state, &second.state].map(|side| side.get(object).unwrap_or_else(|| self.initial(object)));
+            state.set(object, Some(self.program.terms.select(is_first, a, b)));
+        }
+        Edge { path, state }
+    }
+}

@@ -1,0 +1,215 @@
+//! The effects of calls on the host: allocations, streams, and launches however they are spelled.
+
+use super::Builder;
+use super::calls::Invocation;
+use crate::analysis::program::{Action, Expr, HostCall, Launch, ObjectKind, Property, Term};
+use crate::effects::api::Allocator;
+use crate::effects::{Arg, DELETE, Effect, Row, VectorOp};
+use crate::ir::{BinaryOp, Sort};
+use crate::syntax::ast::{Decl, Node};
+
+/// The most kernels that one launch may choose among.
+const MAX_KERNELS: usize = 256;
+
+impl<'u> Builder<'_, 'u> {
+    pub(super) fn host_effect(&mut self, row: &'static Row, call: &Invocation<'u>) -> Option<Term> {
+        let (node, out) = (call.node, call.role(row, Arg::Out));
+        // Errors are taken not to happen.
+        let mut result = self.program.terms.constant(0, call.sort);
+        match row.effect {
+            Effect::Allocate(allocator) => {
+                let mut bytes = call.role(row, Arg::Bytes);
+                if let (Some(size), Some(count)) = (bytes, call.role(row, Arg::Count)) {
+                    bytes = Some(self.program.terms.binary(BinaryOp::Mul, count, size));
+                }
+                let object = self.new_object(ObjectKind::Allocation(allocator, self.site(node)), bytes);
+                let address = self.address(object);
+                self.clobber_arguments(call);
+                match out {
+                    Some(out) => self.store_value(out, 8, address, node),
+                    None => result = address,
+                }
+                self.record_call(Some(row), call, address);
+                return Some(result);
+            }
+            Effect::CreateStream | Effect::CreateEvent => {
+                let flags = call.role(row, Arg::Flags).unwrap_or_else(|| self.number(0));
+                let object = self.new_object(ObjectKind::Handle { flags, node }, None);
+                let handle = self.address(object);
+                self.store_value(out?, 8, handle, node);
+            }
+            Effect::Launch => {
+                self.launch_by_call(row, call);
+                return Some(result);
+            }
+            Effect::Vector(op) => return self.vector_effect(op, call),
+            Effect::Poll | Effect::QueryError => result = self.unknown(call.sort, node),
+            Effect::Copy => {
+                let target = call.role(row, Arg::Target).or(call.role(row, Arg::HostTarget));
+                let bytes = call.role(row, Arg::Bytes).and_then(|bytes| self.program.terms.value(bytes));
+                target.into_iter().for_each(|target| self.clobber(target, bytes.map(|bytes| bytes as u64), None, node));
+            }
+            Effect::GetDevice | Effect::QueryDevice | Effect::SetDevice | Effect::Other => self.clobber_arguments(call),
+            Effect::Free(_)
+            | Effect::Register
+            | Effect::Advise
+            | Effect::Fill
+            | Effect::Synchronize
+            | Effect::SetKernelAttribute => {}
+            Effect::DestroyStream | Effect::RecordEvent | Effect::WaitForEvent => {}
+            _ => return None,
+        }
+        self.record_call(Some(row), call, result);
+        Some(result)
+    }
+
+    fn clobber_arguments(&mut self, call: &Invocation<'u>) {
+        self.writable(call).into_iter().for_each(|(address, bytes)| self.clobber(address, bytes, None, call.node));
+    }
+
+    pub(super) fn new_expression(&mut self, bytes: Term, node: Node<'u>) -> Term {
+        if self.is_device() {
+            return self.unknown(Sort::Pointer, node);
+        }
+        let object = self.new_object(ObjectKind::Allocation(Allocator::New, self.site(node)), Some(bytes));
+        self.address(object)
+    }
+
+    pub(super) fn delete(&mut self, pointer: Term, node: Node<'u>) -> Term {
+        if !self.is_device() {
+            let call = HostCall {
+                callee: None,
+                row: Some(&DELETE),
+                this: None,
+                arguments: vec![pointer],
+                result: Term::UNSET,
+            };
+            self.record(Action::Call(call), node);
+        }
+        Term::UNSET
+    }
+
+    /// A vector is known by the pointer in its first bytes, which any call that may change it makes a new unknown.
+    fn vector_effect(&mut self, op: VectorOp, call: &Invocation<'u>) -> Option<Term> {
+        let class = call.callee?.parent()?.ty().canonical().to_string();
+        // clang leaves a default allocator out of the name. Any other may give memory that the device can reach.
+        let has_default_allocator = !class.contains(',') && class != "std::vector<bool>";
+        let (this, node) = (call.this.filter(|_| has_default_allocator)?, call.node);
+        let handle = self.load(this, 8, Sort::Pointer, false, node);
+        let length = self.program.terms.intern(Expr::Property(Property::Length, handle, Term::FALSE), Sort::SIZE);
+        if op == VectorOp::Size {
+            return Some(self.named(length, node));
+        }
+        let known = self.behind.get(&length).copied();
+        let vector = crate::syntax::ast::Call::cast(node)?
+            .object()
+            .map_or(node, |object| object.variable().map_or(object, Decl::node));
+        let object = known.unwrap_or_else(|| self.new_object(ObjectKind::Vector { length, node: vector }, None));
+        self.behind.insert(length, object);
+        let start = self.address(object);
+        let Some(index) = call.arguments.first().filter(|_| op == VectorOp::Element) else { return Some(start) };
+        let (index, size) = (self.program.terms.convert(*index, Sort::LONG), self.number(node.ty().size()? as i64));
+        let bytes = self.program.terms.binary(BinaryOp::Mul, index, size);
+        Some(self.program.terms.binary(BinaryOp::Offset, start, bytes))
+    }
+
+    fn extents(&mut self, dim3: Term, offset: u32) -> [Term; 3] {
+        [0, 4, 8].map(|axis| {
+            let extent = self.program.terms.part(dim3, offset + axis, 4, Sort::UNSIGNED);
+            self.on_this_path(extent)
+        })
+    }
+
+    fn launch_with(&self, grid: [Term; 3], block: [Term; 3], shared_bytes: Term, stream: Term) -> Launch<'u> {
+        Launch { kernel: None, grid, block, shared_bytes, stream, arguments: Vec::new(), state: self.state.clone() }
+    }
+
+    pub(super) fn chevron_launch(
+        &mut self,
+        kernel: Term,
+        [grid, block, bytes, stream]: [Term; 4],
+        arguments: Vec<Term>,
+        node: Node<'u>,
+    ) {
+        let (grid, block) = (self.extents(grid, 0), self.extents(block, 0));
+        let launch = Launch { arguments, ..self.launch_with(grid, block, bytes, stream) };
+        self.launch_each(kernel, &launch, None, node);
+    }
+
+    fn launch_by_call(&mut self, row: &Row, call: &Invocation<'u>) -> Option<()> {
+        let mut launch = match call.role(row, Arg::Configuration) {
+            Some(address) => {
+                // The driver's struct has 32 bits for the bytes, where the runtime's has 64. Both then have the stream.
+                let configuration = self.load(address, 40, Sort::Bytes, false, call.node);
+                let is_drivers = call.callee.is_some_and(|callee| callee.name().starts_with("cuL"));
+                let bytes = self.program.terms.part(
+                    configuration,
+                    24,
+                    if is_drivers { 4 } else { 8 },
+                    if is_drivers { Sort::UNSIGNED } else { Sort::SIZE },
+                );
+                let stream = self.program.terms.part(configuration, 32, 8, Sort::Pointer);
+                let (grid, block) = (self.extents(configuration, 0), self.extents(configuration, 12));
+                self.launch_with(grid, block, bytes, stream)
+            }
+            None => {
+                let [grid, block] = [Arg::Grid, Arg::Block].map(|role| {
+                    let first = row.position(role)?;
+                    match call.arguments.get(first..first + 3) {
+                        Some(&[x, y, z]) if row.arguments[first + 1] == role => Some([x, y, z]),
+                        _ => Some(self.extents(*call.arguments.get(first)?, 0)),
+                    }
+                });
+                self.launch_with(grid?, block?, call.role(row, Arg::SharedBytes)?, call.role(row, Arg::Stream)?)
+            }
+        };
+        let array = call.role(row, Arg::ArgumentArray);
+        if array.is_none() {
+            launch.arguments = (row.arguments.len()..call.arguments.len())
+                .map_while(|index| self.argument_value(call, index))
+                .collect();
+        }
+        let kernel = self.argument_value(call, row.position(Arg::Kernel)?)?;
+        self.launch_each(kernel, &launch, array, call.node);
+        Some(())
+    }
+
+    /// Records a launch for each kernel that a pointer may be, under the condition that it is.
+    fn launch_each(&mut self, kernel: Term, launch: &Launch<'u>, argument_array: Option<Term>, node: Node<'u>) {
+        let mut open = vec![(kernel, Term::TRUE)];
+        let mut count = 0;
+        while let Some((pointer, condition)) = open.pop() {
+            let pointer = self.on_this_path(self.program.terms.bare(pointer));
+            count += 1;
+            match self.program.terms.expr(pointer) {
+                Expr::Select(test, a, b) if count < 2 * MAX_KERNELS => {
+                    let opposite = self.program.terms.not(test);
+                    open.extend([
+                        (b, self.program.terms.and(condition, opposite)),
+                        (a, self.program.terms.and(condition, test)),
+                    ]);
+                }
+                Expr::Constant(_) | Expr::Undefined => {}
+                _ => {
+                    let mut launch = Launch { kernel: self.function_at(pointer), ..launch.clone() };
+                    if let (Some(array), Some(kernel)) = (argument_array, launch.kernel) {
+                        launch.arguments = self.arguments_in(array, kernel, node);
+                    }
+                    self.under(condition, |builder| builder.record(Action::Launch(launch), node));
+                }
+            }
+        }
+    }
+
+    /// The values that an array of pointers gives a kernel's parameters.
+    fn arguments_in(&mut self, array: Term, kernel: Decl<'u>, node: Node<'u>) -> Vec<Term> {
+        let argument = |(index, parameter): (usize, Decl<'u>)| {
+            let (entry, layout) =
+                (self.offset(array, 8 * index as i64), self.program.unit.layouts().of(parameter.ty()));
+            let value =
+                self.peek(entry, 8, Sort::Pointer).and_then(|address| self.peek(address, layout.bytes, layout.sort));
+            value.unwrap_or_else(|| self.unknown(layout.parameter_sort(), node))
+        };
+        kernel.parameters().enumerate().map(argument).collect()
+    }
+}

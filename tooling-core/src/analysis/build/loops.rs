@@ -1,0 +1,215 @@
+//! Running a loop once, with what it changes standing for any iteration.
+
+use super::flow::{Edge, Pending};
+use super::memory::Cell;
+use super::{Activation, Builder};
+use crate::analysis::program::{Action, Carried, Expr, Loop, LoopId, ObjectKind, PathId, State};
+use crate::analysis::search::{Evaluation, Inputs};
+use crate::ir::{BlockId, Body, Exit, Instruction, Sort};
+use std::ops::RangeInclusive;
+
+/// Each pass finds more of what the loop changes. Two nearly always find all.
+const MAX_PASSES: usize = 6;
+const MAX_UNROLLED: i64 = 6;
+
+impl<'u> Builder<'_, 'u> {
+    pub(super) fn run_loop(
+        &mut self,
+        body: &Body<'u>,
+        blocks: RangeInclusive<BlockId>,
+        entry: Edge,
+        call: &mut Activation,
+        pending: &mut Pending,
+    ) {
+        let (header, last) = (*blocks.start(), *blocks.end());
+        let key = (self.program.frame(self.frame).function, header);
+        let mut cells = self.stored_slots(body, &blocks);
+        cells.extend(self.carried_before.remove(&key).unwrap_or_default());
+        cells.retain(|cell| self.outlives_loop(*cell, &entry.state));
+
+        let (mark, first_store, outer) = (self.program.mark(), self.stores.len(), self.within);
+        let id = LoopId::new(self.program.loops.len());
+        for pass in 1.. {
+            // A field is set after the record that holds it.
+            cells.sort_by_key(|cell| (cell.object, std::cmp::Reverse(cell.bytes), cell.offset));
+            cells.dedup_by_key(|cell| (cell.object, cell.bytes, cell.offset));
+            self.begin_iteration(id, body, &blocks, &entry, &cells);
+            let start = Edge { path: entry.path, state: std::mem::take(&mut self.state) };
+            let mut exits = Pending::from([(header, vec![start])]);
+            self.stores.truncate(first_store);
+            self.run_blocks(body, last, Some(header), call, &mut exits);
+            self.within = outer;
+
+            let repeat = self.merge(exits.remove(&header).unwrap_or_default());
+            let is_new = |cell: &Cell| {
+                !cells.iter().any(|known| known.is_same_place(*cell)) && self.outlives_loop(*cell, &entry.state)
+            };
+            let missed: Vec<_> = self.stores[first_store..].iter().map(|(cell, _)| *cell).filter(is_new).collect();
+            let is_settled = missed.is_empty() || repeat.is_none();
+            if is_settled || pass == MAX_PASSES || self.steps_left == 0 {
+                if !is_settled {
+                    self.gap("a loop changes more than can be followed".to_owned());
+                }
+                self.end_iteration(id, repeat, &cells, first_store);
+                if self.is_worth_unrolling(id) {
+                    self.program.forget_events(mark);
+                    self.stores.truncate(first_store);
+                    return self.unroll(body, blocks, entry, call, pending);
+                }
+                self.leave_loop(id, &entry, exits, BlockId::new(body.blocks.len() - 1), pending);
+                break;
+            }
+            cells.extend(missed);
+            self.program.forget_events(mark);
+        }
+        self.carried_before.insert(key, cells);
+        self.path = None;
+    }
+
+    /// A short loop of the host often fills an array of sizes, buffers or streams, whose elements then stay known.
+    fn is_worth_unrolling(&self, id: LoopId) -> bool {
+        let (program, repeat) = (&*self.program, self.program.loop_at(id));
+        let first_test = repeat.repeats.and_then(|path| program.tests_below(path, repeat.site.path).last());
+        let Some(test) = first_test.map(|path| path.test).filter(|_| !self.is_device() && repeat.end == id.index() + 1)
+        else {
+            return false;
+        };
+        let is_own = |term| program.terms.within(term).is_none_or(|other| other == id);
+        let is_constant =
+            program.inputs_of([test]).is_empty() && program.below([test], |_| false).into_iter().all(is_own);
+        let mut evaluation = Evaluation::new(program, Inputs::default());
+        is_constant
+            && self.steps_left > 0
+            && (0..=MAX_UNROLLED).any(|iteration| {
+                evaluation.set_iteration(id, iteration);
+                evaluation.exact(test) == Some(0)
+            })
+    }
+
+    fn unroll(
+        &mut self,
+        body: &Body<'u>,
+        blocks: RangeInclusive<BlockId>,
+        entry: Edge,
+        call: &mut Activation,
+        pending: &mut Pending,
+    ) {
+        let mut exits = Pending::from([(*blocks.start(), vec![entry])]);
+        for _ in 0..=MAX_UNROLLED {
+            self.run_blocks(body, *blocks.end(), Some(*blocks.start()), call, &mut exits);
+        }
+        exits.remove(blocks.start());
+        exits.into_iter().for_each(|(target, edges)| pending.entry(target).or_default().extend(edges));
+        self.path = None;
+    }
+
+    /// The variables that the loop's own statements assign.
+    fn stored_slots(&mut self, body: &Body<'u>, blocks: &RangeInclusive<BlockId>) -> Vec<Cell> {
+        let values = body.blocks[blocks.start().index()].values.start..body.blocks[blocks.end().index()].values.end;
+        let stored = |index: u32| {
+            let Instruction::Store { target, value, .. } = body.values[index as usize].instruction else { return None };
+            let Instruction::Slot(slot) = body.value(target.address).instruction else { return None };
+            let object = self.program.frame(self.frame).objects[slot.index()]?;
+            let sort = body.value(value).sort;
+            (sort != Sort::Bytes).then_some(Cell { object, offset: 0, bytes: target.bytes as u32, sort })
+        };
+        values.filter_map(stored).collect()
+    }
+
+    fn outlives_loop(&self, cell: Cell, at_entry: &State) -> bool {
+        match self.program.object(cell.object).kind {
+            ObjectKind::Local(_) => at_entry.get(cell.object).is_some(),
+            // What the loop allocates is new in each iteration, and in each pass.
+            ObjectKind::Allocation(_, site) => at_entry.get(cell.object).is_some() || site.within <= self.within,
+            ObjectKind::Behind(pointer) | ObjectKind::Vector { length: pointer, .. } => {
+                self.program.terms.within(pointer) <= self.within
+            }
+            ObjectKind::LocalArray(_) => false,
+            _ => true,
+        }
+    }
+
+    fn begin_iteration(
+        &mut self,
+        id: LoopId,
+        body: &Body<'u>,
+        blocks: &RangeInclusive<BlockId>,
+        entry: &Edge,
+        cells: &[Cell],
+    ) {
+        (self.path, self.state) = (Some(entry.path), entry.state.clone());
+        let statements =
+            body.blocks[blocks.start().index()..=blocks.end().index()].iter().filter_map(|block| match block.exit {
+                Exit::Branch { statement, .. } => Some(statement),
+                _ => None,
+            });
+        let node = statements.into_iter().next().unwrap_or_else(|| self.program.frame(self.frame).function.node());
+        self.record(Action::Loop(id), node);
+        let initials: Vec<_> = cells.iter().map(|cell| self.read_cell(*cell)).collect();
+        let mut carried = Vec::new();
+        for (index, (cell, initial)) in cells.iter().zip(initials).enumerate() {
+            let term = self.program.terms.fresh(Expr::Carried(id, index as u32), cell.sort, Some(id), self.is_device());
+            self.set_cell(*cell, term);
+            carried.push(Carried { term, initial, next: initial, node: None });
+        }
+        let first_event = self.program.events.len();
+        self.program.loops.push(Loop {
+            site: self.site(node),
+            carried,
+            repeats: None,
+            is_counted: false,
+            events: first_event..first_event,
+            end: 0,
+            returns: Vec::new(),
+        });
+        self.within = Some(id);
+    }
+
+    fn end_iteration(&mut self, id: LoopId, repeat: Option<Edge>, cells: &[Cell], first_store: usize) {
+        let (events, loops) = (self.program.events.len(), self.program.loops.len());
+        let finished = &mut self.program.loops[id.index()];
+        (finished.events.end, finished.end) = (events, loops);
+        let Some(repeat) = repeat else { return };
+        finished.repeats = Some(repeat.path);
+        self.state = repeat.state;
+        for (index, cell) in cells.iter().enumerate() {
+            let next = self.read_cell(*cell);
+            let node = self.stores[first_store..]
+                .iter()
+                .rfind(|(stored, _)| stored.is_same_place(*cell))
+                .map(|(_, node)| *node);
+            let carried = &mut self.program.loops[id.index()].carried[index];
+            (carried.next, carried.node) = (next, node);
+        }
+        self.program.loops[id.index()].is_counted = self.program.is_counted(id);
+    }
+
+    /// Hands on the ways out of a loop, with their values and conditions as they are when it has ended.
+    fn leave_loop(&mut self, id: LoopId, entry: &Edge, exits: Pending, return_block: BlockId, pending: &mut Pending) {
+        let returns = exits.get(&return_block).into_iter().flatten().map(|edge| edge.path);
+        self.program.loops[id.index()].returns = returns.collect();
+        let exits: Vec<_> =
+            exits.into_iter().filter_map(|(target, edges)| Some((target, self.merge(edges)?))).collect();
+        // Every loop is taken to end, so the first way out is taken unless another is.
+        let mut remaining = entry.path;
+        for (position, (target, edge)) in exits.into_iter().enumerate().rev() {
+            let path =
+                if position == 0 { remaining } else { self.split_off(id, &mut remaining, edge.path, entry.path) };
+            let mut state = edge.state;
+            for object in state.differences(&entry.state) {
+                state.set(object, state.get(object).map(|contents| self.program.terms.after_loop(id, contents)));
+            }
+            pending.entry(target).or_default().push(Edge { path, state });
+        }
+    }
+
+    /// Divides `remaining` into the part that leaves a loop by one way, which is returned, and the rest.
+    fn split_off(&mut self, id: LoopId, remaining: &mut PathId, way_out: PathId, entry: PathId) -> PathId {
+        let inside = self.program.condition_below(way_out, entry);
+        let test = self.program.terms.after_loop(id, inside);
+        let (opposite, decision) = (self.program.terms.not(test), self.program.path(way_out).decision);
+        let taken = self.program.extend(*remaining, test, decision);
+        *remaining = self.program.extend(*remaining, opposite, decision);
+        taken
+    }
+}

@@ -1,0 +1,365 @@
+//! Builds a [`Program`] by running the IR on terms: calls are inlined, branches merged, and each loop is run once.
+
+mod assembly;
+mod calls;
+mod device;
+mod flow;
+mod groups;
+mod host;
+mod loops;
+mod memory;
+
+use super::program::{
+    Action, Event, EventId, Expr, FrameId, Influence, Launch, LoopId, Name, Object, ObjectId, ObjectKind, PathId,
+    Program, Site, State, Term, Usage, Use,
+};
+use crate::ir::{BinaryOp, BlockId, Callee, Instruction, Sort, Value, ValueId};
+use crate::syntax::ast::{Decl, Node};
+use crate::syntax::gpu::{Builtin, ThreadIndex};
+use memory::Cell;
+use rustc_hash::FxHashMap;
+
+/// The most instructions that are run for one kernel, and for one host function, calls included.
+const MAX_KERNEL_STEPS: usize = 500_000;
+const MAX_HOST_STEPS: usize = 2_000_000;
+
+struct Builder<'p, 'u> {
+    program: &'p mut Program<'u>,
+    /// The grid and the block, in device code.
+    extents: Option<([Term; 3], [Term; 3])>,
+    shared_bytes: Option<Term>,
+    named_axes: Influence,
+    state: State,
+    /// `None` where no path leads.
+    path: Option<PathId>,
+    frame: FrameId,
+    within: Option<LoopId>,
+    /// The stores so far, from which a loop learns what it carries.
+    stores: Vec<(Cell, Node<'u>)>,
+    /// What each loop carried when it last ran, which saves a pass when it runs again.
+    carried_before: FxHashMap<(Decl<'u>, BlockId), Vec<Cell>>,
+    globals: FxHashMap<Decl<'u>, ObjectId>,
+    /// The contents of constants, and of other objects that do not start unknown.
+    initial_contents: FxHashMap<ObjectId, Term>,
+    /// The memory behind each unknown pointer, vector or tensor.
+    behind: FxHashMap<Term, ObjectId>,
+    dynamic_shared: Option<ObjectId>,
+    /// For addresses within a field that is an array, the index and the length.
+    fields: FxHashMap<Term, (Term, u64)>,
+    steps_left: usize,
+}
+
+/// The values of one running call.
+struct Activation {
+    arguments: Vec<Term>,
+    values: Vec<Term>,
+    has_closure: bool,
+}
+
+impl<'u> Program<'u> {
+    /// What a host function does for unknown arguments.
+    pub(super) fn of_host(function: Decl<'u>) -> Self {
+        let mut program = Self::new(function.unit());
+        Builder::new(&mut program, MAX_HOST_STEPS).start(function, &[]);
+        program
+    }
+
+    /// Appends what a kernel does under a launch. Returns its arguments, and the axes that its source names.
+    pub(super) fn add_kernel(&mut self, kernel: Decl<'u>, launch: &Launch<'u>) -> (Vec<Term>, Influence) {
+        let mut builder = Builder::new(self, MAX_KERNEL_STEPS);
+        builder.extents = Some((launch.grid, launch.block));
+        // A size that is left wholly to the caller is taken to be large enough.
+        let (program, bytes) = (&*builder.program, builder.program.terms.bare(launch.shared_bytes));
+        let is_open = program.terms.is_input(bytes) && !program.inputs_of(launch.block).contains(&bytes);
+        builder.shared_bytes = (!is_open).then_some(launch.shared_bytes);
+        builder.state = launch.state.clone();
+        (builder.start(kernel, &launch.arguments), builder.named_axes)
+    }
+
+    /// A launch of which nothing is known.
+    pub(super) fn unknown_launch(&mut self, kernel: Decl<'u>) -> Launch<'u> {
+        let mut unknown = |sort| self.terms.fresh(Expr::Unknown(0), sort, None, false);
+        Launch {
+            kernel: Some(kernel),
+            grid: [(); 3].map(|()| unknown(Sort::UNSIGNED)),
+            block: [(); 3].map(|()| unknown(Sort::UNSIGNED)),
+            shared_bytes: unknown(Sort::SIZE),
+            stream: unknown(Sort::Pointer),
+            arguments: Vec::new(),
+            state: State::default(),
+        }
+    }
+}
+
+impl<'p, 'u> Builder<'p, 'u> {
+    fn new(program: &'p mut Program<'u>, steps_left: usize) -> Self {
+        Self {
+            frame: FrameId::new(program.frames.len()),
+            program,
+            extents: None,
+            shared_bytes: None,
+            named_axes: Influence::default(),
+            state: State::default(),
+            path: Some(PathId::ALWAYS),
+            within: None,
+            stores: Vec::new(),
+            carried_before: FxHashMap::default(),
+            globals: FxHashMap::default(),
+            initial_contents: FxHashMap::default(),
+            behind: FxHashMap::default(),
+            dynamic_shared: None,
+            fields: FxHashMap::default(),
+            steps_left,
+        }
+    }
+
+    /// Runs a function. The parameters that have no argument are the witness's to choose.
+    fn start(&mut self, function: Decl<'u>, given: &[Term]) -> Vec<Term> {
+        let Some(body) = self.program.unit.body(function) else { return Vec::new() };
+        let function = function.definition().and_then(Node::decl).unwrap_or(function);
+        let mut arguments = Vec::new();
+        for (index, parameter) in function.parameters().enumerate() {
+            let sort = self.program.unit.layouts().of(parameter.ty()).parameter_sort();
+            arguments.push(match given.get(index) {
+                Some(argument) => self.program.terms.convert(*argument, sort),
+                None => {
+                    let expr = if given.is_empty() { Expr::Parameter(index as u32) } else { Expr::Unknown(0) };
+                    let term = self.program.terms.fresh(expr, sort, None, false);
+                    self.program.names.insert(term, Name::Variable(parameter));
+                    term
+                }
+            });
+        }
+        let this = self.program.terms.fresh(Expr::Unknown(0), Sort::Pointer, None, false);
+        self.inline(function, body, None, Some(this), arguments.clone());
+        arguments
+    }
+
+    fn is_device(&self) -> bool {
+        self.extents.is_some()
+    }
+
+    fn site(&self, node: Node<'u>) -> Site<'u> {
+        Site { node, frame: self.frame, path: self.path.unwrap_or(PathId::ALWAYS), within: self.within }
+    }
+
+    fn record(&mut self, action: Action<'u>, node: Node<'u>) -> EventId {
+        self.program.events.push(Event { site: self.site(node), action });
+        EventId::new(self.program.events.len() - 1)
+    }
+
+    /// Records an event, and returns the value that it gives.
+    fn outcome(&mut self, action: Action<'u>, sort: Sort, node: Node<'u>) -> Term {
+        let event = self.record(action, node);
+        self.program.terms.fresh(Expr::Outcome(event), sort, self.within, true)
+    }
+
+    fn note_use(&mut self, term: Term, usage: Usage, node: Node<'u>) {
+        if self.program.terms.value(term).is_none() {
+            self.program.uses.push(Use { site: self.site(node), term, usage });
+        }
+    }
+
+    /// Notes that something was not followed.
+    fn gap(&mut self, reason: String) {
+        if !self.program.gaps.contains(&reason) {
+            self.program.gaps.push(reason);
+        }
+    }
+
+    fn number(&mut self, value: i64) -> Term {
+        self.program.terms.constant(value, Sort::LONG)
+    }
+
+    /// A value that the source does not give.
+    fn unknown(&mut self, sort: Sort, node: Node<'u>) -> Term {
+        let expr = if self.is_device() { Expr::Lost(0) } else { Expr::Unknown(0) };
+        let term = self.program.terms.fresh(expr, sort, self.within, self.is_device());
+        self.named(term, node)
+    }
+
+    /// Remembers how the source writes a term, if a witness may have to show its value.
+    fn named(&mut self, term: Term, node: Node<'u>) -> Term {
+        if self.program.terms.is_input(term) {
+            self.program.names.entry(term).or_insert(Name::Expression(node));
+        }
+        term
+    }
+
+    fn new_object(&mut self, kind: ObjectKind<'u>, bytes: Option<Term>) -> ObjectId {
+        self.program.objects.push(Object { kind, bytes });
+        ObjectId::new(self.program.objects.len() - 1)
+    }
+
+    fn address(&mut self, object: ObjectId) -> Term {
+        self.program.terms.intern(Expr::Address(object), Sort::Pointer)
+    }
+
+    fn offset(&mut self, base: Term, bytes: i64) -> Term {
+        let bytes = self.number(bytes);
+        self.program.terms.binary(BinaryOp::Offset, base, bytes)
+    }
+
+    fn index(&mut self, index: ThreadIndex, node: Node<'u>) -> Term {
+        let Some((grid, block)) = self.extents else { return self.unknown(Sort::UNSIGNED, node) };
+        let (extent, position) = match index.builtin {
+            Builtin::GridDim => return grid[index.axis],
+            Builtin::BlockDim => return block[index.axis],
+            Builtin::BlockIdx => (grid[index.axis], Expr::Block(index.axis as u8)),
+            Builtin::ThreadIdx => (block[index.axis], Expr::Thread(index.axis as u8)),
+        };
+        let terms = &mut self.program.terms;
+        if terms.value(extent) == Some(1) {
+            terms.constant(0, Sort::UNSIGNED)
+        } else {
+            terms.intern(position, Sort::UNSIGNED)
+        }
+    }
+
+    fn instruction(&mut self, value: &Value<'u>, call: &mut Activation) -> Term {
+        let (sort, node) = (value.sort, value.node);
+        let of = |id: &ValueId| call.values[id.index()];
+        match &value.instruction {
+            Instruction::Constant(constant) => self.program.terms.constant(*constant, sort),
+            Instruction::Unknown => self.unknown(sort, node),
+            Instruction::Unsupported(why) => {
+                self.gap((*why).to_owned());
+                self.unknown(sort, node)
+            }
+            Instruction::Parameter(index) => {
+                call.arguments.get(*index).copied().unwrap_or_else(|| self.unknown(sort, node))
+            }
+            Instruction::This => self.program.frame(self.frame).this.unwrap_or_else(|| self.unknown(sort, node)),
+            Instruction::Index(index) => {
+                self.named_axes = self.named_axes | Influence::thread(index.axis) | Influence::block(index.axis);
+                self.index(*index, node)
+            }
+            Instruction::Slot(slot) => {
+                let object = self.slot_object(*slot);
+                self.address(object)
+            }
+            Instruction::Global(decl) => self.global(*decl),
+            Instruction::Captured(variable) => self.captured(*variable, node),
+            Instruction::Closure => {
+                call.has_closure = true;
+                self.closure(node)
+            }
+            Instruction::Declare(slot) => {
+                let object = self.slot_object(*slot);
+                self.state.set(object, Some(Term::UNSET));
+                Term::UNSET
+            }
+            Instruction::Same(other) => self.on_this_path(of(other)),
+            Instruction::Unary(op, operand) => self.program.terms.unary(*op, of(operand)),
+            Instruction::Binary(op, a, b) => self.binary(*op, of(a), of(b), sort, node),
+            Instruction::Convert(operand) => self.convert(of(operand), sort, node),
+            Instruction::Element { base, index, scale, is_subscript, field_length } => {
+                let (wide, factor) = (self.program.terms.convert(of(index), Sort::LONG), self.number(*scale));
+                let bytes = self.program.terms.binary(BinaryOp::Mul, wide, factor);
+                let address = self.program.terms.binary(BinaryOp::Offset, of(base), bytes);
+                self.note_use(of(index), Usage::Offset { address, scale: *scale, is_subscript: *is_subscript }, node);
+                self.fields.extend(field_length.map(|length| (address, (of(index), length))));
+                address
+            }
+            Instruction::Field { base, offset } => self.offset(of(base), *offset as i64),
+            Instruction::Load(source) => self.load(of(&source.address), source.bytes, sort, source.is_volatile, node),
+            Instruction::Store { target, value, is_update } => {
+                let store = memory::Store {
+                    bytes: target.bytes,
+                    value: of(value),
+                    is_volatile: target.is_volatile,
+                    is_update: *is_update,
+                };
+                self.store(of(&target.address), store, node);
+                Term::UNSET
+            }
+            Instruction::Call { callee, this, arguments } => {
+                let (callee, is_direct) = match callee {
+                    Callee::Direct(callee) => (Some(*callee), true),
+                    Callee::Pointer(pointer) => (self.function_at(of(pointer)), false),
+                };
+                let arguments = arguments.iter().map(of).collect();
+                self.call(calls::Invocation { callee, is_direct, this: this.as_ref().map(of), arguments, sort, node })
+            }
+            Instruction::Launch { kernel, configuration, arguments } => {
+                self.chevron_launch(
+                    of(kernel),
+                    configuration.each_ref().map(of),
+                    arguments.iter().map(of).collect(),
+                    node,
+                );
+                Term::UNSET
+            }
+            Instruction::Assembly(assembly, operands) => {
+                let operands: Vec<_> = operands.iter().map(|operand| (of(&operand.value), *operand)).collect();
+                self.assembly(assembly, &operands, node);
+                Term::UNSET
+            }
+            Instruction::New { bytes } => self.new_expression(of(bytes), node),
+            Instruction::Delete(pointer) => self.delete(of(pointer), node),
+        }
+    }
+
+    fn binary(&mut self, op: BinaryOp, a: Term, b: Term, sort: Sort, node: Node<'u>) -> Term {
+        let terms = &mut self.program.terms;
+        let operand_sort = terms.sort(a);
+        if operand_sort == Sort::Bytes || terms.sort(b) == Sort::Bytes {
+            return terms.opaque(op as u32, &[a, b], sort);
+        }
+        let result = terms.binary(op, a, b);
+        match op {
+            BinaryOp::Mul | BinaryOp::Shl if sort.is_integer() && sort.bits() == 32 && result != a && result != b => {
+                self.note_use(result, Usage::Product, node);
+            }
+            BinaryOp::Div | BinaryOp::Rem if sort.is_integer() => {
+                self.note_use(a, Usage::Dividend, node);
+                self.note_use(b, Usage::Divisor, node);
+            }
+            BinaryOp::Equal if operand_sort == Sort::Pointer => {
+                let tested = if self.program.terms.value(a) == Some(0) {
+                    Some(b)
+                } else {
+                    (self.program.terms.value(b) == Some(0)).then_some(a)
+                };
+                tested.into_iter().for_each(|pointer| self.note_use(pointer, Usage::NullTest, node));
+            }
+            BinaryOp::Equal if a == b && operand_sort.is_integer() => self.note_use(a, Usage::ComparedWithItself, node),
+            _ => {}
+        }
+        result
+    }
+
+    fn convert(&mut self, operand: Term, sort: Sort, node: Node<'u>) -> Term {
+        let from = self.program.terms.sort(operand);
+        match (from, sort) {
+            (Sort::Integer { bits: 32, .. }, Sort::Integer { bits: 64, is_signed }) => {
+                self.note_use(operand, Usage::Widened { to_unsigned: !is_signed }, node);
+            }
+            (Sort::Integer { bits: 64, .. }, Sort::Integer { bits: 32, .. }) => {
+                self.note_use(operand, Usage::Narrowed, node)
+            }
+            (Sort::Pointer, Sort::BOOL) => self.note_use(operand, Usage::NullTest, node),
+            _ => {}
+        }
+        self.program.terms.convert(operand, sort)
+    }
+
+    /// A value without the choices that the current path has already made.
+    fn on_this_path(&self, mut term: Term) -> Term {
+        while let Expr::Select(test, then, otherwise) = self.program.terms.expr(term)
+            && let Some(holds) = self.path.and_then(|path| self.program.decided(path, test))
+        {
+            term = if holds { then } else { otherwise };
+        }
+        term
+    }
+
+    /// Runs a step that only records events, under one more condition.
+    fn under<T>(&mut self, test: Term, step: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.path;
+        self.path = outer.map(|path| self.program.extend(path, test, None));
+        let result = step(self);
+        self.path = outer;
+        result
+    }
+}

@@ -1,0 +1,144 @@
+//! Chooses where models start, and builds them one at a time.
+//!
+//! A host function is looked at from its callers, and a kernel from its launches. Only what has neither in the unit is
+//! a start of its own. Another unit may have them, so its findings are provisional until the run ends.
+
+use super::Summary;
+use super::host::HostModel;
+use super::kernel::{Appended, KernelModel};
+use super::program::{Action, Launch, Program, Site};
+use crate::base::files::digest;
+use crate::syntax::ast::{Decl, Kind, Node};
+use crate::syntax::gpu::ExecutionSpace;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeSet;
+
+/// The most different launches of one kernel from one host function that are examined.
+const MAX_LAUNCHES: usize = 24;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Model<'m, 'u> {
+    Host(&'m HostModel<'m, 'u>),
+    Kernel(&'m KernelModel<'m, 'u>),
+}
+
+/// A name for a function that is the same in every unit. All instantiations of a kernel have one.
+fn key(function: Decl<'_>) -> String {
+    let is_kernel = function.execution_space() == ExecutionSpace::Kernel;
+    digest(if is_kernel { function.pattern().usr() } else { function.usr() })
+}
+
+/// The functions that have a body and are no template. Lambdas count as part of the function around them.
+fn functions<'u>(roots: &[Node<'u>]) -> Vec<Decl<'u>> {
+    let declarations = roots.iter().flat_map(|root| {
+        root.descendants_where(|node| node.kind().is_declaration() && !node.kind().is_function())
+            .take_while(move |node| !root.kind().is_function() || node == root)
+    });
+    let defined = declarations
+        .filter(|node| Kind::FUNCTIONS.contains(&node.kind()) && node.body().is_some())
+        .filter_map(Node::decl);
+    let mut seen = FxHashSet::default();
+    defined.filter(|function| !function.is_templated() && !function.is_library() && seen.insert(*function)).collect()
+}
+
+/// The functions that others call, and that are followed from there.
+fn called<'u>(functions: &[Decl<'u>]) -> FxHashSet<Decl<'u>> {
+    let mut called = FxHashSet::default();
+    for &function in functions {
+        let Some(summary) = Summary::of(function) else { continue };
+        for callee in summary.calls().iter().filter_map(|call| call.callee()).map(Decl::canonical) {
+            let is_candidate = match callee.execution_space() {
+                _ if called.contains(&callee) || callee.is_library() || callee.cursor().is_virtual() => false,
+                ExecutionSpace::Kernel => false,
+                ExecutionSpace::Device => !callee.is_instantiation(),
+                _ => callee.unit().reaches_gpu(callee),
+            };
+            // Functions that call each other would otherwise have no start.
+            let calls_back = || {
+                Summary::reachable_from(callee).iter().any(|(_, reached)| reached.definition() == summary.definition())
+            };
+            if is_candidate && Summary::of(callee).is_some() && !calls_back() {
+                called.insert(callee);
+            }
+        }
+    }
+    called
+}
+
+/// Calls `visit` with each model and the key of the function that it starts in. Returns the keys of the functions that
+/// were seen from a caller or a launch, and that another unit may therefore not start in.
+pub(crate) fn explore<'u>(
+    roots: &[Node<'u>],
+    with_kernels: bool,
+    visit: &mut dyn FnMut(Model<'_, 'u>, &str),
+) -> BTreeSet<String> {
+    let functions = functions(roots);
+    let called = called(&functions);
+    let mut covered: BTreeSet<_> = called.iter().map(|function| key(*function)).collect();
+    let starts: Vec<_> = functions
+        .into_iter()
+        .filter(|function| !called.contains(&function.canonical()) && !function.parent().is_some_and(Decl::is_lambda))
+        .collect();
+    for &function in &starts {
+        if !function.execution_space().is_device_only() && function.unit().reaches_gpu(function) {
+            let (mut program, key) = (Program::of_host(function), key(function));
+            visit(Model::Host(&HostModel::new(&program, function)), &key);
+            if with_kernels {
+                let launched = explore_launches(&mut program, &mut |model| visit(Model::Kernel(model), &key));
+                covered.extend(launched.into_iter().map(self::key));
+            }
+        }
+    }
+    for function in starts.into_iter().filter(|function| with_kernels && function.unit().is_gpu()) {
+        let is_start = match function.execution_space() {
+            ExecutionSpace::Kernel => true,
+            ExecutionSpace::Device => !function.is_instantiation(),
+            _ => false,
+        };
+        if is_start && !covered.contains(&key(function)) {
+            let mut program = Program::new(function.unit());
+            let launch = program.unknown_launch(function);
+            let appended = Appended::new(&mut program, function, launch, None);
+            visit(Model::Kernel(&KernelModel::new(&program, &appended)), &key(function));
+            function.unit().trim_bodies();
+        }
+    }
+    covered
+}
+
+/// Examines each launch of a host program, and returns the kernels, as they are written.
+fn explore_launches<'u>(program: &mut Program<'u>, visit: &mut dyn FnMut(&KernelModel<'_, 'u>)) -> FxHashSet<Decl<'u>> {
+    let launches = program.events.iter().filter_map(|event| match &event.action {
+        Action::Launch(launch) => Some((launch.kernel?, launch.clone(), event.site)),
+        _ => None,
+    });
+    let launches: Vec<(Decl<'u>, Launch<'u>, Site<'u>)> = launches.collect();
+    let (host, unit) = (program.mark(), program.unit);
+    let (mut asked, mut counts, mut launched) =
+        (FxHashSet::default(), FxHashMap::<_, usize>::default(), FxHashSet::default());
+    for (kernel, launch, site) in launches {
+        if kernel.is_library() || unit.body(kernel).is_none() {
+            continue;
+        }
+        launched.insert(kernel.pattern());
+        let count = counts.entry(kernel).or_default();
+        if *count == MAX_LAUNCHES {
+            unit.give_up_on(kernel, "it has more different launches than are examined");
+            continue;
+        }
+        let appended = Appended::new(program, kernel, launch, Some(site));
+        let fingerprint = appended.fingerprint(program);
+        if !asked.contains(&fingerprint) {
+            let model = KernelModel::new(program, &appended);
+            *count += 1;
+            visit(&model);
+            // The same model may yet be reached by another path.
+            if !model.was_out_of_reach() {
+                asked.insert(fingerprint);
+            }
+        }
+        program.reset(host);
+        unit.trim_bodies();
+    }
+    launched
+}

@@ -1,0 +1,193 @@
+//! A kernel under one launch.
+#![allow(missing_docs, reason = "only the built-in checks use these, and they carry no promise")]
+
+use super::program::{
+    Access, Action, Event, EventId, Influence, Influences, Launch, LoopId, Mark, PathId, Program, Ranges, Site, Term,
+    Use,
+};
+use super::scenarios::Runs;
+use super::search::{Evaluation, Goal};
+use super::simulate::Run;
+use super::witness::Witness;
+use crate::base::confidence::Confidence;
+use crate::effects::limits::MAX_THREADS;
+use crate::syntax::ast::Decl;
+use crate::syntax::gpu::Kernel;
+use std::cell::OnceCell;
+use std::hash::{Hash, Hasher};
+
+/// A kernel that has been added to a program.
+pub(super) struct Appended<'u> {
+    kernel: Decl<'u>,
+    launch: Launch<'u>,
+    site: Option<Site<'u>>,
+    arguments: Vec<Term>,
+    start: Mark,
+    /// The most threads that a block of it may have.
+    max_threads: i64,
+    /// The axes of `threadIdx` and `blockIdx` that the source names.
+    named_axes: Influence,
+}
+
+impl<'u> Appended<'u> {
+    pub(super) fn new(program: &mut Program<'u>, kernel: Decl<'u>, launch: Launch<'u>, site: Option<Site<'u>>) -> Self {
+        let start = program.mark();
+        let (arguments, named_axes) = program.add_kernel(kernel, &launch);
+        let bound = Kernel::cast(kernel).and_then(Kernel::max_threads).map_or(MAX_THREADS, |bound| bound as i64);
+        Self { kernel, launch, site, arguments, start, max_threads: bound.min(MAX_THREADS), named_axes }
+    }
+
+    /// Equal for instantiations and launches that give the same model, which are then asked once.
+    pub(super) fn fingerprint(&self, program: &Program<'u>) -> u64 {
+        let mut hasher = rustc_hash::FxHasher::default();
+        (self.kernel.pattern(), self.launch.grid, self.launch.block, self.launch.shared_bytes, &self.arguments)
+            .hash(&mut hasher);
+        self.max_threads.hash(&mut hasher);
+        program.terms.hash_from(self.start.terms, &mut hasher);
+        program.objects[self.start.objects..].iter().for_each(|object| object.bytes.hash(&mut hasher));
+        for event in &program.events[self.start.events..] {
+            (event.site.node.position().id(), program.condition(event.site.path)).hash(&mut hasher);
+            match &event.action {
+                Action::Access(access) => access.hash(&mut hasher),
+                Action::Exchange(exchange) => exchange.hash(&mut hasher),
+                Action::Collective(collective) => collective.hash(&mut hasher),
+                Action::Barrier { reach, mask } => (reach, mask).hash(&mut hasher),
+                Action::Loop(id) => program
+                    .loop_at(*id)
+                    .carried
+                    .iter()
+                    .for_each(|carried| (carried.initial, carried.next).hash(&mut hasher)),
+                _ => {}
+            }
+        }
+        hasher.finish()
+    }
+}
+
+pub struct KernelModel<'p, 'u> {
+    pub program: &'p Program<'u>,
+    /// The kernel, or a device function that nothing in the unit calls.
+    pub kernel: Decl<'u>,
+    pub launch: &'p Launch<'u>,
+    /// Where it is launched; `None` if the launch is assumed.
+    pub site: Option<Site<'u>>,
+    pub(super) arguments: &'p [Term],
+    pub(super) start: Mark,
+    pub(super) max_threads: i64,
+    pub(super) named_axes: Influence,
+    pub(super) influences: Influences,
+    pub(super) likely_launch: OnceCell<Vec<Goal>>,
+    pub(super) runs: OnceCell<Runs>,
+}
+
+impl<'p, 'u> KernelModel<'p, 'u> {
+    pub(super) fn new(program: &'p Program<'u>, appended: &'p Appended<'u>) -> Self {
+        let Appended { kernel, ref launch, site, ref arguments, start, max_threads, named_axes } = *appended;
+        let influences = Influences::new(program, start.terms);
+        Self {
+            program,
+            kernel,
+            launch,
+            site,
+            arguments,
+            start,
+            max_threads,
+            named_axes,
+            influences,
+            likely_launch: OnceCell::new(),
+            runs: OnceCell::new(),
+        }
+    }
+
+    pub fn events(&self) -> impl Iterator<Item = (EventId, &'p Event<'u>)> + Clone + use<'p, 'u> {
+        (self.start.events..).map(EventId::new).zip(&self.program.events[self.start.events..])
+    }
+
+    pub fn accesses(&self) -> impl Iterator<Item = (EventId, Site<'u>, &'p Access)> + Clone + use<'p, 'u> {
+        self.events().filter_map(|(id, event)| {
+            if let Action::Access(access) = &event.action { Some((id, event.site, access)) } else { None }
+        })
+    }
+
+    pub(super) fn access(&self, id: EventId) -> Option<&'p Access> {
+        if let Action::Access(access) = &self.program.event(id).action { Some(access) } else { None }
+    }
+
+    pub(super) fn uses(&self) -> &'p [Use<'u>] {
+        &self.program.uses[self.start.uses..]
+    }
+
+    pub(super) fn loops(&self) -> impl Iterator<Item = LoopId> + use<> {
+        (self.start.loops..self.program.loops.len()).map(LoopId::new)
+    }
+
+    pub fn influence(&self, term: Term) -> Influence {
+        self.influences.of(self.program, term)
+    }
+
+    /// What decides whether, and how often, a thread gets to a site.
+    pub(super) fn control(&self, site: Site<'u>) -> Influence {
+        let repeats = self.program.loops_around(site).filter_map(|id| self.program.loop_at(id).repeats);
+        repeats
+            .chain([site.path])
+            .fold(Influence::default(), |all, path| all | self.influence(self.program.condition(path)))
+    }
+
+    /// The address of an event, if it has one, and its condition.
+    pub(super) fn terms_of(&self, id: EventId) -> Vec<Term> {
+        let condition = self.program.condition(self.program.event(id).site.path);
+        self.access(id).map(|access| access.address).into_iter().chain([condition]).collect()
+    }
+
+    pub(super) fn host_path(&self) -> PathId {
+        self.site.map_or(PathId::ALWAYS, |site| site.path)
+    }
+
+    pub(super) fn ranges(&self, path: PathId) -> Ranges<'p, 'u> {
+        Ranges::new(self.program, &[self.host_path(), path]).in_kernel(self.launch.grid, self.launch.block)
+    }
+
+    /// What must hold for the launch to happen and to succeed.
+    pub(super) fn launch_goals(&self) -> Vec<Goal> {
+        let (program, limits) = (self.program, self.program.unit.limits());
+        let extents =
+            self.launch.grid.into_iter().zip(limits.grid).chain(self.launch.block.into_iter().zip(limits.block));
+        let valid = extents.map(|(extent, limit)| Goal::between(extent, 1, limit));
+        // The kernel's own assertions on its arguments say which ones its callers pass.
+        let failures = self
+            .events()
+            .filter(|(_, event)| matches!(event.action, Action::Exit))
+            .map(|(_, event)| program.condition(event.site.path));
+        let assertions = failures
+            .filter(|failure| !program.terms.varies(*failure) && program.terms.value(*failure).is_none())
+            .map(|failure| Goal::equal(failure, 0));
+        Goal::of_path(program, self.host_path()).into_iter().chain(valid).chain(assertions).collect()
+    }
+
+    /// Why some of the kernel was not followed, if it was not.
+    pub(super) fn gap(&self) -> Option<String> {
+        self.program.gaps.get(self.start.gaps).cloned()
+    }
+
+    /// The inputs that the launch and some terms depend on, as a reader is shown them.
+    pub(super) fn witness(&self, evaluation: &mut Evaluation<'p, 'u>, terms: &[Term]) -> Witness<'u> {
+        let extents = [self.launch.grid, self.launch.block];
+        let shown = [terms, extents.as_flattened()].concat();
+        let mut witness = Witness::of_inputs(evaluation, &shown, &[self.program.condition(self.host_path())]);
+        let [grid, block] = extents.map(|axes| axes.map(|extent| evaluation.number(extent)));
+        (witness.extents, witness.launch) = (Some((grid, block)), self.site);
+        if self.site.is_none() {
+            witness.confidence = Confidence::Medium;
+        }
+        witness
+    }
+
+    pub(super) fn witness_of_run(&self, run: &Run, events: &[EventId]) -> Witness<'u> {
+        let terms: Vec<_> = events.iter().flat_map(|id| self.terms_of(*id)).collect();
+        self.witness(&mut Evaluation::new(self.program, run.scenario.inputs.clone()), &terms)
+    }
+
+    pub fn show(&self) -> String {
+        self.program.show_events(self.start.events..self.program.events.len())
+    }
+}

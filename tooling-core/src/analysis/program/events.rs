@@ -1,0 +1,196 @@
+//! What a program does, and the computations that questions look at.
+
+use super::{FrameId, LoopId, PathId, Term};
+use crate::effects::{Arg, Effect, Exchange, Row};
+use crate::syntax::ast::{Call, Decl, Node};
+
+/// A point of the program: a node, and the call, the conditions and the loop around it.
+#[derive(Clone, Copy)]
+pub struct Site<'u> {
+    pub node: Node<'u>,
+    pub frame: FrameId,
+    pub path: PathId,
+    pub within: Option<LoopId>,
+}
+
+pub struct Event<'u> {
+    pub site: Site<'u>,
+    pub action: Action<'u>,
+}
+
+pub enum Action<'u> {
+    Access(Access),
+    /// Memory is handed to code that is not followed, which may write it.
+    Escape(Term),
+    Barrier {
+        reach: Reach,
+        mask: Option<Term>,
+    },
+    Exchange(LaneExchange),
+    Collective(Collective),
+    CommitCopies,
+    WaitForCopies(Batches),
+    /// The events of a loop's body follow.
+    Loop(LoopId),
+    /// The thread or the program stops, as a failed assertion makes it.
+    Exit,
+    /// A call of the host that has a row in the effects table, or whose body is not followed.
+    Call(HostCall<'u>),
+    Launch(Launch<'u>),
+}
+
+#[derive(Clone, Copy, Hash)]
+pub struct Access {
+    pub address: Term,
+    pub bytes: Term,
+    pub kind: AccessKind,
+    /// What is stored, if that is known.
+    pub value: Option<Term>,
+    /// What it leaves there does not depend on what was there.
+    pub replaces: bool,
+    pub is_volatile: bool,
+    /// It may happen at any time until the thread waits for it.
+    pub is_async: bool,
+    /// The index into a field that is an array, and that array's length.
+    pub field: Option<(Term, u64)>,
+}
+
+/// What an access does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum AccessKind {
+    /// It reads.
+    Read,
+    /// It writes.
+    Write,
+    /// It writes what it computed from the old value, as `+=` does.
+    Update,
+    /// It is an atomic operation.
+    Atomic,
+    /// A collective of the block uses it as temporary storage.
+    Collective,
+}
+
+/// The threads that a barrier makes wait for each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reach {
+    /// Each run of this many threads: a warp, or a tile.
+    Tile(u32),
+    /// Threads that are chosen at run time. They are taken to be the whole block, though not all need come.
+    Partial,
+    Block,
+    /// A cluster or the whole grid.
+    Grid,
+}
+
+#[derive(Clone, Copy, Hash)]
+pub struct LaneExchange {
+    pub kind: Exchange,
+    pub value: Term,
+    pub lane: Term,
+    /// The number of threads that exchange with each other; `None` for the whole block.
+    pub width: Option<Term>,
+    pub mask: Option<Term>,
+}
+
+#[derive(Clone, Copy, Hash)]
+pub struct Collective {
+    /// Its scratch memory. A block's collective that has some waits inside, but not at its ends.
+    pub storage: Option<Term>,
+    pub is_for_block: bool,
+    /// The number of threads that its type was built for.
+    pub threads: Option<i64>,
+    pub only_first_has_result: bool,
+    /// The call says how many threads have a valid input.
+    pub has_count: bool,
+}
+
+/// Which of its asynchronous copies a thread waits for.
+#[derive(Clone, Copy, Debug, Hash)]
+pub enum Batches {
+    All,
+    AllButLast(usize),
+    Oldest,
+}
+
+pub struct HostCall<'u> {
+    /// `None` for `new`, `delete`, and a call through an unknown pointer.
+    pub callee: Option<Decl<'u>>,
+    pub row: Option<&'static Row>,
+    pub this: Option<Term>,
+    pub arguments: Vec<Term>,
+    pub result: Term,
+}
+
+#[derive(Clone)]
+pub struct Launch<'u> {
+    /// `None` if it is chosen in a way that is not followed.
+    pub kernel: Option<Decl<'u>>,
+    pub grid: [Term; 3],
+    pub block: [Term; 3],
+    pub shared_bytes: Term,
+    pub stream: Term,
+    /// Those that are missing at the end are unknown.
+    pub arguments: Vec<Term>,
+    /// The host's variables, which a lambda among the arguments may have captured.
+    pub(in crate::analysis) state: super::State,
+}
+
+/// A computation that can go wrong, or that shows what its author expects.
+pub struct Use<'u> {
+    pub site: Site<'u>,
+    pub term: Term,
+    pub usage: Usage,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Usage {
+    /// It is a 32-bit product.
+    Product,
+    /// It has 32 bits, and is converted to 64.
+    Widened {
+        to_unsigned: bool,
+    },
+    /// It has 64 bits, and is converted to 32.
+    Narrowed,
+    /// It is the index in `base[term]` or `base + term`, which gives `address`.
+    Offset {
+        address: Term,
+        scale: i64,
+        is_subscript: bool,
+    },
+    Dividend,
+    Divisor,
+    /// It is a pointer that is compared with null.
+    NullTest,
+    /// It is on both sides of `==` or `!=`.
+    ComparedWithItself,
+}
+
+impl<'u> HostCall<'u> {
+    pub fn effect(&self) -> Option<Effect> {
+        self.row.map(|row| row.effect)
+    }
+
+    pub fn name(&self) -> &'u str {
+        self.callee.map_or("delete", |callee| crate::effects::plain_name(callee.name()))
+    }
+
+    /// The first argument that has a role.
+    pub fn argument(&self, role: Arg) -> Option<Term> {
+        self.arguments.get(self.row?.position(role)?).copied()
+    }
+
+    /// Each argument's role and term, with its expression at the call.
+    pub fn roles(&self, node: Node<'u>) -> Vec<(Arg, Term, Node<'u>)> {
+        let written = Call::cast(node).map_or_else(|| node.operands().collect(), Call::arguments);
+        let roles = self.row.map_or(&[][..], |row| row.arguments);
+        roles.iter().zip(&self.arguments).zip(written).map(|((role, term), node)| (*role, *term, node)).collect()
+    }
+}
+
+impl AccessKind {
+    pub(in crate::analysis) fn writes(self) -> bool {
+        self != Self::Read
+    }
+}

@@ -1,0 +1,323 @@
+//! What a function does, with its calls inlined: a list of events over terms, each under a path condition.
+//!
+//! A [`Program`] holds one host function. While a launch is examined, it also holds the kernel, whose terms refer to
+//! the host's.
+#![allow(missing_docs, reason = "only the built-in checks use these, and they carry no promise")]
+
+mod events;
+mod influence;
+mod linear;
+mod paths;
+mod pointers;
+mod print;
+mod ranges;
+mod records;
+mod simplify;
+mod state;
+mod terms;
+
+pub use events::*;
+pub use influence::{Influence, Influences};
+pub use linear::Linear;
+pub use paths::{Decision, Path, PathId};
+pub use ranges::{Interval, Ranges};
+pub(super) use state::State;
+pub use terms::{Expr, Property, Term, Terms};
+
+use crate::effects::api::Allocator;
+use crate::ir::{Body, ids};
+use crate::syntax::ast::{Decl, Kind, Node, Unit};
+use rustc_hash::FxHashMap;
+use std::cell::RefCell;
+use std::ops::Range;
+use std::rc::Rc;
+
+ids! {
+    /// A variable, an allocation, or anything else that has an address.
+    ObjectId;
+    /// One call of a function.
+    FrameId;
+    /// Loops are numbered as they start, so those inside one follow it.
+    LoopId;
+    /// A position in the list of events.
+    EventId;
+}
+
+pub struct Program<'u> {
+    pub unit: &'u Unit<'u>,
+    pub terms: Terms,
+    pub(super) objects: Vec<Object<'u>>,
+    pub(super) paths: Vec<Path<'u>>,
+    pub(super) frames: Vec<Frame<'u>>,
+    pub(super) loops: Vec<Loop<'u>>,
+    pub(super) events: Vec<Event<'u>>,
+    pub(super) uses: Vec<Use<'u>>,
+    /// Where each unknown value first stands in the source.
+    pub(super) names: FxHashMap<Term, Name<'u>>,
+    /// The dimensions of each tensor that the code asks for.
+    pub(super) dimensions: FxHashMap<Term, Vec<Term>>,
+    /// What could not be followed.
+    pub(super) gaps: Vec<String>,
+    /// How often an overflow has been sought for each set of products in the source, and whether one was found.
+    pub(super) overflow_searches: RefCell<FxHashMap<u64, (usize, bool)>>,
+}
+
+/// How much a program held at some moment.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Mark {
+    pub(super) terms: usize,
+    pub(super) objects: usize,
+    paths: usize,
+    frames: usize,
+    pub(super) loops: usize,
+    pub(super) events: usize,
+    pub(super) uses: usize,
+    pub(super) gaps: usize,
+}
+
+#[derive(Clone, Copy)]
+pub enum Name<'u> {
+    Variable(Decl<'u>),
+    Expression(Node<'u>),
+}
+
+pub struct Object<'u> {
+    pub kind: ObjectKind<'u>,
+    pub bytes: Option<Term>,
+}
+
+#[derive(Clone, Copy)]
+pub enum ObjectKind<'u> {
+    /// A variable or a temporary, whose contents are followed as terms.
+    Local(Option<Decl<'u>>),
+    /// An array of device code. Each thread has its own, and reaches it through events.
+    LocalArray(Decl<'u>),
+    Shared(Decl<'u>),
+    /// All `extern __shared__` arrays are the same memory, and go by the first.
+    DynamicShared(Decl<'u>),
+    Global(Decl<'u>),
+    Allocation(Allocator, Site<'u>),
+    /// The elements of a `std::vector` that has the default allocator.
+    Vector {
+        length: Term,
+        node: Node<'u>,
+    },
+    /// The elements of the tensor with this handle.
+    TensorData {
+        tensor: Term,
+        node: Node<'u>,
+    },
+    /// What an unknown pointer of the host points to.
+    Behind(Term),
+    Function(Decl<'u>),
+    /// A lambda, with the call that made it.
+    Closure(FrameId, Node<'u>),
+    /// A stream or an event, with the flags that it was created with.
+    Handle {
+        flags: Term,
+        node: Node<'u>,
+    },
+}
+
+pub struct Frame<'u> {
+    pub function: Decl<'u>,
+    /// Where it is called; `None` for the function that the program or the kernel starts in.
+    pub call: Option<Site<'u>>,
+    pub(super) body: Rc<Body<'u>>,
+    pub(super) objects: Vec<Option<ObjectId>>,
+    pub(super) this: Option<Term>,
+    /// For a lambda, the call that it captures from.
+    pub(super) enclosing: Option<FrameId>,
+}
+
+/// A loop whose body is in the list once. [`Expr::Carried`] stands for what an iteration starts with.
+pub struct Loop<'u> {
+    pub site: Site<'u>,
+    pub carried: Vec<Carried<'u>>,
+    /// The condition under which another iteration follows, if one can.
+    pub repeats: Option<PathId>,
+    /// Only counters that move steadily decide when it ends.
+    pub is_counted: bool,
+    pub events: Range<usize>,
+    /// The loops inside it are numbered below this.
+    pub end: usize,
+    /// The conditions, within an iteration, under which the function returns from inside the loop.
+    pub returns: Vec<PathId>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Carried<'u> {
+    pub term: Term,
+    pub initial: Term,
+    pub next: Term,
+    /// The last assignment in the loop.
+    pub node: Option<Node<'u>>,
+}
+
+impl<'u> Program<'u> {
+    pub(super) fn new(unit: &'u Unit<'u>) -> Self {
+        Self {
+            unit,
+            terms: Terms::default(),
+            objects: Vec::new(),
+            paths: vec![Path::ALWAYS],
+            frames: Vec::new(),
+            loops: Vec::new(),
+            events: Vec::new(),
+            uses: Vec::new(),
+            names: FxHashMap::default(),
+            dimensions: FxHashMap::default(),
+            gaps: Vec::new(),
+            overflow_searches: RefCell::default(),
+        }
+    }
+
+    pub(super) fn mark(&self) -> Mark {
+        Mark {
+            terms: self.terms.len(),
+            objects: self.objects.len(),
+            paths: self.paths.len(),
+            frames: self.frames.len(),
+            loops: self.loops.len(),
+            events: self.events.len(),
+            uses: self.uses.len(),
+            gaps: self.gaps.len(),
+        }
+    }
+
+    /// Forgets the events since a mark. Terms, objects and calls stay, since caches may name them.
+    pub(super) fn forget_events(&mut self, mark: Mark) {
+        self.loops.truncate(mark.loops);
+        self.events.truncate(mark.events);
+        self.uses.truncate(mark.uses);
+    }
+
+    /// Forgets everything since a mark.
+    pub(super) fn reset(&mut self, mark: Mark) {
+        self.forget_events(mark);
+        for index in mark.terms..self.terms.len() {
+            self.names.remove(&Term::new(index));
+        }
+        self.terms.truncate(mark.terms);
+        self.objects.truncate(mark.objects);
+        self.paths.truncate(mark.paths);
+        self.frames.truncate(mark.frames);
+        self.gaps.truncate(mark.gaps);
+    }
+
+    pub fn object(&self, id: ObjectId) -> &Object<'u> {
+        &self.objects[id.index()]
+    }
+
+    pub fn frame(&self, id: FrameId) -> &Frame<'u> {
+        &self.frames[id.index()]
+    }
+
+    pub fn event(&self, id: EventId) -> &Event<'u> {
+        &self.events[id.index()]
+    }
+
+    pub fn loop_at(&self, id: LoopId) -> &Loop<'u> {
+        &self.loops[id.index()]
+    }
+
+    pub fn carried(&self, id: LoopId, index: u32) -> Carried<'u> {
+        self.loop_at(id).carried[index as usize]
+    }
+
+    /// The loops around a site, innermost first.
+    pub fn loops_around(&self, site: Site<'u>) -> impl Iterator<Item = LoopId> {
+        std::iter::successors(site.within, |id| self.loop_at(*id).site.within)
+    }
+
+    /// The calls that lead to a site, outermost first, and then the site itself.
+    pub fn trail(&self, site: Site<'u>) -> Vec<Site<'u>> {
+        let mut trail: Vec<_> = std::iter::successors(Some(site), |site| self.frame(site.frame).call).collect();
+        trail.reverse();
+        trail
+    }
+
+    /// The part of a site's trail from one call on. It is the site alone if that call is not on the way.
+    pub fn trail_from(&self, frame: FrameId, site: Site<'u>) -> Vec<Site<'u>> {
+        let mut trail = self.trail(site);
+        trail.split_off(trail.iter().position(|step| step.frame == frame).unwrap_or(trail.len() - 1))
+    }
+
+    /// The terms that a term is computed from. For a loop's variable they are its first and next value, and for a
+    /// load its address.
+    pub fn sources(&self, term: Term) -> impl Iterator<Item = Term> + use<> {
+        let sources = match self.terms.expr(term) {
+            Expr::Carried(id, index) => {
+                let carried = self.carried(id, index);
+                [Some(carried.initial), Some(carried.next), None]
+            }
+            Expr::Final(id, value) => [Some(value), self.loop_at(id).repeats.map(|path| self.condition(path)), None],
+            Expr::Outcome(event) => match &self.event(event).action {
+                Action::Access(access) => [Some(access.address), None, None],
+                Action::Exchange(exchange) => [Some(exchange.value), Some(exchange.lane), None],
+                _ => [None; 3],
+            },
+            expr => expr.operands(),
+        };
+        sources.into_iter().flatten()
+    }
+
+    /// The terms that can be reached from some through [`Program::sources`], not going below those that `stops`.
+    pub fn below(&self, terms: impl IntoIterator<Item = Term>, stops: impl Fn(Term) -> bool) -> Vec<Term> {
+        let mut seen = rustc_hash::FxHashSet::default();
+        let mut found: Vec<_> = terms.into_iter().filter(|term| seen.insert(*term)).collect();
+        let mut next = 0;
+        while let Some(&term) = found.get(next) {
+            next += 1;
+            if !stops(term) {
+                found.extend(self.sources(term).filter(|source| seen.insert(*source)));
+            }
+        }
+        found
+    }
+
+    /// The values that a witness may choose and that some terms are computed from.
+    pub fn inputs_of(&self, terms: impl IntoIterator<Item = Term>) -> Vec<Term> {
+        let mut inputs = self.below(terms, |term| self.terms.is_input(term));
+        inputs.retain(|term| self.terms.is_input(*term));
+        inputs
+    }
+
+    /// What the source calls an unknown value.
+    pub fn name_of(&self, term: Term) -> Option<String> {
+        self.names.get(&term).map(|name| match name {
+            Name::Variable(variable) => variable.name().to_owned(),
+            // The text of an expression in a macro's body is the macro's name, and says less than the variable that it sets.
+            Name::Expression(node) if node.is_from_macro() => {
+                node.ancestors().find(|above| above.kind() == Kind::Variable).map_or_else(|| node.text(), Node::name)
+            }
+            Name::Expression(node) => node.text(),
+        })
+    }
+}
+
+impl<'u> ObjectKind<'u> {
+    pub fn is_shared(self) -> bool {
+        matches!(self, Self::Shared(_) | Self::DynamicShared(_))
+    }
+
+    pub fn variable(self) -> Option<Decl<'u>> {
+        match self {
+            Self::Local(variable) => variable,
+            Self::LocalArray(variable)
+            | Self::Shared(variable)
+            | Self::DynamicShared(variable)
+            | Self::Global(variable) => Some(variable),
+            _ => None,
+        }
+    }
+
+    /// Where it is declared or made.
+    pub fn node(self) -> Option<Node<'u>> {
+        match self {
+            Self::Allocation(_, site) => Some(site.node),
+            Self::Vector { node, .. } | Self::TensorData { node, .. } | Self::Handle { node, .. } => Some(node),
+            _ => self.variable().map(Decl::node),
+        }
+    }
+}

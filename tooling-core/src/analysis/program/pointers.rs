@@ -1,0 +1,114 @@
+//! What a pointer points into, and how a loop's variable moves.
+
+use super::{Expr, LoopId, ObjectId, ObjectKind, Program, Term};
+use crate::ir::{BinaryOp, Sort};
+use crate::syntax::ast::Decl;
+
+/// The most choices that are followed from one pointer.
+const MAX_ROOTS: usize = 64;
+
+/// What is added to a loop's variable in each iteration.
+#[derive(Clone, Copy)]
+pub struct Step {
+    pub amount: Term,
+    pub is_subtracted: bool,
+}
+
+impl<'u> Program<'u> {
+    /// The pointers that an address may be derived from by arithmetic: addresses of objects, unknown pointers, null.
+    pub fn roots(&self, address: Term) -> Vec<Term> {
+        let (mut open, mut seen, mut roots) = (vec![address], Vec::new(), Vec::new());
+        while let Some(mut term) = open.pop() {
+            loop {
+                term = match self.terms.expr(term) {
+                    Expr::Binary(BinaryOp::Offset, base, _) | Expr::Convert(base) | Expr::Final(_, base) => base,
+                    // A pointer is made an integer to align it, or to give it to assembly.
+                    Expr::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::And | BinaryOp::Xor, a, b) => {
+                        if self.has_pointer(b, 4) && !self.has_pointer(a, 4) { b } else { a }
+                    }
+                    _ => break,
+                };
+            }
+            if seen.contains(&term) {
+                continue;
+            }
+            seen.push(term);
+            match self.terms.expr(term) {
+                Expr::Select(_, a, b) if seen.len() < MAX_ROOTS => open.extend([b, a]),
+                Expr::Carried(..) if seen.len() < MAX_ROOTS => open.extend(self.sources(term)),
+                Expr::Undefined => {}
+                _ => roots.push(term),
+            }
+        }
+        roots
+    }
+
+    fn has_pointer(&self, term: Term, depth: u32) -> bool {
+        let operands = match self.terms.expr(term) {
+            Expr::Convert(_) | Expr::Binary(..) if depth > 0 => self.terms.expr(term).operands(),
+            _ => [None; 3],
+        };
+        self.terms.sort(term) == Sort::Pointer
+            || operands.into_iter().flatten().any(|operand| self.has_pointer(operand, depth - 1))
+    }
+
+    pub fn object_at(&self, root: Term) -> Option<ObjectId> {
+        if let Expr::Address(object) = self.terms.expr(root) { Some(object) } else { None }
+    }
+
+    /// The one pointer that an address is derived from, where it is not null.
+    pub fn root(&self, address: Term) -> Option<Term> {
+        let mut roots = self.roots(address);
+        roots.retain(|root| self.terms.value(*root) != Some(0));
+        if let [only] = roots[..] { Some(only) } else { None }
+    }
+
+    /// The functions that a pointer may be. `None` stands for one that is not known.
+    pub fn functions_at(&self, pointer: Term) -> Vec<Option<Decl<'u>>> {
+        let function = |root| {
+            if let ObjectKind::Function(function) = self.object(self.object_at(root)?).kind {
+                Some(function)
+            } else {
+                None
+            }
+        };
+        self.roots(pointer).into_iter().filter(|root| self.terms.value(*root).is_none()).map(function).collect()
+    }
+
+    pub fn object_of(&self, address: Term) -> Option<ObjectId> {
+        self.object_at(self.root(address)?)
+    }
+
+    /// The step of a loop's variable that only ever has something added. The amount may differ between iterations.
+    pub fn step(&self, variable: Term) -> Option<Step> {
+        let Expr::Carried(id, index) = self.terms.expr(variable) else { return None };
+        let is_own = |term| self.terms.bare(term) == variable;
+        match self.terms.expr(self.terms.bare(self.carried(id, index).next)) {
+            Expr::Binary(BinaryOp::Add | BinaryOp::Offset, a, amount) if is_own(a) => {
+                Some(Step { amount, is_subtracted: false })
+            }
+            Expr::Binary(BinaryOp::Add, amount, b) if is_own(b) => Some(Step { amount, is_subtracted: false }),
+            Expr::Binary(BinaryOp::Sub, a, amount) if is_own(a) => Some(Step { amount, is_subtracted: true }),
+            _ => None,
+        }
+    }
+
+    /// The step of an integer or a pointer that moves by the same amount in every iteration of its loop.
+    pub fn steady_step(&self, id: LoopId, variable: Term) -> Option<Step> {
+        let is_number = self.terms.sort(variable).is_integer() || self.terms.sort(variable) == Sort::Pointer;
+        self.step(variable).filter(|step| is_number && self.terms.within(step.amount) < Some(id))
+    }
+
+    /// Whether only counters that move steadily decide when a loop ends.
+    pub(in crate::analysis) fn is_counted(&self, id: LoopId) -> bool {
+        let repeat = self.loop_at(id);
+        let tests = repeat.repeats.into_iter().flat_map(|path| self.tests_below(path, repeat.site.path));
+        let is_settled = |term| self.terms.within(term) < Some(id);
+        self.below(tests.map(|path| path.test), is_settled).into_iter().all(|term| match self.terms.expr(term) {
+            _ if is_settled(term) => true,
+            Expr::Carried(..) => self.steady_step(id, term).is_some(),
+            Expr::Outcome(_) | Expr::Final(..) | Expr::Unknown(_) | Expr::Lost(_) => false,
+            _ => true,
+        })
+    }
+}

@@ -1,0 +1,194 @@
+//! Do all the threads come to a barrier, and all the lanes that a mask names to a warp operation?
+
+use crate::analysis::kernel::KernelModel;
+use crate::analysis::program::{Action, Decision, Event, EventId, Influence, PathId, Reach, Site, Term};
+use crate::analysis::search::Doubts;
+use crate::analysis::simulate::{Absence, Run, Thread};
+use crate::analysis::witness::{Answer, Witness};
+use crate::syntax::ast::{Kind, Node};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SplitCause {
+    /// It is in one arm of a branch.
+    Branch,
+    /// It is in one arm of a branch, and the other has a barrier too.
+    BalancedBranch,
+    /// The threads leave a loop around it at different times.
+    Loop,
+    /// Some threads `break` or `continue` before it.
+    Jump,
+    /// Some threads return before it.
+    Return,
+}
+
+/// An operation that some threads make and others do not.
+pub struct Split<'u> {
+    pub site: Site<'u>,
+    pub cause: SplitCause,
+    pub decision: Decision<'u>,
+    pub present: Thread,
+    pub absent: Thread,
+    pub witness: Witness<'u>,
+}
+
+fn waits_for_block(event: &Event<'_>) -> bool {
+    match event.action {
+        Action::Barrier { reach, .. } => matches!(reach, Reach::Block | Reach::Grid),
+        Action::Collective(collective) => collective.is_for_block && collective.storage.is_some(),
+        _ => false,
+    }
+}
+
+impl<'u> KernelModel<'_, 'u> {
+    pub fn divergent_barriers(&self) -> Answer<Split<'u>> {
+        self.splits("divergent barrier", waits_for_block, |run| &run.divergences)
+    }
+
+    /// Operations whose mask names all lanes, though only some make them.
+    pub fn split_warps(&self) -> Answer<Split<'u>> {
+        let has_mask = |event: &Event<'u>| {
+            matches!(event.action, Action::Barrier { mask: Some(_), .. })
+                || matches!(event.action, Action::Exchange(exchange) if exchange.mask.is_some())
+        };
+        self.splits("split warp", has_mask, |run| &run.missing_lanes)
+    }
+
+    /// An operation with a full mask that the block's last, incomplete warp makes.
+    pub fn incomplete_warp(&self) -> Option<(Site<'u>, Witness<'u>)> {
+        let terms = &self.program.terms;
+        let threads: i64 =
+            self.launch.block.iter().try_fold(1i64, |all, extent| all.checked_mul(terms.value(*extent)?))?;
+        let (id, event) = self.events().filter(|_| threads % 32 != 0).find(|(_, event)| {
+            let mask = match event.action {
+                Action::Barrier { mask, .. } => mask,
+                Action::Exchange(exchange) => exchange.mask,
+                _ => None,
+            };
+            mask.and_then(|mask| terms.value(mask)).is_some_and(|mask| mask as u32 == u32::MAX)
+                && !self.control(event.site).has(Influence::THREAD)
+        })?;
+        let run = self.runs().all.iter().find(|run| run.reaches(id))?;
+        Some((event.site, self.witness_of_run(run, &[id])))
+    }
+
+    fn splits(
+        &self,
+        fault: &str,
+        needs_all: impl Fn(&Event<'u>) -> bool,
+        seen: fn(&Run) -> &[Absence],
+    ) -> Answer<Split<'u>> {
+        let may_split =
+            |event: &Event<'u>| needs_all(event) && self.control(event.site).has(Influence::THREAD | Influence::LOST);
+        let suspects: Vec<EventId> = self.events().filter(|(_, event)| may_split(event)).map(|(id, _)| id).collect();
+        if suspects.is_empty() {
+            return Answer::new(Vec::new(), || self.gap());
+        }
+        let mut splits: Vec<Split<'u>> = Vec::new();
+        for run in &self.runs().all {
+            for absence in seen(run) {
+                let site = self.program.event(absence.event).site;
+                let Some((cause, decision)) = self.cause(absence) else { continue };
+                if !splits
+                    .iter()
+                    .any(|known| (known.site.node, known.site.frame, known.cause) == (site.node, site.frame, cause))
+                {
+                    let witness = self.witness_of_run(run, &[absence.event]);
+                    splits.push(Split {
+                        site,
+                        cause,
+                        decision,
+                        present: absence.present,
+                        absent: absence.absent,
+                        witness,
+                    });
+                }
+            }
+        }
+        Answer::new(splits, || self.why_unproved(fault, suspects.into_iter()))
+    }
+
+    /// Whether a test holds for some threads of a block, or of a run of `lanes` threads in it, and not for others.
+    pub(in crate::analysis) fn splits_threads(&self, test: Term, site: Site<'u>, lanes: Option<usize>) -> bool {
+        self.influence(test).has(Influence::THREAD)
+            && self.runs().all.iter().any(|run| {
+                let [x, y, z] = run.scenario.block;
+                let views = run.scenario.blocks.iter().flat_map(|block| [false, true].map(|is_last| (*block, is_last)));
+                views.into_iter().any(|(block, is_last_iteration)| {
+                    let mut inputs = run.scenario.inputs.clone();
+                    if let Some(id) = site.within.filter(|_| is_last_iteration) {
+                        let last = self.as_thread(inputs.clone(), Thread { block, index: [0; 3] }).last_iteration(id);
+                        inputs.iterations.insert(id, (last.unwrap_or(0) - 1).max(0));
+                    }
+                    let holds = |lane: i64| {
+                        self.as_thread(inputs.clone(), Thread { block, index: [lane % x, lane / x % y, lane / x / y] })
+                            .holds(test)
+                    };
+                    let results: Vec<_> = (0..x * y * z).map(holds).collect();
+                    results
+                        .chunks(lanes.unwrap_or(results.len()).max(1))
+                        .any(|group| group.contains(&true) && group.contains(&false))
+                })
+            })
+    }
+
+    /// Whether threads wait at different barriers, so that the order in which a run makes their accesses means nothing.
+    pub(super) fn barriers_are_mismatched(&self, run: &Run) -> bool {
+        run.divergences
+            .iter()
+            .any(|absence| self.cause(absence).is_some_and(|(cause, _)| cause == SplitCause::BalancedBranch))
+    }
+
+    fn cause(&self, absence: &Absence) -> Option<(SplitCause, Decision<'u>)> {
+        if absence.doubts.has(Doubts::UNDEFINED | Doubts::EXCHANGED) {
+            return None;
+        }
+        self.cause_of(absence.event, absence.test, absence.left_loop.is_some())
+    }
+
+    /// How the last test of a path keeps threads from an event.
+    pub(in crate::analysis) fn cause_of(
+        &self,
+        event: EventId,
+        test: PathId,
+        has_left_loop: bool,
+    ) -> Option<(SplitCause, Decision<'u>)> {
+        let program = self.program;
+        let (decision, site) = (program.path(test).decision?, program.event(event).site);
+        let in_same_call = program.trail(site).into_iter().find(|step| step.frame == decision.frame);
+        let is_inside = in_same_call.is_some_and(|step| decision.statement.contains(step.node));
+        let has = |kind| {
+            decision
+                .statement
+                .descendants_where(|node: Node<'u>| node.kind() != Kind::Lambda)
+                .any(|node| node.kind() == kind)
+        };
+        let is_loop = matches!(decision.statement.kind(), Kind::For | Kind::While | Kind::Do | Kind::RangeFor);
+        let cause = match (is_inside, is_loop) {
+            (true, true) => SplitCause::Loop,
+            (true, false) if !has_left_loop && self.other_arm_waits(event, test) => SplitCause::BalancedBranch,
+            (true, false) if !has_left_loop => SplitCause::Branch,
+            _ if has(Kind::Return) || !(has(Kind::Break) || has(Kind::Continue) || has(Kind::Goto)) => {
+                SplitCause::Return
+            }
+            _ => SplitCause::Jump,
+        };
+        Some((cause, decision))
+    }
+
+    /// Whether the threads that fail a test make an operation of the same kind before the arms meet again.
+    fn other_arm_waits(&self, event: EventId, test: PathId) -> bool {
+        let program = self.program;
+        let (fork, own) = (program.path(test), program.event(event));
+        self.events().any(|(_, other)| {
+            let is_alike = if waits_for_block(own) {
+                waits_for_block(other)
+            } else {
+                std::mem::discriminant(&other.action) == std::mem::discriminant(&own.action)
+            };
+            is_alike
+                && program
+                    .tests(other.site.path)
+                    .any(|step| step.parent == fork.parent && program.terms.are_opposite(step.test, fork.test))
+        })
+    }
+}

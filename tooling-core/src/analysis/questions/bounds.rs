@@ -1,0 +1,238 @@
+//! Can an offset pass the size of its buffer?
+
+use super::{buffer_name, integer_inputs};
+use crate::analysis::host::HostModel;
+use crate::analysis::kernel::KernelModel;
+use crate::analysis::program::{Access, Interval, ObjectId, ObjectKind, Ranges, Site, Term};
+use crate::analysis::search::{Doubts, Evaluation, Goal};
+use crate::analysis::simulate::{Overrun, Run, Thread};
+use crate::analysis::witness::{Answer, Witness};
+use crate::effects::{Arg, Effect};
+use crate::syntax::ast::Node;
+
+/// An index that the source itself keeps within this many times its array's size does not follow an input.
+const FIXED_EXCESS: i128 = 1024;
+/// An input that only the size depends on is made this many times larger, to see whether the overrun needs it small.
+const GROWTH: i64 = 64;
+
+/// What an access passes the end of.
+#[derive(Clone, Copy)]
+pub enum Limit<'u> {
+    Object(ObjectKind<'u>),
+    /// An array that is a field.
+    Field,
+    /// The number of items that the grid was rounded up from, along an axis.
+    Items {
+        axis: usize,
+    },
+}
+
+pub struct StrayAccess<'u> {
+    pub site: Site<'u>,
+    pub thread: Thread,
+    pub is_write: bool,
+    pub name: String,
+    /// Both in elements of the size that is accessed.
+    pub index: i64,
+    pub length: i64,
+    pub limit: Limit<'u>,
+    pub witness: Witness<'u>,
+}
+
+/// A copy or a fill that is longer than its buffer.
+pub struct CopyOverrun<'u> {
+    pub site: Site<'u>,
+    pub pointer: Node<'u>,
+    pub is_write: bool,
+    pub bytes: i64,
+    /// The bytes from the pointer to the buffer's end.
+    pub room: i64,
+    pub object: ObjectKind<'u>,
+    pub witness: Witness<'u>,
+}
+
+impl<'u> KernelModel<'_, 'u> {
+    pub fn out_of_bounds(&self) -> Answer<StrayAccess<'u>> {
+        let mut found = self.unguarded_tails();
+        let size_of = |access: &Access| self.program.object(self.program.object_of(access.address)?).bytes;
+        let mut known: Option<(_, Ranges<'_, 'u>)> = None;
+        let is_proved = |site: Site<'u>, access: &Access| {
+            let (_, ranges) = match known.take().filter(|(path, _)| *path == site.path) {
+                Some(same) => known.insert(same),
+                None => known.insert((site.path, self.ranges(site.path))),
+            };
+            let room = size_of(access).map_or(-1, |size| ranges.of(size).least - ranges.of(access.bytes).greatest);
+            access.field.is_none()
+                && ranges.offset(access.address).is_some_and(|offset| offset.is_within(Interval::new(0, room)))
+        };
+        let has_size = |access: &Access| {
+            self.program.roots(access.address).into_iter().any(|root| {
+                self.program.object_at(root).is_some_and(|object| self.program.object(object).bytes.is_some())
+            })
+        };
+        let mut is_proved = is_proved;
+        let mut sized = self
+            .accesses()
+            .filter(|(.., access)| has_size(access))
+            .skip_while(|(_, site, access)| is_proved(*site, access))
+            .peekable();
+        if sized.peek().is_none() {
+            return Answer::new(found, || self.gap());
+        }
+        for run in &self.runs().all {
+            for overrun in &run.overruns {
+                let node = self.program.event(overrun.event).site.node;
+                let is_settled = |known: &StrayAccess<'u>| {
+                    known.site.node == node && known.witness.confidence > crate::base::confidence::Confidence::Low
+                };
+                if !found.iter().any(is_settled) {
+                    found.extend(self.judge(run, overrun));
+                }
+            }
+        }
+        Answer::new(found, || self.why_unproved("access out of bounds", sized.map(|(id, ..)| id)))
+    }
+
+    fn judge(&self, run: &Run, overrun: &Overrun) -> Option<StrayAccess<'u>> {
+        let (site, access) = (self.program.event(overrun.event).site, self.access(overrun.event)?);
+        let kind = self.program.object(overrun.object).kind;
+        // A launch that gives no dynamic shared memory at all is a fault of another kind.
+        let is_made_up = overrun.address_doubts.has(Doubts::LOADED | Doubts::UNDEFINED)
+            || overrun.condition_doubts.has(Doubts::UNDEFINED);
+        if is_made_up || overrun.size == 0 && kind.is_shared() {
+            return None;
+        }
+        let is_doubtful =
+            overrun.condition_doubts.has(Doubts::SCATTERED) || !self.is_inherent(run, overrun, site, access);
+        let size = self.program.object(overrun.object).bytes;
+        let terms = [self.terms_of(overrun.event), size.into_iter().collect()].concat();
+        let witness = self
+            .witness(&mut Evaluation::new(self.program, run.scenario.inputs.clone()), &terms)
+            .doubted_if(is_doubtful);
+        let own_name = kind.variable().filter(|_| !overrun.is_of_field).map(|variable| variable.name().to_owned());
+        let element = overrun.bytes.max(1);
+        Some(StrayAccess {
+            site,
+            thread: overrun.thread,
+            is_write: access.kind.writes(),
+            name: own_name.or_else(|| buffer_name(site.node)).unwrap_or_else(|| site.node.text()),
+            index: overrun.offset.div_euclid(element),
+            length: overrun.size / element,
+            limit: if overrun.is_of_field { Limit::Field } else { Limit::Object(kind) },
+            witness,
+        })
+    }
+
+    /// Whether an overrun follows from the source, as opposed to from inputs that a caller would choose to fit.
+    fn is_inherent(&self, run: &Run, overrun: &Overrun, site: Site<'u>, access: &Access) -> bool {
+        let program = self.program;
+        let size = program.object(overrun.object).bytes.filter(|_| !overrun.is_of_field);
+        let influence = self.influence(access.address);
+        let extents = [
+            (self.launch.grid, crate::analysis::program::Influence::BLOCK),
+            (self.launch.block, crate::analysis::program::Influence::THREAD),
+        ];
+        let used_extents =
+            extents.into_iter().filter(|(_, indices)| influence.has(*indices)).flat_map(|(extents, _)| extents);
+        let of_size = integer_inputs(program, size);
+        let of_address = integer_inputs(program, [access.address]);
+        let of_access = integer_inputs(program, used_extents.chain(self.terms_of(overrun.event)));
+        let mut evaluation = Evaluation::new(program, run.scenario.inputs.clone());
+        let larger: Vec<_> = of_size
+            .iter()
+            .filter(|input| !of_access.contains(input))
+            .map(|input| (*input, evaluation.number(*input).max(64).saturating_mul(GROWTH)))
+            .collect();
+        let free: Vec<_> = of_access.iter().filter(|input| !of_size.contains(input)).copied().collect();
+        let stays_with = |changed: &[(Term, i64)]| {
+            changed.is_empty()
+                || self
+                    .variant(run, changed, run.scenario.data_limit)
+                    .is_some_and(|other| other.overruns.iter().any(|found| found.event == overrun.event))
+        };
+        let is_fixed = || {
+            let limit = i128::from(overrun.size) * FIXED_EXCESS;
+            let offset = self.ranges(site.path).offset(access.address);
+            of_size.is_empty()
+                && of_address.is_empty()
+                && !self.runs().is_shape_chosen
+                && offset.is_some_and(|offset| offset.is_within(Interval::new(-limit, limit)))
+        };
+        let shape_inputs =
+            if self.runs().is_shape_chosen { integer_inputs(program, self.launch.block) } else { Vec::new() };
+        let smallest: Vec<_> =
+            free.iter().filter(|input| !shape_inputs.contains(input)).map(|input| (*input, 1)).collect();
+        let is_by_count = overrun.condition_doubts.has(Doubts::LOADED);
+        // An index below the start may need an input larger, and not smaller.
+        let largest: Vec<_> =
+            smallest.iter().filter(|(input, _)| of_address.contains(input)).map(|(input, _)| (*input, 4096)).collect();
+        is_fixed()
+            || !is_by_count
+                && stays_with(&larger)
+                && stays_with(&smallest)
+                && (overrun.offset >= 0 || stays_with(&largest))
+    }
+}
+
+impl<'p, 'u> HostModel<'p, 'u> {
+    /// The copies and fills that are longer than a buffer whose size the function shows.
+    pub fn copy_overruns(&self) -> Vec<CopyOverrun<'u>> {
+        let mut found = Vec::new();
+        for (site, call) in self.calls().filter(|(_, call)| matches!(call.effect(), Some(Effect::Copy | Effect::Fill)))
+        {
+            let Some(bytes) = call.argument(Arg::Bytes) else { continue };
+            for (role, pointer, node) in call.roles(site.node) {
+                let is_write = matches!(role, Arg::Target | Arg::DeviceTarget | Arg::HostTarget);
+                if (is_write || matches!(role, Arg::Source | Arg::DeviceSource | Arg::HostSource))
+                    && let Some(object) = self.program.object_of(pointer)
+                {
+                    let overrun = self.copy_overrun(site, pointer, bytes, object);
+                    let object = self.program.object(object).kind;
+                    found.extend(overrun.map(|(bytes, room, witness)| CopyOverrun {
+                        site,
+                        pointer: node,
+                        is_write,
+                        bytes,
+                        room,
+                        object,
+                        witness,
+                    }));
+                }
+            }
+        }
+        found
+    }
+
+    /// The length, the room and the witness, if a copy is too long for small and for large inputs alike.
+    fn copy_overrun(
+        &self,
+        site: Site<'u>,
+        pointer: Term,
+        bytes: Term,
+        object: ObjectId,
+    ) -> Option<(i64, i64, Witness<'u>)> {
+        let program = self.program;
+        let (size, start) = (program.object(object).bytes?, program.root(pointer)?);
+        if size == bytes && pointer == start {
+            return None;
+        }
+        let (of_size, of_copy) = (integer_inputs(program, [size]), integer_inputs(program, [pointer, bytes]));
+        if of_size.iter().any(|input| !of_copy.contains(input)) || of_copy.iter().any(|input| !of_size.contains(input))
+        {
+            return None;
+        }
+        let mut evaluation = self.reach(site.path, &[Goal::at_least(size, 1)])?;
+        let room = evaluation.exact(start)? + evaluation.exact(size)? - evaluation.exact(pointer)?;
+        let length = evaluation.exact(bytes).filter(|length| *length > room)?;
+        // A test that is not followed, as one of `typeid`, may be there to pick the copy that fits.
+        let is_picked = program.tests(site.path).any(|path| {
+            path.decision.is_some_and(|decision| decision.statement.contains(site.node))
+                && program.inputs_of([path.test]).iter().any(|input| !program.terms.is_given(*input))
+        });
+        Some((
+            length as i64,
+            room as i64,
+            self.witness(&mut evaluation, site, &[size, bytes, pointer]).doubted_if(is_picked),
+        ))
+    }
+}

@@ -1,0 +1,37 @@
+//! The questions that checks ask of a model. Each answers with witnesses, with a proof, or with a reason.
+#![allow(missing_docs, reason = "only the built-in checks use these, and they carry no promise")]
+
+mod barriers;
+mod bounds;
+mod garbage;
+mod nulls;
+mod overflow;
+mod races;
+mod strides;
+mod tails;
+
+pub use barriers::{Split, SplitCause};
+pub use bounds::{CopyOverrun, Limit, StrayAccess};
+pub use garbage::{CollectiveFault, Misuse, UnwrittenRead};
+pub use nulls::{NullCause, NullUse};
+pub use overflow::{Fate, Overflow};
+pub use races::{DataRace, Memory, Party};
+pub use strides::{StrideFault, StrideMistake};
+
+use super::program::{Program, Term};
+use crate::syntax::ast::{Kind, Node};
+
+/// The name that an access gives its memory, such as `tile` in `tile[y][x]`.
+fn buffer_name(access: Node<'_>) -> Option<String> {
+    let is_buffer = |node: &Node<'_>| {
+        matches!(node.kind(), Kind::DeclRef | Kind::Member) && (node.ty().is_pointer() || node.ty().is_array())
+    };
+    access.descendants().find(is_buffer).map(Node::name).filter(|name| !name.is_empty())
+}
+
+/// The integer inputs that some terms depend on.
+fn integer_inputs(program: &Program<'_>, terms: impl IntoIterator<Item = Term>) -> Vec<Term> {
+    let mut inputs = program.inputs_of(terms);
+    inputs.retain(|input| program.terms.sort(*input).is_integer());
+    inputs
+}

@@ -1,0 +1,364 @@
+//! Can two threads meet on one element, with nothing to order them?
+
+use super::{buffer_name, integer_inputs};
+use crate::analysis::kernel::KernelModel;
+use crate::analysis::program::{AccessKind, Action, EventId, Expr, Influence, Linear, ObjectKind, Site, Term};
+use crate::analysis::search::{Doubts, Evaluation, Inputs};
+use crate::analysis::simulate::{Conflict, Run, Thread, Touch, may_be_shared};
+use crate::analysis::witness::{Answer, Witness};
+use crate::base::confidence::Confidence;
+use crate::ir::{BinaryOp, Sort};
+use crate::syntax::ast::Node;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// The most inputs of an address that are changed, one at a time, to see whether a conflict needs their values.
+const MAX_VARIED_INPUTS: usize = 4;
+/// An input is made this many times larger, which moves the parts of a buffer that it separates well apart.
+const GROWTH: i64 = 24;
+/// The most pairs of accesses in one kernel that are examined.
+const MAX_EXAMINED: usize = 64;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Memory {
+    Shared,
+    Global,
+}
+
+pub struct Party<'u> {
+    pub event: EventId,
+    pub site: Site<'u>,
+    pub kind: AccessKind,
+    pub thread: Thread,
+}
+
+pub struct DataRace<'u> {
+    pub first: Party<'u>,
+    pub second: Party<'u>,
+    pub name: String,
+    /// The element's index, where the access is of whole elements.
+    pub element: Option<i64>,
+    pub is_within_warp: bool,
+    pub is_across_iterations: bool,
+    /// Both are one statement that updates an element.
+    pub is_update: bool,
+    /// The data decides which element each thread takes.
+    pub is_by_data: bool,
+    pub witness: Witness<'u>,
+}
+
+impl<'p, 'u> KernelModel<'p, 'u> {
+    /// At most one race for each access in the source.
+    pub fn races(&self, memory: Memory) -> Answer<DataRace<'u>> {
+        let watched = if memory == Memory::Global { self.global_roots_that_may_race() } else { FxHashSet::default() };
+        let is_concerned = |address| match memory {
+            Memory::Shared => may_be_shared(self.program, address),
+            Memory::Global => self.program.root(address).is_some_and(|root| watched.contains(&root)),
+        };
+        let has_collective =
+            memory == Memory::Shared && self.events().any(|(_, event)| matches!(event.action, Action::Collective(_)));
+        let concerned: Vec<_> =
+            self.accesses().filter(|(.., access)| is_concerned(access.address)).map(|(id, ..)| id).collect();
+        if concerned.is_empty() && !has_collective {
+            return Answer::new(Vec::new(), || self.gap());
+        }
+        let mut races: Vec<DataRace<'u>> = Vec::new();
+        let mut examined = FxHashSet::default();
+        for run in self.runs().all.iter().filter(|run| !self.barriers_are_mismatched(run)) {
+            for conflict in
+                run.conflicts.iter().filter(|conflict| conflict.shared.is_some() == (memory == Memory::Shared))
+            {
+                let nodes = [&conflict.first, &conflict.second].map(|touch| self.places(touch.event));
+                let is_reported =
+                    |race: &DataRace<'u>| race.witness.confidence > Confidence::Low && self.is_same_race(race, &nodes);
+                if examined.len() == MAX_EXAMINED
+                    || races.iter().any(is_reported)
+                    || !self.is_credible(conflict)
+                    || !examined.insert(nodes.clone())
+                {
+                    continue;
+                }
+                let race = self.race(run, conflict);
+                races.retain(|known| {
+                    known.witness.confidence > Confidence::Low || self.places(known.second.event) != nodes[1]
+                });
+                races.push(race);
+            }
+        }
+        let barriers = self
+            .events()
+            .filter(|(_, event)| matches!(event.action, Action::Barrier { .. } | Action::Collective(_)))
+            .map(|(id, _)| id);
+        Answer::new(races, || self.why_unproved("race", concerned.into_iter().chain(barriers)))
+    }
+
+    /// An event's node, with the calls that lead to it.
+    fn places(&self, event: EventId) -> Vec<Node<'u>> {
+        self.program.trail(self.program.event(event).site).into_iter().map(|site| site.node).collect()
+    }
+
+    fn is_same_race(&self, known: &DataRace<'u>, [first, second]: &[Vec<Node<'u>>; 2]) -> bool {
+        let (known_first, known_second) = (self.places(known.first.event), self.places(known.second.event));
+        known_second == *second || known_first == *second && known_second == *first
+    }
+
+    fn kind_of(&self, event: EventId) -> AccessKind {
+        self.access(event).map_or(AccessKind::Collective, |access| access.kind)
+    }
+
+    fn address_of(&self, touch: &Touch) -> Option<Term> {
+        self.access(touch.event).map(|access| access.address)
+    }
+
+    /// Whether one thread reads an element and writes it back, and another does the same.
+    fn is_update(&self, conflict: &Conflict) -> bool {
+        let (first, second) = (conflict.first.event, conflict.second.event);
+        let is_write = |id: EventId| matches!(self.kind_of(id), AccessKind::Write | AccessKind::Update);
+        let (first, second) = if is_write(second) { (first, second) } else { (second, first) };
+        let stored = self.access(second).filter(|_| is_write(second));
+        stored.is_some_and(|stored| {
+            let is_old_value = |term| match self.program.terms.expr(term) {
+                Expr::Outcome(load) => self.access(load).is_some_and(|access| access.address == stored.address),
+                _ => false,
+            };
+            let is_outcome = |term| matches!(self.program.terms.expr(term), Expr::Outcome(_));
+            let reads_own = || self.program.below(stored.value, is_outcome).into_iter().any(is_old_value);
+            self.access(first).is_some_and(|access| access.address == stored.address)
+                && (stored.kind == AccessKind::Update || reads_own())
+        })
+    }
+
+    /// Whether a conflict can be anything but an accident of made-up values.
+    fn is_credible(&self, conflict: &Conflict) -> bool {
+        let (first, second) = (&conflict.first, &conflict.second);
+        let all = first.address_doubts | second.address_doubts | first.condition_doubts | second.condition_doubts;
+        // The winner of an atomic operation works alone, or after all the others.
+        let is_by_ticket = match conflict.shared {
+            Some(_) => first.condition_doubts.has(Doubts::TICKET) && second.condition_doubts.has(Doubts::TICKET),
+            None => all.has(Doubts::TICKET),
+        };
+        if all.has(Doubts::UNDEFINED) || is_by_ticket {
+            return false;
+        }
+        if self.is_by_data(conflict) {
+            let kinds = [first, second].map(|touch| self.kind_of(touch.event));
+            let reads_unfinished =
+                kinds.contains(&AccessKind::Atomic) && self.address_of(first) == self.address_of(second);
+            return !all.has(Doubts::TICKET | Doubts::EXCHANGED) && (self.is_update(conflict) || reads_unfinished);
+        }
+        // Where data decides which threads take part, it may also keep out the few that reach into another part.
+        let is_selective = |touch: &Touch| {
+            touch.condition_doubts.has(Doubts::SCATTERED)
+                && self.address_of(touch).is_some_and(|address| self.influence(address).has(Influence::THREAD))
+        };
+        !(is_selective(first) || is_selective(second)) || conflict.threads_hit * 8 >= conflict.threads_active
+    }
+
+    fn is_by_data(&self, conflict: &Conflict) -> bool {
+        let differs = if conflict.first.thread.block == conflict.second.thread.block {
+            Doubts::SCATTERED
+        } else {
+            Doubts::LOADED
+        };
+        conflict.first.address_doubts.has(differs) && conflict.second.address_doubts.has(differs)
+    }
+
+    fn race(&self, run: &Run, conflict: &Conflict) -> DataRace<'u> {
+        let party = |touch: &Touch| Party {
+            event: touch.event,
+            site: self.program.event(touch.event).site,
+            kind: self.kind_of(touch.event),
+            thread: touch.thread,
+        };
+        let (first, second) = (party(&conflict.first), party(&conflict.second));
+        let (is_update, is_by_data) = (self.is_update(conflict), self.is_by_data(conflict));
+        let variable = conflict.shared.and_then(|object| self.program.object(object).kind.variable());
+        let name = variable.map(|variable| variable.name().to_owned()).or_else(|| buffer_name(second.site.node));
+        let bytes = self.access(second.event).and_then(|access| self.program.terms.value(access.bytes));
+        let element = bytes
+            .filter(|bytes| *bytes > 0 && conflict.offset % bytes == 0 && !is_by_data)
+            .map(|bytes| conflict.offset / bytes);
+        let is_doubtful = self.is_often_meant(conflict, is_update) || !self.persists(run, conflict, is_by_data);
+        DataRace {
+            witness: self.witness_of_run(run, &[first.event, second.event]).doubted_if(is_doubtful),
+            name: name.unwrap_or_else(|| second.site.node.text()),
+            is_within_warp: conflict.is_within_warp,
+            is_across_iterations: conflict.is_across_iterations && !is_update,
+            first,
+            second,
+            element,
+            is_update,
+            is_by_data,
+        }
+    }
+
+    fn is_often_meant(&self, conflict: &Conflict, is_update: bool) -> bool {
+        let touches = [&conflict.first, &conflict.second];
+        let [first, second] = touches.map(|touch| self.access(touch.event));
+        // Code from before Volta relies on the lanes of a warp running together, and says so with `volatile`.
+        let is_volatile = [first, second].iter().flatten().any(|access| access.is_volatile);
+        let is_warp_synchronous =
+            conflict.is_within_warp && is_volatile && conflict.first.event != conflict.second.event;
+        // Data that picks a writer often picks only one, as in a search for a key.
+        let picking = if conflict.first.thread.block == conflict.second.thread.block {
+            Doubts::SCATTERED
+        } else {
+            Doubts::LOADED
+        };
+        let is_same_statement = conflict.first.event == conflict.second.event;
+        let both_picked = touches.iter().all(|touch| touch.condition_doubts.has(picking));
+        let both_write = [first, second].iter().flatten().all(|access| access.kind == AccessKind::Write);
+        let is_election = both_picked
+            && !is_update
+            && (is_same_statement
+                || conflict.shared.is_none() && !both_write
+                || conflict.shared.is_some() && both_write);
+        let is_scatter = conflict.shared.is_none()
+            && is_update
+            && self.is_by_data(conflict)
+            && second.is_some_and(|access| self.may_be_permutation(access.address));
+        is_warp_synchronous || is_election || is_scatter
+    }
+
+    /// Whether an index is a whole integer loaded once for each item, as one from a list of distinct positions is.
+    /// One that is masked, divided, narrow or made from a float folds many values onto few elements.
+    fn may_be_permutation(&self, address: Term) -> bool {
+        let terms = &self.program.terms;
+        let is_outcome = |term| matches!(terms.expr(term), Expr::Outcome(_));
+        let by_data = self
+            .program
+            .below([address], is_outcome)
+            .into_iter()
+            .filter(|term| self.influence(*term).has(Influence::DATA));
+        by_data.into_iter().all(|term| match terms.expr(term) {
+            Expr::Binary(BinaryOp::Rem | BinaryOp::And | BinaryOp::Shr | BinaryOp::Div | BinaryOp::Min, ..) => false,
+            Expr::Outcome(_) => {
+                terms.sort(term).is_integer() && terms.sort(term).bits() >= 32 || terms.sort(term) == Sort::Bytes
+            }
+            _ => terms.sort(term) != Sort::Float,
+        })
+    }
+
+    /// Whether a conflict stays when the values that were made up for its addresses change.
+    fn persists(&self, run: &Run, conflict: &Conflict, is_by_data: bool) -> bool {
+        let addresses: Vec<_> =
+            [&conflict.first, &conflict.second].into_iter().filter_map(|touch| self.address_of(touch)).collect();
+        let inputs = integer_inputs(self.program, addresses.iter().copied());
+        let pair = (conflict.first.event, conflict.second.event);
+        let stays_in = |other: &Run| {
+            let is_same = |found: &Conflict| {
+                [(found.first.event, found.second.event), (found.second.event, found.first.event)].contains(&pair)
+            };
+            !(other.reaches(pair.0) && other.reaches(pair.1)) || other.conflicts.iter().any(is_same)
+        };
+        let is_loaded = (conflict.first.address_doubts | conflict.second.address_doubts).has(Doubts::LOADED);
+        if is_by_data || conflict.shared.is_none() && self.same_threads_always_meet(run, conflict) {
+            return true;
+        }
+        if conflict.shared.is_none() && (inputs.len() > 2 || is_loaded || !self.is_update(conflict)) {
+            return false;
+        }
+        let mut evaluation = Evaluation::new(self.program, run.scenario.inputs.clone());
+        let mut grown = inputs.iter().take(MAX_VARIED_INPUTS).map(|input| {
+            let sort = self.program.terms.sort(*input);
+            let value = (i128::from(evaluation.number(*input).max(64)) * i128::from(GROWTH)).min(sort.greatest());
+            self.variant(run, &[(*input, value as i64)], run.scenario.data_limit)
+        });
+        let with_other_data = || self.variant(run, &[], 2).is_none_or(|other| stays_in(&other));
+        grown.all(|other| other.is_none_or(|other| stays_in(&other))) && (!is_loaded || with_other_data())
+    }
+
+    /// Whether the two threads have one address even when all sizes and strides differ.
+    fn same_threads_always_meet(&self, run: &Run, conflict: &Conflict) -> bool {
+        let mut spread = Inputs { is_spread: true, ..Inputs::all(run.scenario.inputs.usual.min(64)) };
+        let mut original = Evaluation::new(self.program, run.scenario.inputs.clone());
+        // The block keeps its shape.
+        spread.values.extend(
+            integer_inputs(self.program, self.launch.block).into_iter().map(|input| (input, original.number(input))),
+        );
+        let [first, second] = [&conflict.first, &conflict.second].map(|touch| {
+            let mut evaluation = self.as_thread(spread.clone(), touch.thread);
+            touch.iterations.iter().for_each(|(id, iteration)| evaluation.set_iteration(*id, *iteration));
+            evaluation.exact(self.address_of(touch)?)
+        });
+        first.is_some() && first == second
+    }
+
+    /// The pointers into global memory that some thread writes through and another may use.
+    pub(in crate::analysis) fn global_roots_that_may_race(&self) -> FxHashSet<Term> {
+        let mut by_root: FxHashMap<Term, Vec<_>> = FxHashMap::default();
+        for (_, _, access) in self.accesses() {
+            let Some(root) = self.program.root(access.address) else { continue };
+            let is_private = self.program.object_at(root).is_some_and(|object| {
+                let kind = self.program.object(object).kind;
+                kind.is_shared() || matches!(kind, ObjectKind::LocalArray(_))
+            });
+            // What a device function is given may be anything of its caller's.
+            if !is_private && self.kernel.execution_space() == crate::syntax::gpu::ExecutionSpace::Kernel {
+                by_root.entry(root).or_default().push(access);
+            }
+        }
+        by_root.retain(|_, accesses| {
+            let (writes, are_atomic) = (
+                accesses.iter().any(|access| access.kind.writes()),
+                accesses.iter().all(|access| access.kind == AccessKind::Atomic),
+            );
+            let is_own = accesses.iter().all(|access| access.address == accesses[0].address)
+                && self.is_own_element(accesses[0].address);
+            writes && !are_atomic && !is_own
+        });
+        by_root.into_keys().collect()
+    }
+
+    /// Whether an address is that of element `blockIdx.x * blockDim.x + threadIdx.x`, or of one a whole grid further,
+    /// in a launch of one axis. No two threads then have the same.
+    fn is_own_element(&self, address: Term) -> bool {
+        let (program, terms) = (self.program, &self.program.terms);
+        if [self.launch.grid, self.launch.block]
+            .iter()
+            .any(|extents| terms.value(extents[1]) != Some(1) || terms.value(extents[2]) != Some(1))
+        {
+            return false;
+        }
+        let [thread, block] = [Expr::Thread(0), Expr::Block(0)]
+            .map(|index| terms.find(index, Sort::UNSIGNED).map(|index| Linear::of(program, index)).unwrap_or_default());
+        let [blocks, threads] = [self.launch.grid[0], self.launch.block[0]].map(|extent| Linear::of(program, extent));
+        let rank = block.times(&threads).plus(&thread, 1);
+        let mut varying = Linear::of(program, address);
+        varying.0.retain(|product, _| product.iter().any(|factor| terms.varies(*factor)));
+        let is_multiple_of = |index: &Linear| {
+            index.0.keys().next().is_some_and(|product| {
+                let scale = varying.0.get(product).copied().unwrap_or(0) / index.0[product];
+                scale != 0 && Linear::default().plus(index, scale) == varying
+            })
+        };
+        let strides_over_grid = |counter: Term| match terms.expr(counter) {
+            Expr::Carried(id, index) => {
+                let step = program.steady_step(id, counter).map(|step| Linear::of(program, step.amount));
+                Linear::of(program, program.carried(id, index).initial) == rank && step == Some(blocks.times(&threads))
+            }
+            _ => false,
+        };
+        let misses_an_index = [(&thread, &threads), (&block, &blocks)]
+            .iter()
+            .any(|(index, extent)| index.0.is_empty() && extent.as_constant() != Some(1));
+        !misses_an_index
+            && (is_multiple_of(&rank)
+                || varying
+                    .factors()
+                    .any(|counter| strides_over_grid(counter) && is_multiple_of(&Linear::of(program, counter))))
+    }
+
+    /// An evaluation for one thread.
+    pub(super) fn as_thread(&self, mut inputs: Inputs, thread: Thread) -> Evaluation<'p, 'u> {
+        for axis in 0..3 {
+            let indices =
+                [(Expr::Thread(axis as u8), thread.index[axis]), (Expr::Block(axis as u8), thread.block[axis])];
+            inputs.values.extend(
+                indices
+                    .into_iter()
+                    .filter_map(|(index, value)| Some((self.program.terms.find(index, Sort::UNSIGNED)?, value))),
+            );
+        }
+        Evaluation::new(self.program, inputs)
+    }
+}

@@ -1,0 +1,242 @@
+//! Is a loop over a thread's items right for more than the first of them?
+
+use crate::analysis::kernel::KernelModel;
+use crate::analysis::program::{
+    AccessKind, Action, Carried, Event, Expr, Influence, Linear, LoopId, ObjectKind, PathId, Term,
+};
+use crate::analysis::search::{Evaluation, Goal, Inputs};
+use crate::analysis::simulate::Thread;
+use crate::analysis::witness::{Answer, Witness};
+use crate::ir::Sort;
+use crate::syntax::ast::{Kind, Node};
+
+/// Sizes to try for an input that gives a thread a second item. A grid is often clamped at thousands of blocks.
+const SIZES: [i64; 7] = [4, 16, 64, 257, 4097, 70_000, 1 << 26];
+
+pub enum StrideMistake {
+    /// A pointer is moved by each item's offset, and so by the sum of them.
+    MovingPointer,
+    /// A `return` for one item drops the thread's later ones.
+    EarlyReturn,
+    /// The step is smaller than the range that the threads start in, so another thread does this item too.
+    ShortStep { item: i64, first: Thread, second: Thread },
+}
+
+pub struct StrideFault<'u> {
+    pub node: Node<'u>,
+    pub the_loop: Node<'u>,
+    pub mistake: StrideMistake,
+    pub witness: Witness<'u>,
+}
+
+impl<'p, 'u> KernelModel<'p, 'u> {
+    pub fn stride_faults(&self) -> Answer<StrideFault<'u>> {
+        let mut faults = Vec::new();
+        for id in self.loops() {
+            let Some(counter) = self.item_counter(id) else { continue };
+            let the_loop = self.program.loop_at(id).site.node;
+            let moving = self.moving_pointers(id, counter).into_iter().map(|node| (node, StrideMistake::MovingPointer));
+            let mistakes: Vec<_> = moving
+                .chain(self.early_returns(id, counter).into_iter().map(|node| (node, StrideMistake::EarlyReturn)))
+                .collect();
+            if !mistakes.is_empty()
+                && let Some(witness) = self.second_item(id)
+            {
+                faults.extend(mistakes.into_iter().map(|(node, mistake)| StrideFault {
+                    node,
+                    the_loop,
+                    mistake,
+                    witness: witness.clone(),
+                }));
+            }
+            faults.extend(self.short_step(id, counter).map(|(mistake, witness)| StrideFault {
+                node: the_loop,
+                the_loop,
+                mistake,
+                witness,
+            }));
+        }
+        Answer::new(faults, || self.gap())
+    }
+
+    /// The loop's own test, which is the first that an iteration makes.
+    fn entry_test(&self, id: LoopId) -> Option<Term> {
+        let repeat = self.program.loop_at(id);
+        self.program.tests_below(repeat.repeats?, repeat.site.path).last().map(|path| path.test)
+    }
+
+    /// The counter of a loop that starts at a thread's or a block's own index, and steps by the same amount in all.
+    fn item_counter(&self, id: LoopId) -> Option<Carried<'u>> {
+        let tested = self
+            .program
+            .below([self.entry_test(id)?], |term| matches!(self.program.terms.expr(term), Expr::Carried(..)));
+        self.program.loop_at(id).carried.iter().copied().find(|carried| {
+            let (start, step) = (self.influence(carried.initial), self.program.steady_step(id, carried.term));
+            let is_steady = step.is_some_and(|step| !self.program.terms.varies(step.amount) && !step.is_subtracted);
+            let is_own =
+                start.has(Influence::THREAD | Influence::BLOCK) && !start.has(Influence::DATA | Influence::LOST);
+            is_steady && is_own && tested.contains(&carried.term) && self.program.terms.sort(carried.term).is_integer()
+        })
+    }
+
+    fn depends_on(&self, term: Term, counter: Term) -> bool {
+        let id = self.program.terms.within(counter);
+        let is_outside = |term| {
+            self.program.terms.within(term) < id
+                || matches!(self.program.terms.expr(term), Expr::Carried(own, _) if Some(own) == id)
+        };
+        self.program.below([term], is_outside).contains(&counter)
+    }
+
+    fn events_in(&self, id: LoopId) -> &'p [Event<'u>] {
+        &self.program.events[self.program.loop_at(id).events.clone()]
+    }
+
+    fn moving_pointers(&self, id: LoopId, counter: Carried<'u>) -> Vec<Node<'u>> {
+        let (program, terms) = (self.program, &self.program.terms);
+        let moves_by_item = |pointer: &&Carried<'u>| {
+            let moved = Linear::of(program, pointer.next).plus(&Linear::of(program, pointer.term), -1);
+            let is_item_offset =
+                |factor: Term| self.depends_on(factor, counter.term) && !self.influence(factor).has(Influence::DATA);
+            let next_roots =
+                || program.below([pointer.next], |term| terms.sort(term) != Sort::Pointer || term == pointer.term);
+            // A `continue` or a later step in an inner loop hides the sum, but not that the old pointer is its base.
+            let bases = if moved.factors().any(|factor| factor == pointer.term) {
+                next_roots()
+            } else {
+                moved.factors().collect()
+            };
+            let is_kept = !moved.factors().any(|factor| factor == pointer.term) || bases.contains(&pointer.term);
+            terms.sort(pointer.term) == Sort::Pointer
+                && is_kept
+                && bases
+                    .into_iter()
+                    .any(|term| terms.sort(term).is_integer() && terms.sort(term) != Sort::BOOL && is_item_offset(term))
+        };
+        let is_used = |pointer: &&Carried<'u>| {
+            self.events_in(id).iter().any(
+                |event| matches!(event.action, Action::Access(access) if self.depends_on(access.address, pointer.term)),
+            )
+        };
+        program
+            .loop_at(id)
+            .carried
+            .iter()
+            .filter(moves_by_item)
+            .filter(is_used)
+            .filter_map(|pointer| pointer.node)
+            .collect()
+    }
+
+    fn early_returns(&self, id: LoopId, counter: Carried<'u>) -> Vec<Node<'u>> {
+        let (program, repeat) = (self.program, self.program.loop_at(id));
+        let writes = |event: &Event<'u>| matches!(event.action, Action::Access(access) if access.kind.writes() && self.is_result(access.address));
+        let is_under = |event: &Event<'u>, path: PathId| program.common_ancestor(event.site.path, path) == path;
+        let drops_items = |path: &&PathId| {
+            let test = program.path(**path).test;
+            let is_about_item = self.influence(test).has(Influence::DATA)
+                && !self.influence(test).has(Influence::TICKET)
+                && self.depends_on(test, counter.term);
+            // A search stores what it found and then stops, and stores nothing for the other items.
+            let goes_on_to_write = self.events_in(id).iter().any(|event| {
+                writes(event)
+                    && !is_under(event, **path)
+                    && matches!(event.action, Action::Access(access) if self.depends_on(access.address, counter.term))
+            });
+            is_about_item && goes_on_to_write
+        };
+        let statements = repeat.returns.iter().filter(drops_items).filter_map(|path| program.path(*path).decision);
+        statements
+            .filter_map(|decision| decision.statement.descendants().find(|node| node.kind() == Kind::Return))
+            .filter(|_| self.strides_over_threads(id, counter))
+            .collect()
+    }
+
+    /// Whether the step is a multiple of the block's or the grid's size.
+    fn strides_over_threads(&self, id: LoopId, counter: Carried<'u>) -> bool {
+        let step = self.program.steady_step(id, counter.term).map(|step| step.amount);
+        step.is_some_and(|step| self.program.terms.value(step).is_none_or(|step| step > 1))
+    }
+
+    fn is_result(&self, address: Term) -> bool {
+        self.program
+            .object_of(address)
+            .is_none_or(|object| !matches!(self.program.object(object).kind, ObjectKind::LocalArray(_)))
+    }
+
+    fn launched_with(&self, size: i64) -> Option<Evaluation<'p, 'u>> {
+        let terms = &self.program.terms;
+        let grid = self
+            .launch
+            .grid
+            .into_iter()
+            .zip([2, 1, 1])
+            .filter(|(extent, _)| terms.is_input(terms.bare(*extent)))
+            .map(|(extent, blocks)| Goal::equal(extent, blocks));
+        let goals = [grid.collect(), self.likely_launch()].concat();
+        self.solved(&[size], true, &goals)
+    }
+
+    /// Inputs with which the first thread gets a second item.
+    fn second_item(&self, id: LoopId) -> Option<Witness<'u>> {
+        let test = self.entry_test(id)?;
+        SIZES.into_iter().find_map(|size| {
+            let mut evaluation = self.launched_with(size)?;
+            evaluation.set_iteration(id, 1);
+            evaluation.holds(test).then(|| self.witness(&mut evaluation, &[test]))
+        })
+    }
+
+    /// Two threads that do the very same update: one as its first item, and the other as a later one.
+    fn short_step(&self, id: LoopId, counter: Carried<'u>) -> Option<(StrideMistake, Witness<'u>)> {
+        let program = self.program;
+        let updates = self.events_in(id).iter().filter_map(|event| match event.action {
+            Action::Access(access)
+                if matches!(access.kind, AccessKind::Update | AccessKind::Atomic) && self.is_result(access.address) =>
+            {
+                Some((event.site, access))
+            }
+            _ => None,
+        });
+        let updates: Vec<_> = updates.filter(|(_, access)| self.depends_on(access.address, counter.term)).collect();
+        updates.first()?;
+        let step = program.steady_step(id, counter.term)?.amount;
+        let mut launch = [4097, 257].into_iter().find_map(|size| self.launched_with(size))?;
+        let [grid, block] = [self.launch.grid, self.launch.block].map(|axes| axes.map(|extent| launch.number(extent)));
+        let first = Thread { block: [0; 3], index: [0; 3] };
+        let along = |axis: usize, value: i64| std::array::from_fn(|other| if other == axis { value } else { 0 });
+        let in_block = (0..3)
+            .flat_map(|axis| [1, 32].map(|index| (axis, index)))
+            .filter(|(axis, index)| *index < block[*axis])
+            .map(|(axis, index)| Thread { index: along(axis, index), ..first });
+        let others =
+            (0..3).filter(|axis| grid[*axis] > 1).map(|axis| Thread { block: along(axis, 1), ..first }).chain(in_block);
+        let (start, step) = (
+            self.as_thread(launch.inputs().clone(), first).exact(counter.initial)?,
+            launch.exact(step).filter(|step| *step > 0)?,
+        );
+        others.into_iter().find_map(|second| {
+            let mut late = self.as_thread(launch.inputs().clone(), second);
+            let item = late.exact(counter.initial).filter(|item| *item > start && (item - start) % step == 0)?;
+            let iterations = [(id, ((item - start) / step) as i64)].into_iter().collect();
+            let mut early = self.as_thread(Inputs { iterations, ..launch.inputs().clone() }, first);
+            let (site, _) = updates.iter().find(|(site, access)| {
+                let is_shared =
+                    program.object_of(access.address).is_some_and(|object| program.object(object).kind.is_shared());
+                let sources = program.below(access.value, |term| matches!(program.terms.expr(term), Expr::Outcome(_)));
+                let loads = sources
+                    .into_iter()
+                    .filter(|term| matches!(program.terms.expr(*term), Expr::Outcome(_)))
+                    .flat_map(|load| program.sources(load));
+                let mut compared = loads.chain([access.address]).chain(access.value);
+                let is_reached =
+                    [&mut early, &mut late].into_iter().all(|view| view.holds(program.condition(site.path)));
+                is_reached
+                    && !(is_shared && second.block != first.block)
+                    && compared.all(|term| early.exact(term).is_some() && early.exact(term) == late.exact(term))
+            })?;
+            let witness = self.witness(&mut late, &[program.condition(site.path)]);
+            Some((StrideMistake::ShortStep { item: item as i64, first, second }, witness))
+        })
+    }
+}

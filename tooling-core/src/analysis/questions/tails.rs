@@ -1,0 +1,152 @@
+//! Where the host rounds the grid up and no buffer's size is known: does a thread past the last item get to memory?
+
+use super::bounds::{Limit, StrayAccess};
+use super::{buffer_name, integer_inputs};
+use crate::analysis::kernel::KernelModel;
+use crate::analysis::program::{Access, Expr, Influence, Linear, Site, Term};
+use crate::analysis::search::Evaluation;
+use crate::analysis::simulate::Thread;
+use crate::ir::{BinaryOp, Sort, arithmetic};
+
+/// Sizes that leave a tail for every usual block.
+const RAGGED_SIZES: [i64; 4] = [257, 33, 9, 3];
+
+/// A quotient that a grid's size is computed from.
+#[derive(Clone, Copy)]
+struct Quotient {
+    dividend: Term,
+    divisor: Term,
+    is_shift: bool,
+}
+
+impl<'p, 'u> KernelModel<'p, 'u> {
+    pub(super) fn unguarded_tails(&self) -> Vec<StrayAccess<'u>> {
+        (0..3).filter(|_| self.site.is_some()).flat_map(|axis| self.tails_along(axis).unwrap_or_default()).collect()
+    }
+
+    fn quotient_in(&self, term: Term, depth: u32) -> Option<Quotient> {
+        let terms = &self.program.terms;
+        match terms.expr(term) {
+            Expr::Binary(op @ (BinaryOp::Div | BinaryOp::Shr), dividend, divisor) => {
+                Some(Quotient { dividend, divisor, is_shift: op == BinaryOp::Shr })
+            }
+            Expr::Select(_, a, b) | Expr::Binary(BinaryOp::Add | BinaryOp::Max | BinaryOp::Min, a, b) if depth > 0 => {
+                self.quotient_in(a, depth - 1).or_else(|| self.quotient_in(b, depth - 1))
+            }
+            Expr::Convert(inner) | Expr::Unary(_, inner) => self.quotient_in(inner, depth),
+            _ => None,
+        }
+    }
+
+    /// The number of items, if the grid is that number divided by the block's size and rounded up, with a remainder.
+    fn items(&self, quotient: Quotient, axis: usize, evaluation: &mut Evaluation<'p, 'u>) -> Option<i64> {
+        let program = self.program;
+        let mut integer = |term: Term| {
+            Some(arithmetic::convert(evaluation.exact(term)? as i64, program.terms.sort(term), Sort::LONG))
+        };
+        let (dividend, divisor) = (integer(quotient.dividend)?, integer(quotient.divisor)?);
+        let divisor = if quotient.is_shift { 1i64.checked_shl(divisor as u32)? } else { divisor };
+        let (blocks, threads) = (integer(self.launch.grid[axis])?, integer(self.launch.block[axis])?);
+        // The three ways to round up: `(n + d - 1) / d`, `(n - 1) / d + 1`, and `n / d` with one more block.
+        let sum = Linear::of(program, quotient.dividend);
+        // A number of items that is itself a quotient stands for several elements each, and a guard may count those.
+        if sum
+            .factors()
+            .any(|factor| matches!(program.terms.expr(factor), Expr::Binary(BinaryOp::Div | BinaryOp::Shr, ..)))
+        {
+            return None;
+        }
+        let written_divisor =
+            if quotient.is_shift { Linear::number(divisor) } else { Linear::of(program, quotient.divisor) };
+        let has_divisor = match written_divisor.as_constant() {
+            Some(constant) => {
+                sum.constant_part() >= constant - 2 && constant > 2 || sum.constant_part() == constant - 1
+            }
+            None => written_divisor.0.keys().all(|product| sum.0.contains_key(product)),
+        };
+        let items = if has_divisor { dividend - divisor + 1 } else { dividend + i64::from(sum.constant_part() == -1) };
+        (divisor == threads && items > 1 && items % threads != 0 && blocks == items / threads + 1).then_some(items)
+    }
+
+    fn tails_along(&self, axis: usize) -> Option<Vec<StrayAccess<'u>>> {
+        let program = self.program;
+        let quotient = self.quotient_in(self.launch.grid[axis], 3)?;
+        let is_unsized = |address| {
+            program.root(address).is_some_and(|root| {
+                program.object_at(root).is_none_or(|object| {
+                    let object = program.object(object);
+                    object.bytes.is_none() && !object.kind.is_shared()
+                })
+            })
+        };
+        let suspects: Vec<_> = self
+            .accesses()
+            .filter(|(_, _, access)| {
+                let influence = self.influence(access.address);
+                influence.has(Influence::thread(axis))
+                    && influence.has(Influence::block(axis))
+                    && !influence.has(Influence::DATA | Influence::LOST)
+                    && is_unsized(access.address)
+            })
+            .collect();
+        suspects.first()?;
+        let goals = self.likely_launch();
+        let (evaluation, items) = RAGGED_SIZES.iter().find_map(|size| {
+            let mut evaluation = self.solved(&[*size], true, &goals)?;
+            self.items(quotient, axis, &mut evaluation).map(|items| (evaluation, items))
+        })?;
+        let threads = evaluation.clone().number(self.launch.block[axis]);
+        let thread_at = |item: i64| {
+            let along = |value: i64| std::array::from_fn(|other| if other == axis { value } else { 0 });
+            Thread { block: along(item / threads), index: along(item % threads) }
+        };
+        let mut views = [0, items - 1, items].map(|item| self.as_thread(evaluation.inputs().clone(), thread_at(item)));
+        let known = integer_inputs(program, [quotient.dividend, quotient.divisor]);
+        let mut found: Vec<StrayAccess<'u>> = Vec::new();
+        for (id, site, access) in suspects {
+            if found.iter().all(|other| other.site.node != site.node)
+                && self.overhangs(site, access, axis, &known, &mut views)
+            {
+                let witness = self.witness(&mut views[2], &self.terms_of(id));
+                let name = buffer_name(site.node).unwrap_or_else(|| site.node.text());
+                let is_write = access.kind.writes();
+                found.push(StrayAccess {
+                    site,
+                    thread: thread_at(items),
+                    is_write,
+                    name,
+                    index: items,
+                    length: items,
+                    limit: Limit::Items { axis },
+                    witness,
+                });
+            }
+        }
+        Some(found)
+    }
+
+    /// Whether the first thread past the items makes an access beyond that of the last item.
+    fn overhangs(
+        &self,
+        site: Site<'u>,
+        access: &Access,
+        axis: usize,
+        known: &[Term],
+        views: &mut [Evaluation<'p, 'u>; 3],
+    ) -> bool {
+        let (program, condition) = (self.program, self.program.condition(site.path));
+        let [first, last, past] = views.each_mut().map(|view| view.exact(access.address));
+        // A test against another size, or of data, may be a guard for reasons that the source does not show.
+        let may_guard = |test: Term| {
+            let influence = self.influence(test);
+            let is_of_other_size = || integer_inputs(program, [test]).iter().any(|input| !known.contains(input));
+            influence.has(Influence::thread(axis) | Influence::block(axis))
+                && (influence.has(Influence::DATA | Influence::LOST) || is_of_other_size())
+        };
+        first.is_some()
+            && first < last
+            && last < past
+            && views[2].holds(condition)
+            && !program.terms.conjuncts(condition).into_iter().any(may_guard)
+    }
+}

@@ -1,0 +1,464 @@
+//! Accesses: their bounds, what they store and load, and whether what they read was ever written.
+
+use super::conflicts::{Element, Execution, Shadow, Stamp};
+use super::mask::Mask;
+use super::values::Lanes;
+use super::vectors::Numbers;
+use super::{Active, GarbageUse, Overrun, Simulation, Source};
+use crate::analysis::program::{Access, AccessKind, Action, Batches, EventId, Expr, ObjectId, ObjectKind};
+use crate::analysis::search::{Doubts, SHARED_SPACING_BITS, mix};
+use crate::ir::Sort;
+use rustc_hash::FxHashMap;
+use std::ops::Range;
+
+/// No GPU has more shared memory for a block.
+const MAX_SHARED_BYTES: i64 = 256 << 10;
+/// The most elements of global memory that a run remembers.
+const MAX_GLOBAL_ELEMENTS: usize = 20_000;
+
+#[derive(Clone, Copy, Default)]
+struct Cell {
+    shadow: Shadow,
+    /// The position among the run's sources of garbage, counted from 1, if the cell holds some.
+    garbage: u32,
+}
+
+#[derive(Default)]
+struct Shared {
+    cells: Vec<Cell>,
+    /// Something may have written any of it, unseen.
+    may_be_written: bool,
+    is_touched: bool,
+    /// Whether a value that depends on the order of threads has been stored.
+    stored_doubts: Doubts,
+    /// Changes with every write, so that what is loaded after one differs from what was loaded before.
+    version: i64,
+}
+
+/// An asynchronous copy that is not known to be done.
+struct Copy {
+    event: EventId,
+    access: Access,
+    address: Lanes,
+    active: Active,
+}
+
+#[derive(Default)]
+pub(super) struct Memory {
+    shared: FxHashMap<ObjectId, Shared>,
+    /// Any shared object may have been written unseen.
+    is_uncertain: bool,
+    /// What each thread's own arrays hold at offsets that are the same in all threads.
+    local: FxHashMap<ObjectId, FxHashMap<i64, (i64, Lanes)>>,
+    global: FxHashMap<i64, Shadow>,
+    open_batch: Vec<Copy>,
+    batches: Vec<Vec<Copy>>,
+}
+
+impl Memory {
+    pub(super) fn start_block(&mut self) {
+        *self = Self { global: std::mem::take(&mut self.global), ..Self::default() };
+    }
+
+    pub(super) fn commit_copies(&mut self) {
+        self.batches.push(std::mem::take(&mut self.open_batch));
+    }
+
+    pub(super) fn forget_copies(&mut self) {
+        self.batches.iter_mut().for_each(Vec::clear);
+    }
+}
+
+impl Simulation<'_, '_> {
+    /// Notes the writes among some events that may happen unseen: those that data decides, or with `all` every one.
+    pub(super) fn pass_over(&mut self, events: Range<usize>, all: bool) {
+        for index in events {
+            let plan = self.plan.events[index - self.plan.start.events];
+            let is_write =
+                || matches!(self.program.events[index].action, Action::Access(Access { replaces: true, .. }));
+            if plan.is_uncertain || all && is_write() {
+                match plan.object {
+                    Some(object) if self.program.object(object).kind.is_shared() => {
+                        self.memory.shared.entry(object).or_default().may_be_written = true
+                    }
+                    Some(object) => _ = self.memory.local.remove(&object),
+                    None => self.memory.is_uncertain |= plan.is_uncertain || self.plan.has_unknown_shared,
+                }
+            } else if let (Action::Escape(_), Some(object)) = (&self.program.events[index].action, plan.object) {
+                self.memory.local.remove(&object);
+            }
+        }
+    }
+
+    pub(super) fn finish_copies(&mut self, batches: Batches) {
+        let pending = self.memory.batches.len();
+        let done = match batches {
+            Batches::All => {
+                self.memory.commit_copies();
+                pending + 1
+            }
+            Batches::AllButLast(count) => pending.saturating_sub(count),
+            Batches::Oldest => pending.min(1),
+        };
+        for copy in self.memory.batches.drain(..done).flatten().collect::<Vec<_>>() {
+            self.access_at(copy.event, &copy.access, copy.address, &copy.active);
+        }
+    }
+
+    pub(super) fn access(&mut self, id: EventId, access: &Access, active: &Active) {
+        let address = self.value(access.address);
+        self.run.doubts = self.run.doubts | address.doubts;
+        if access.is_async {
+            self.memory.open_batch.push(Copy { event: id, access: *access, address, active: *active });
+        }
+        self.note_garbage(id, address, active);
+        self.access_at(id, access, address, active);
+    }
+
+    fn note_garbage(&mut self, id: EventId, used: Lanes, active: &Active) {
+        let (Some(garbage), Some(lane)) =
+            (used.garbage, self.values.garbage_lanes(used.garbage).and(&active.mask).lanes().next())
+        else {
+            return;
+        };
+        let source = self.values.sources[garbage.source as usize];
+        if !self.run.garbage_uses.iter().any(|known| known.source.event == source.event) {
+            self.run.garbage_uses.push(GarbageUse {
+                source,
+                event: id,
+                thread: self.thread(lane),
+                doubts: active.doubts,
+            });
+        }
+    }
+
+    fn start_of(&mut self, object: ObjectId) -> i64 {
+        self.program.terms.find(Expr::Address(object), Sort::Pointer).map_or(0, |address| self.fixed.number(address))
+    }
+
+    fn access_at(&mut self, id: EventId, access: &Access, address: Lanes, active: &Active) {
+        // What is not followed is loaded as a value that depends only on the address.
+        let ticket = Doubts::TICKET.when(access.is_volatile || access.kind == AccessKind::Atomic);
+        let loaded = Lanes { is_hash: true, garbage: None, ..address.doubted(ticket | Doubts::LOADED) };
+        self.set_outcome(id, loaded);
+        if access.kind == AccessKind::Atomic {
+            let tickets = self.vectors.lane_numbers().with_offset(mix(self.work as i64, self.block as i64));
+            self.set_outcome(id, Lanes { numbers: tickets, ..loaded });
+        }
+        if let Some(object) = self.plan.events[id.index() - self.plan.start.events].object {
+            return self.access_object(id, access, object, address, active);
+        }
+        let mut remaining = active.mask;
+        for &object in &self.plan.shared_objects {
+            let start = self.start_of(object);
+            let is_near = |lane: &usize| {
+                self.vectors.get(address.numbers, *lane).wrapping_sub(start).unsigned_abs()
+                    < 1 << (SHARED_SPACING_BITS - 1)
+            };
+            let (least, greatest) = self.vectors.bounds(address.numbers);
+            let may_be_near = least < 1 << 32 && greatest > 0;
+            let mask: Mask = if may_be_near { remaining.lanes().filter(is_near).collect() } else { Mask::NONE };
+            if !mask.is_empty() {
+                remaining = remaining.without(&mask);
+                self.access_object(id, access, object, address, &Active { mask, ..*active });
+            }
+        }
+        if !remaining.is_empty() {
+            self.access_global(id, access, address, &Active { mask: remaining, ..*active });
+        }
+    }
+
+    fn access_object(&mut self, id: EventId, access: &Access, object: ObjectId, address: Lanes, active: &Active) {
+        let offsets = address.numbers.with_offset(address.numbers.offset.wrapping_sub(self.start_of(object)));
+        let bytes = self.value(access.bytes).numbers.offset.clamp(0, MAX_SHARED_BYTES);
+        let mut active = *active;
+        let overrun = Overrun {
+            event: id,
+            thread: self.thread(0),
+            object,
+            offset: 0,
+            bytes,
+            size: 0,
+            is_of_field: false,
+            address_doubts: address.doubts,
+            condition_doubts: active.doubts,
+        };
+        if let Some((index, length)) = access.field {
+            let (index, scale) = (self.value(index).numbers, Numbers::uniform(bytes));
+            let offsets = self.vectors.binary(crate::ir::BinaryOp::Mul, Sort::LONG, index, scale).0;
+            active.mask = self.within_bounds(
+                offsets,
+                &active.mask,
+                Overrun { size: length as i64 * bytes, is_of_field: true, ..overrun },
+            );
+        }
+        let kind = self.program.object(object).kind;
+        if let Some(size) = self.program.object(object).bytes.and_then(|size| self.fixed.exact(size)) {
+            let inside = self.within_bounds(
+                offsets,
+                &active.mask,
+                Overrun { size: size.min(i64::MAX.into()) as i64, ..overrun },
+            );
+            // The size of dynamic shared memory may rest on inputs that were chosen too small.
+            if !matches!(kind, ObjectKind::DynamicShared(_)) {
+                active.mask = inside;
+            }
+        }
+        match kind {
+            _ if kind.is_shared() => {
+                self.access_shared(id, access, object, Lanes { numbers: offsets, ..address }, bytes, &active)
+            }
+            ObjectKind::LocalArray(_) => self.access_local(id, access, object, offsets, bytes, &active),
+            _ => self.access_global(id, access, address, &active),
+        }
+    }
+
+    /// The lanes whose access is within the size. The first of the others is recorded.
+    fn within_bounds(&mut self, offsets: Numbers, lanes: &Mask, overrun: Overrun) -> Mask {
+        let (least, greatest) = self.vectors.bounds(offsets);
+        if least >= 0 && greatest + i128::from(overrun.bytes) <= overrun.size.into() {
+            return *lanes;
+        }
+        let inside: Mask = lanes
+            .lanes()
+            .filter(|lane| (0..=overrun.size - overrun.bytes).contains(&self.vectors.get(offsets, *lane)))
+            .collect();
+        if let Some(lane) = lanes.without(&inside).lanes().next()
+            && !self.run.overruns.iter().any(|known| known.event == overrun.event)
+        {
+            self.run.overruns.push(Overrun {
+                thread: self.thread(lane),
+                offset: self.vectors.get(offsets, lane),
+                ..overrun
+            });
+        }
+        inside
+    }
+
+    /// What an access stores. A write under a condition that is garbage stores garbage.
+    fn stored(&mut self, access: &Access, active: &Active) -> Option<Lanes> {
+        let value = self.value(access.value?);
+        Some(Lanes { garbage: self.values.either(value.garbage, active.condition.garbage), ..value })
+    }
+
+    fn begin(&mut self, id: EventId, access: &Access, address: Lanes, value: Option<Lanes>, active: &Active) -> u32 {
+        let (phase, iteration) = (self.history.phase, self.history.iteration);
+        let (mask, condition_doubts) = (active.mask, active.doubts);
+        self.history.add(Execution {
+            event: id,
+            kind: access.kind,
+            address,
+            value,
+            mask,
+            condition_doubts,
+            block: self.block,
+            phase,
+            iteration,
+        })
+    }
+
+    /// What a lane's write leaves in an element. That of an atomic update or an unknown value equals no other.
+    fn written(&self, access: &Access, value: Option<Lanes>, stamp: Stamp) -> i64 {
+        match value {
+            Some(value) if access.kind != AccessKind::Atomic || access.replaces => {
+                self.vectors.get(value.numbers, stamp.lane.into())
+            }
+            _ => mix(stamp.execution.into(), stamp.lane.into()),
+        }
+    }
+
+    fn access_global(&mut self, id: EventId, access: &Access, address: Lanes, active: &Active) {
+        let is_watched =
+            self.plan.events[id.index() - self.plan.start.events].is_watched && !address.doubts.has(Doubts::UNDEFINED);
+        let value = if is_watched || !self.values.sources.is_empty() { self.stored(access, active) } else { None };
+        value.into_iter().for_each(|value| self.note_garbage(id, value, active));
+        if !is_watched {
+            return;
+        }
+        let execution = self.begin(id, access, address, value, active);
+        let start = self.program.root(access.address).map_or(0, |root| self.value(root).numbers.offset);
+        for lane in active.mask.lanes() {
+            let (stamp, at) = (Stamp { execution, lane: lane as u16 }, self.vectors.get(address.numbers, lane));
+            let known = self.memory.global.get(&at).copied();
+            if known.is_none() && self.memory.global.len() >= MAX_GLOBAL_ELEMENTS * (self.block + 1) {
+                self.run.is_shortened = true;
+                continue;
+            }
+            let (mut shadow, element) =
+                (known.unwrap_or_default(), Element { shared: None, offset: at.wrapping_sub(start) });
+            if access.kind.writes() {
+                shadow = self.write(shadow, stamp, self.written(access, value, stamp), element);
+            } else if self.history.read(&mut shadow, stamp) {
+                self.compare(shadow.write, stamp, element);
+            }
+            self.memory.global.insert(at, shadow);
+        }
+    }
+
+    fn access_local(
+        &mut self,
+        id: EventId,
+        access: &Access,
+        object: ObjectId,
+        offsets: Numbers,
+        bytes: i64,
+        active: &Active,
+    ) {
+        let known = self
+            .memory
+            .local
+            .get(&object)
+            .and_then(|cells| cells.get(&offsets.offset))
+            .filter(|(size, _)| *size == bytes && offsets.is_uniform());
+        let known = known.map(|(_, value)| *value);
+        if !access.kind.writes() {
+            let own = self.vectors.lane_numbers().with_offset(mix(self.work as i64, 0));
+            return self.set_outcome(
+                id,
+                known.unwrap_or(Lanes { numbers: own, is_hash: true, doubts: Doubts::UNDEFINED, garbage: None }),
+            );
+        }
+        let Some(mut value) = self.stored(access, active).filter(|_| offsets.is_uniform()) else {
+            self.memory.local.remove(&object);
+            return;
+        };
+        if let Some(old) = known.filter(|_| !active.condition.numbers.is_uniform()) {
+            value = self.choose(active.condition, value, old);
+        }
+        let cells = self.memory.local.entry(object).or_default();
+        if known.is_none() {
+            cells.retain(|start, (size, _)| start + *size <= offsets.offset || offsets.offset + bytes <= *start);
+        }
+        cells.insert(offsets.offset, (bytes, value));
+    }
+
+    fn access_shared(
+        &mut self,
+        id: EventId,
+        access: &Access,
+        object: ObjectId,
+        offsets: Lanes,
+        bytes: i64,
+        active: &Active,
+    ) {
+        let mut shared = self.memory.shared.remove(&object).unwrap_or_default();
+        if offsets.doubts.has(Doubts::UNDEFINED) {
+            shared.may_be_written |= access.kind.writes();
+            self.memory.shared.insert(object, shared);
+            return;
+        }
+        let value = self.stored(access, active);
+        let execution = self.begin(id, access, offsets, value, active);
+        let unit_bits = self.plan.unit.trailing_zeros();
+        let count = (bytes >> unit_bits).max(1) as usize;
+        let furthest = self.vectors.bounds(offsets.numbers).1.clamp(0, MAX_SHARED_BYTES.into()) as usize;
+        shared.cells.resize(shared.cells.len().max((furthest >> unit_bits) + count), Cell::default());
+
+        let is_certain = !(shared.may_be_written || self.memory.is_uncertain)
+            && (!offsets.doubts.has(Doubts::LOADED) || !shared.is_touched);
+        let (spoiling, mut spoiled) = (self.values.garbage_lanes(value.and_then(|value| value.garbage)), Mask::NONE);
+        let mut source = None;
+        for lane in active.mask.lanes() {
+            let (stamp, offset) = (Stamp { execution, lane: lane as u16 }, self.vectors.get(offsets.numbers, lane));
+            if !(0..=MAX_SHARED_BYTES).contains(&offset) {
+                continue;
+            }
+            let (first, element) = ((offset >> unit_bits) as usize, Element { shared: Some(object), offset });
+            let cell = shared.cells[first];
+            let mut garbage = 0;
+            if !access.replaces
+                && access.kind != AccessKind::Update
+                && is_certain
+                && (cell.garbage != 0 || cell.shadow.write.execution == 0)
+            {
+                garbage = *source.get_or_insert_with(|| {
+                    self.garbage_source(id, cell, lane, offset, !shared.is_touched, offsets.doubts | active.doubts)
+                });
+                spoiled.insert(lane);
+            }
+            if !access.kind.writes() {
+                for cell in &mut shared.cells[first..first + count] {
+                    if self.history.read(&mut cell.shadow, stamp) {
+                        self.compare(cell.shadow.write, stamp, element);
+                    }
+                }
+                continue;
+            }
+            if let Some(stored) = value.and_then(|value| value.garbage).filter(|_| spoiling.contains(lane)) {
+                garbage = stored.source + 1;
+            }
+            let written = self.written(access, value, stamp);
+            for cell in &mut shared.cells[first..first + count] {
+                *cell = Cell { shadow: self.write(cell.shadow, stamp, written, element), garbage };
+            }
+        }
+        if access.kind.writes() {
+            shared.version = mix(shared.version, execution.into());
+            shared.is_touched |= access.replaces;
+            shared.may_be_written |= access.kind == AccessKind::Collective;
+        }
+        let position = id.index() - self.plan.start.events;
+        let mut loaded = self.values.outcomes[position];
+        if access.kind == AccessKind::Read {
+            let hashed = Lanes {
+                numbers: offsets.numbers.with_offset(offsets.numbers.offset.wrapping_add(shared.version)),
+                ..loaded
+            };
+            loaded = if self.plan.events[position].steers {
+                self.gather(&shared, offsets, bytes, &active.mask).unwrap_or(hashed)
+            } else {
+                hashed
+            };
+            loaded.doubts = loaded.doubts | shared.stored_doubts.when(loaded.is_hash);
+        } else if let Some(value) = value {
+            shared.stored_doubts = shared.stored_doubts | Doubts::TICKET.when(value.doubts.has(Doubts::TICKET));
+        }
+        loaded.garbage = source.and_then(|source| self.values.garbage(spoiled, source - 1));
+        self.set_outcome(id, loaded);
+        self.memory.shared.insert(object, shared);
+    }
+
+    /// The number of the source of a cell's garbage, counted from 1. A cell that was never written is a new source.
+    fn garbage_source(
+        &mut self,
+        event: EventId,
+        cell: Cell,
+        lane: usize,
+        offset: i64,
+        is_untouched: bool,
+        doubts: Doubts,
+    ) -> u32 {
+        if cell.garbage == 0 {
+            self.values.sources.push(Source { event, thread: self.thread(lane), offset, is_untouched, doubts });
+            return self.values.sources.len() as u32;
+        }
+        cell.garbage
+    }
+
+    /// The numbers that earlier writes left where some lanes read, if all of them are known.
+    fn gather(&mut self, shared: &Shared, offsets: Lanes, bytes: i64, reading: &Mask) -> Option<Lanes> {
+        let (mut doubts, mut values) = (offsets.doubts, vec![0; self.vectors.lanes]);
+        let mut last_seen = 0;
+        for lane in reading.lanes() {
+            let shadow = shared
+                .cells
+                .get(usize::try_from(self.vectors.get(offsets.numbers, lane) / self.plan.unit).ok()?)?
+                .shadow;
+            if shadow.write.execution != last_seen || last_seen == 0 {
+                last_seen = std::num::NonZero::new(shadow.write.execution)?.get();
+                let write = self.history.execution(last_seen);
+                let Action::Access(stored) = self.program.event(write.event).action else { return None };
+                let value = write.value.filter(|value| !value.is_hash && write.kind != AccessKind::Atomic)?;
+                if self.program.terms.value(stored.bytes) != Some(bytes) {
+                    return None;
+                }
+                doubts = doubts | value.doubts | write.condition_doubts | write.address.doubts;
+            }
+            values[lane] = shadow.value;
+        }
+        // Lanes that do not read get a reader's value, so that one which is the same for all readers stays uniform.
+        let usual = values[reading.lanes().next()?];
+        let numbers = self.vectors.make(|_, lane| if reading.contains(lane) { values[lane] } else { usual });
+        Some(Lanes::exactly(numbers).doubted(doubts | Doubts::LOADED.when(shared.may_be_written)))
+    }
+}

@@ -1,0 +1,222 @@
+//! Runs a kernel's model for all threads of a few blocks, on one choice of inputs, and records what goes wrong.
+//!
+//! The threads run each event together, and every access is compared with the earlier ones that no barrier orders
+//! before it. Indices and conditions are computed exactly. What memory holds before the kernel is made up, and every
+//! value carries the [`Doubts`] that this raises.
+#![allow(missing_docs, reason = "only the built-in checks use these, and they carry no promise")]
+
+mod conflicts;
+mod exchange;
+mod loops;
+mod mask;
+mod memory;
+mod observations;
+mod plan;
+mod values;
+mod vectors;
+
+pub use observations::*;
+pub(super) use plan::{Plan, may_be_shared};
+pub(super) use vectors::Vectors;
+
+use super::program::{Action, EventId, LoopId, PathId, Program, Reach};
+use super::search::{Doubts, Evaluation, Inputs};
+use crate::effects::limits::Limits;
+use mask::Mask;
+use std::ops::Range;
+use values::Lanes;
+
+/// The most operations, each on all threads, that are run for one block.
+const MAX_WORK: usize = 150_000;
+
+/// One launch with all its inputs chosen.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Scenario {
+    pub inputs: Inputs,
+    pub grid: [i64; 3],
+    pub block: [i64; 3],
+    /// The blocks that are run.
+    pub blocks: Vec<[i64; 3]>,
+    /// Picks the made-up contents of memory.
+    pub seed: i64,
+    /// Made-up integers are below this.
+    pub data_limit: i64,
+}
+
+struct Simulation<'s, 'u> {
+    program: &'s Program<'u>,
+    plan: &'s Plan,
+    scenario: &'s Scenario,
+    limits: Limits,
+    vectors: &'s mut Vectors,
+    /// The values that are the same for the whole launch.
+    fixed: Evaluation<'s, 'u>,
+    values: values::Cache,
+    memory: memory::Memory,
+    history: conflicts::History,
+    /// The position of the running block in the scenario's list.
+    block: usize,
+    /// The threads that have not stopped at a failed assertion.
+    alive: Mask,
+    /// The doubts about which threads are in the running loops.
+    loop_doubts: Doubts,
+    work: usize,
+    run: Run,
+}
+
+/// The threads that make an event, and the doubts about which they are.
+#[derive(Clone, Copy)]
+struct Active {
+    mask: Mask,
+    doubts: Doubts,
+    /// The value of the condition.
+    condition: Lanes,
+}
+
+pub(super) fn simulate(program: &Program<'_>, plan: &Plan, scenario: Scenario) -> Run {
+    let lanes = scenario.block.iter().product::<i64>() as usize;
+    let mut vectors = program.unit.take_vectors(lanes);
+    let events = plan.start.events..program.events.len();
+    let mut simulation = Simulation {
+        program,
+        plan,
+        scenario: &scenario,
+        limits: program.unit.limits(),
+        vectors: &mut vectors,
+        fixed: Evaluation::new(program, scenario.inputs.clone()),
+        values: values::Cache::new(program, plan),
+        memory: memory::Memory::default(),
+        history: conflicts::History::default(),
+        block: 0,
+        alive: Mask::NONE,
+        loop_doubts: Doubts::NONE,
+        work: 0,
+        run: Run::new(scenario.clone(), events.clone()),
+    };
+    for block in 0..scenario.blocks.len() {
+        (simulation.block, simulation.alive, simulation.work) = (block, Mask::first(lanes), 0);
+        simulation.values.start_block();
+        simulation.memory.start_block();
+        simulation.history.start_block(lanes);
+        simulation.run_events(events.clone(), &Mask::first(lanes));
+    }
+    let run = simulation.run;
+    program.unit.keep_vectors(lanes, vectors);
+    run
+}
+
+impl Simulation<'_, '_> {
+    fn thread(&self, lane: usize) -> Thread {
+        self.thread_of(self.block, lane)
+    }
+
+    fn thread_of(&self, block: usize, lane: usize) -> Thread {
+        let ([x, y, _], lane) = (self.scenario.block, lane as i64);
+        Thread { block: self.scenario.blocks[block], index: [lane % x, lane / x % y, lane / x / y] }
+    }
+
+    fn active(&mut self, path: PathId, running: &Mask) -> Active {
+        let condition = self.value(self.program.condition(path));
+        let mask = self.vectors.mask(condition.numbers).and(running).and(&self.alive);
+        Active { mask, doubts: condition.doubts | self.loop_doubts, condition }
+    }
+
+    fn run_events(&mut self, events: Range<usize>, running: &Mask) {
+        let mut index = events.start;
+        while index < events.end {
+            self.work += 1;
+            if self.work > MAX_WORK {
+                self.run.is_over_budget = true;
+                return;
+            }
+            let (id, event) = (EventId::new(index), &self.program.events[index]);
+            let active = self.active(event.site.path, running);
+            let end =
+                if let Action::Loop(inner) = event.action { self.program.loop_at(inner).events.end } else { index + 1 };
+            self.run.doubts = self.run.doubts | active.doubts;
+            if active.mask.is_empty() {
+                self.pass_over(index..end, false);
+            } else {
+                self.run.reached[index - self.plan.start.events] = true;
+                self.pass_over(index..index + 1, false);
+                self.run_event(id, &event.action, &active);
+            }
+            index = end;
+        }
+    }
+
+    fn run_event(&mut self, id: EventId, action: &Action<'_>, active: &Active) {
+        match action {
+            Action::Access(access) => self.access(id, access, active),
+            Action::Barrier { reach, mask } => {
+                mask.iter().for_each(|mask| self.check_mask(id, *mask, active));
+                self.barrier(id, *reach, active);
+            }
+            Action::Exchange(exchange) => self.exchange(id, exchange, active),
+            Action::Collective(collective) => self.collective(id, collective, active),
+            Action::CommitCopies => self.memory.commit_copies(),
+            Action::WaitForCopies(batches) => self.finish_copies(*batches),
+            Action::Loop(inner) => self.run_loop(*inner, active),
+            Action::Exit => {
+                self.alive = self.alive.without(&active.mask);
+                self.run.has_failed_assertion |= !active.doubts.has(Doubts::LOADED | Doubts::UNDEFINED);
+            }
+            Action::Escape(_) | Action::Call(_) | Action::Launch(_) => {}
+        }
+    }
+
+    fn barrier(&mut self, id: EventId, reach: Reach, active: &Active) {
+        match reach {
+            Reach::Tile(width) => self.history.tile_barrier(width as usize, &active.mask),
+            Reach::Partial => {
+                self.run.has_partial_barrier = true;
+                self.history.block_barrier();
+            }
+            Reach::Block | Reach::Grid => {
+                self.check_all_come(id, active);
+                self.history.block_barrier();
+                self.history.phase += u32::from(reach == Reach::Grid);
+            }
+        }
+    }
+
+    /// Records each test that keeps some living threads from a barrier of the block.
+    fn check_all_come(&mut self, id: EventId, active: &Active) {
+        let missing = self.alive.without(&active.mask);
+        if !missing.is_empty() && !self.run.divergences.iter().any(|known| known.event == id) {
+            let found = self.absences(id, missing, |_| active.mask.lanes().next());
+            self.run.divergences.extend(found);
+        }
+    }
+
+    /// Why some threads do not make an event. `present_for` gives a thread that does, for each that does not.
+    fn absences(
+        &mut self,
+        id: EventId,
+        mut missing: Mask,
+        present_for: impl Fn(usize) -> Option<usize>,
+    ) -> Vec<Absence> {
+        let program = self.program;
+        let site = program.event(id).site;
+        // A thread that left a loop still has the values with which it failed that loop's tests.
+        let repeats =
+            program.loops_around(site).filter_map(|inner: LoopId| Some((program.loop_at(inner).repeats?, Some(inner))));
+        let mut found = Vec::new();
+        for (path, left_loop) in std::iter::once((site.path, None)).chain(repeats) {
+            let mut steps: Vec<_> = program.steps(path).collect();
+            steps.reverse();
+            for step in steps {
+                let test = self.value(program.path(step).test);
+                let failing = missing.without(&self.vectors.mask(test.numbers));
+                if let Some(absent) = failing.lanes().next()
+                    && let Some(present) = present_for(absent)
+                {
+                    let (present, absent) = (self.thread(present), self.thread(absent));
+                    found.push(Absence { event: id, test: step, left_loop, present, absent, doubts: test.doubts });
+                    missing = missing.without(&failing);
+                }
+            }
+        }
+        found
+    }
+}

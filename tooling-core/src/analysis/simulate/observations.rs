@@ -1,0 +1,135 @@
+//! What a run saw. The questions decide which of it is a fault.
+
+use super::Scenario;
+use crate::analysis::program::{EventId, LoopId, ObjectId, PathId};
+use crate::analysis::search::Doubts;
+use std::ops::Range;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Thread {
+    pub block: [i64; 3],
+    pub index: [i64; 3],
+}
+
+pub struct Run {
+    pub scenario: Scenario,
+    first_event: usize,
+    pub(super) reached: Vec<bool>,
+    pub conflicts: Vec<Conflict>,
+    pub overruns: Vec<Overrun>,
+    /// Threads that miss a barrier of the block.
+    pub divergences: Vec<Absence>,
+    /// Lanes that a warp operation's mask names, and that do not make it.
+    pub missing_lanes: Vec<Absence>,
+    /// Lanes that make a warp operation whose mask does not name them.
+    pub unnamed_lanes: Vec<(EventId, Thread, Doubts)>,
+    pub garbage_uses: Vec<GarbageUse>,
+    /// The doubts about all addresses and conditions together.
+    pub doubts: Doubts,
+    /// Some iterations of a long loop were left out.
+    pub is_shortened: bool,
+    pub is_over_budget: bool,
+    pub has_failed_assertion: bool,
+    pub has_partial_barrier: bool,
+}
+
+/// One thread's part in a conflict.
+#[derive(Clone, Debug)]
+pub struct Touch {
+    pub event: EventId,
+    pub thread: Thread,
+    pub address_doubts: Doubts,
+    pub condition_doubts: Doubts,
+    pub iterations: Vec<(LoopId, i64)>,
+}
+
+/// Two threads on one element, one of them writing, with nothing to order them.
+#[derive(Clone, Debug)]
+pub struct Conflict {
+    pub first: Touch,
+    pub second: Touch,
+    /// `None` for global memory.
+    pub shared: Option<ObjectId>,
+    /// Bytes from the start of the object, or from the pointer.
+    pub offset: i64,
+    pub is_within_warp: bool,
+    /// The first access is from an earlier iteration of a loop.
+    pub is_across_iterations: bool,
+    /// How many threads had this conflict, and how many made the second access.
+    pub threads_hit: u32,
+    pub threads_active: u32,
+}
+
+/// An access outside its object, or outside the field that it indexes.
+#[derive(Clone, Copy, Debug)]
+pub struct Overrun {
+    pub event: EventId,
+    pub thread: Thread,
+    pub object: ObjectId,
+    /// In bytes, from the start of the object or of the field.
+    pub offset: i64,
+    pub bytes: i64,
+    pub size: i64,
+    pub is_of_field: bool,
+    pub address_doubts: Doubts,
+    pub condition_doubts: Doubts,
+}
+
+/// A thread that does not make an event which another makes.
+#[derive(Clone, Copy, Debug)]
+pub struct Absence {
+    pub event: EventId,
+    /// The path whose own test the thread fails.
+    pub test: PathId,
+    /// The loop that the thread has left, if that is why.
+    pub left_loop: Option<LoopId>,
+    pub present: Thread,
+    pub absent: Thread,
+    pub doubts: Doubts,
+}
+
+/// Where a value that nobody set comes from.
+#[derive(Clone, Copy, Debug)]
+pub struct Source {
+    /// A read of shared memory, or a collective that gives only its first thread a result.
+    pub event: EventId,
+    pub thread: Thread,
+    pub offset: i64,
+    /// No thread had written any of the object.
+    pub is_untouched: bool,
+    pub doubts: Doubts,
+}
+
+/// Such a value reaches global memory, or decides where an access goes.
+#[derive(Clone, Copy, Debug)]
+pub struct GarbageUse {
+    pub source: Source,
+    pub event: EventId,
+    pub thread: Thread,
+    pub doubts: Doubts,
+}
+
+impl Run {
+    pub(super) fn new(scenario: Scenario, events: Range<usize>) -> Self {
+        Self {
+            scenario,
+            first_event: events.start,
+            reached: vec![false; events.len()],
+            conflicts: Vec::new(),
+            overruns: Vec::new(),
+            divergences: Vec::new(),
+            missing_lanes: Vec::new(),
+            unnamed_lanes: Vec::new(),
+            garbage_uses: Vec::new(),
+            doubts: Doubts::NONE,
+            is_shortened: false,
+            is_over_budget: false,
+            has_failed_assertion: false,
+            has_partial_barrier: false,
+        }
+    }
+
+    pub fn reaches(&self, event: EventId) -> bool {
+        self.reached[event.index() - self.first_event]
+    }
+}

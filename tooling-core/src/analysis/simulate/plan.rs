@@ -1,0 +1,144 @@
+//! What is worked out once about a kernel, before any of its runs.
+
+use crate::analysis::program::{
+    Access, Action, EventId, Expr, Influence, Influences, Mark, ObjectId, ObjectKind, Program, Term,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub(in crate::analysis) struct Plan {
+    /// Where the kernel starts in the program.
+    pub(super) start: Mark,
+    pub(super) events: Vec<EventPlan>,
+    /// Whether each term can decide an address or a condition. Only those need real numbers; for the others it is
+    /// enough to know which threads have equal values.
+    steers: Vec<bool>,
+    /// The bytes of the smallest access of shared memory.
+    pub(super) unit: i64,
+    pub(super) shared_objects: Vec<ObjectId>,
+    /// Some access is of one of several shared objects.
+    pub(super) has_unknown_shared: bool,
+    pub(in crate::analysis) watches_global: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct EventPlan {
+    /// The object of an access, where it is always the same.
+    pub(super) object: Option<ObjectId>,
+    /// It is an access of global memory that could race.
+    pub(super) is_watched: bool,
+    /// It is a write of which data decides where or whether it happens.
+    pub(super) is_uncertain: bool,
+    pub(super) steers: bool,
+}
+
+impl Plan {
+    /// `is_watched` says whether the global memory behind a pointer could race.
+    pub(in crate::analysis) fn new(
+        program: &Program<'_>,
+        start: Mark,
+        influences: &Influences,
+        is_watched: impl Fn(Term) -> bool,
+    ) -> Self {
+        let mut plan = Self {
+            start,
+            events: Vec::new(),
+            steers: vec![false; program.terms.len() - start.terms],
+            unit: 4,
+            shared_objects: (start.objects..program.objects.len())
+                .map(ObjectId::new)
+                .filter(|object| program.object(*object).kind.is_shared())
+                .collect(),
+            has_unknown_shared: false,
+            watches_global: false,
+        };
+        for event in &program.events[start.events..] {
+            let mut own = EventPlan::default();
+            if let Action::Escape(address) = event.action {
+                own = EventPlan {
+                    object: program.object_of(address),
+                    is_uncertain: may_be_shared(program, address),
+                    ..own
+                };
+            } else if let Action::Access(access) = event.action {
+                let root = program.root(access.address);
+                own.object = root.and_then(|root| program.object_at(root));
+                own.is_watched = root.is_some_and(&is_watched);
+                plan.watches_global |= own.is_watched;
+                if may_be_shared(program, access.address) {
+                    plan.has_unknown_shared |= own.object.is_none();
+                    let deciding = influences.of(program, access.address)
+                        | influences.of(program, program.condition(event.site.path));
+                    own.is_uncertain = access.replaces && deciding.has(Influence::DATA | Influence::LOST);
+                    let bytes = program.terms.value(access.bytes).unwrap_or(plan.unit);
+                    plan.unit = plan.unit.min(1 << bytes.max(1).trailing_zeros().min(2));
+                }
+            }
+            plan.events.push(own);
+        }
+        plan.mark_steering(program);
+        plan
+    }
+
+    pub(in crate::analysis) fn watches(&self, event: EventId) -> bool {
+        self.events[event.index() - self.start.events].is_watched
+    }
+
+    pub(in crate::analysis) fn has_shared(&self) -> bool {
+        !self.shared_objects.is_empty()
+    }
+
+    pub(super) fn steers(&self, term: Term) -> bool {
+        term.index().checked_sub(self.start.terms).is_none_or(|index| self.steers[index])
+    }
+
+    fn mark_steering(&mut self, program: &Program<'_>) {
+        let mut open = Vec::new();
+        let mut stored: FxHashMap<ObjectId, Vec<Term>> = FxHashMap::default();
+        for (event, own) in program.events[self.start.events..].iter().zip(&self.events) {
+            open.push(program.condition(event.site.path));
+            match &event.action {
+                Action::Access(Access { address, bytes, value, field, .. }) => {
+                    open.extend([*address, *bytes].into_iter().chain(field.map(|(index, _)| index)));
+                    if let (Some(object), Some(value)) = (own.object, value)
+                        && is_modelled(program.object(object).kind)
+                    {
+                        stored.entry(object).or_default().push(*value);
+                    }
+                }
+                Action::Barrier { mask, .. } => open.extend(*mask),
+                Action::Exchange(exchange) => {
+                    open.extend([Some(exchange.lane), exchange.width, exchange.mask].into_iter().flatten())
+                }
+                Action::Loop(id) => open.extend(program.loop_at(*id).repeats.map(|path| program.condition(path))),
+                _ => {}
+            }
+        }
+        let mut read_objects = FxHashSet::default();
+        while let Some(term) = open.pop() {
+            let Some(index) = term.index().checked_sub(self.start.terms) else { continue };
+            if std::mem::replace(&mut self.steers[index], true) {
+                continue;
+            }
+            open.extend(program.sources(term));
+            if let Expr::Outcome(event) = program.terms.expr(term) {
+                let own = &mut self.events[event.index() - self.start.events];
+                own.steers = true;
+                if let Some(object) = own.object.filter(|object| read_objects.insert(*object)) {
+                    open.extend(stored.remove(&object).unwrap_or_default());
+                }
+            }
+        }
+    }
+}
+
+/// Whether a run keeps what is stored in an object.
+fn is_modelled(kind: ObjectKind<'_>) -> bool {
+    kind.is_shared() || matches!(kind, ObjectKind::LocalArray(_))
+}
+
+pub(in crate::analysis) fn may_be_shared(program: &Program<'_>, address: Term) -> bool {
+    program
+        .roots(address)
+        .into_iter()
+        .any(|root| program.object_at(root).is_some_and(|object| program.object(object).kind.is_shared()))
+}

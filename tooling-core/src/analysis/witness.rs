@@ -1,0 +1,97 @@
+//! What a question answers: a witness, a proof, or the reason why it has neither.
+#![allow(missing_docs, reason = "only the built-in checks use these, and they carry no promise")]
+
+use super::program::{Expr, Site, Term};
+use super::search::Evaluation;
+use crate::base::confidence::Confidence;
+use crate::ir::Sort;
+
+/// The most inputs that a witness names.
+const MAX_NAMED: usize = 6;
+
+pub enum Answer<T> {
+    Found(Vec<T>),
+    /// It is proved that there is no such fault.
+    Clean,
+    Unknown(String),
+}
+
+impl<T> Answer<T> {
+    /// The faults, or if there are none, what `otherwise` says: `None` for a proof, or else a reason.
+    pub(super) fn new(found: Vec<T>, otherwise: impl FnOnce() -> Option<String>) -> Self {
+        if found.is_empty() { otherwise().map_or(Self::Clean, Self::Unknown) } else { Self::Found(found) }
+    }
+}
+
+/// Inputs under which a fault happens. They were checked by evaluating the model.
+#[derive(Clone)]
+pub struct Witness<'u> {
+    /// By the names that the source has for them.
+    pub values: Vec<(String, i64)>,
+    /// The grid and the block, for a fault in a kernel.
+    pub extents: Option<([i64; 3], [i64; 3])>,
+    /// Where the kernel is launched, unless its shape is assumed.
+    pub launch: Option<Site<'u>>,
+    pub confidence: Confidence,
+}
+
+/// The inputs that some terms are computed from, through the choices that the evaluation makes. A choice itself is
+/// explained only by the caller's own arguments.
+fn deciding_inputs(evaluation: &mut Evaluation<'_, '_>, shown: &[Term]) -> Vec<Term> {
+    let (program, terms) = (evaluation.program, &evaluation.program.terms);
+    let (mut open, mut seen, mut inputs) = (shown.to_vec(), rustc_hash::FxHashSet::default(), Vec::new());
+    while let Some(term) = open.pop() {
+        match terms.expr(term) {
+            _ if !seen.insert(term) => {}
+            _ if terms.is_input(term) => inputs.push(term),
+            Expr::Select(test, then, otherwise) if !terms.varies(test) => {
+                open.push(if evaluation.holds(test) { then } else { otherwise });
+                open.extend(program.inputs_of([test]).into_iter().filter(|input| terms.is_given(*input)));
+            }
+            Expr::Final(_, inner) if !terms.varies(term) && program.inputs_of([term]).len() > MAX_NAMED => {
+                open.push(inner)
+            }
+            _ => open.extend(program.sources(term)),
+        }
+    }
+    inputs
+}
+
+impl<'u> Witness<'u> {
+    /// Names the inputs of `shown`. It is sure only if those, and the inputs of `also`, are the caller's to choose.
+    pub(super) fn of_inputs(evaluation: &mut Evaluation<'_, 'u>, shown: &[Term], also: &[Term]) -> Self {
+        let (program, terms) = (evaluation.program, &evaluation.program.terms);
+        let mut inputs = deciding_inputs(evaluation, shown);
+        inputs.sort();
+        let mut values: Vec<(String, i64)> = Vec::new();
+        for input in inputs.into_iter().filter(|input| terms.sort(*input).is_integer()) {
+            if let Some(name) =
+                program.name_of(input).filter(|name| !name.is_empty() && values.iter().all(|(known, _)| known != name))
+            {
+                values.push((name, evaluation.number(input)));
+            }
+        }
+        values.truncate(MAX_NAMED);
+        let is_made_up = |term: Term| match terms.expr(term) {
+            _ if terms.is_input(term) => terms.sort(term) != Sort::Pointer && !terms.is_given(term),
+            Expr::Outcome(_) | Expr::Lost(_) | Expr::Opaque(..) => true,
+            _ => false,
+        };
+        let is_sure =
+            !program.below(shown.iter().chain(also).copied(), |term| terms.is_input(term)).into_iter().any(is_made_up);
+        Self {
+            values,
+            extents: None,
+            launch: None,
+            confidence: if is_sure { Confidence::High } else { Confidence::Medium },
+        }
+    }
+
+    /// The same witness, for a form of the fault that is often meant or harmless.
+    pub fn doubted_if(mut self, is_doubtful: bool) -> Self {
+        if is_doubtful {
+            self.confidence = Confidence::Low;
+        }
+        self
+    }
+}

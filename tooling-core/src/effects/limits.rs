@@ -1,0 +1,55 @@
+//! What the hardware allows a launch, by architecture.
+
+use compile_db::Arch;
+
+pub const MAX_THREADS: i64 = 1024;
+const KIB: u64 = 1024;
+
+/// The most that a kernel may declare, by the start of the processor's name. NVIDIA's larger figures hold only for
+/// code that is built for one architecture alone with CUDA 13, as `ptxas` shows. AMD's is the size of its local data share.
+const STATIC_SHARED: [(&str, u64); 7] = [
+    ("sm_90a", 227 * KIB),
+    ("sm_100a", 227 * KIB),
+    ("sm_103a", 227 * KIB),
+    ("sm_110a", 227 * KIB),
+    ("sm_120a", 99 * KIB),
+    ("sm_121a", 99 * KIB),
+    ("gfx950", 160 * KIB),
+];
+
+/// The limits that hold on all of a file's architectures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    pub block: [i64; 3],
+    pub grid: [i64; 3],
+    /// HIP limits the threads along each axis of the grid, and not only its blocks.
+    pub threads_along_axis: Option<i64>,
+    pub static_shared_bytes: u64,
+    /// Static and dynamic together, unless the kernel's attribute is raised.
+    pub default_shared_bytes: u64,
+    pub warp_size: usize,
+    /// The lanes of a warp run each instruction together, so they need no barrier among themselves.
+    pub is_lockstep: bool,
+}
+
+impl Limits {
+    pub fn of(archs: &[Arch], is_amd: bool, warp_size: u32, sdk_major: u32) -> Self {
+        let usual = if is_amd { 64 * KIB } else { 48 * KIB };
+        let static_shared = |arch: &Arch| {
+            let name = arch.to_string();
+            STATIC_SHARED.iter().find(|(start, _)| name.starts_with(start)).map_or(usual, |(_, bytes)| *bytes)
+        };
+        let allows_more = is_amd || sdk_major >= 13;
+        let static_shared_bytes = archs.iter().filter(|_| allows_more).map(static_shared).min().unwrap_or(usual);
+        let most = i64::from(i32::MAX);
+        Self {
+            block: if is_amd { [MAX_THREADS; 3] } else { [MAX_THREADS, MAX_THREADS, 64] },
+            grid: if is_amd { [u32::MAX.into(); 3] } else { [most, 65_535, 65_535] },
+            threads_along_axis: is_amd.then_some(u32::MAX.into()),
+            static_shared_bytes,
+            default_shared_bytes: if is_amd { static_shared_bytes } else { usual },
+            warp_size: warp_size as usize,
+            is_lockstep: is_amd,
+        }
+    }
+}

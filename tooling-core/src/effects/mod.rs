@@ -1,0 +1,285 @@
+//! The effects table: what each call of a runtime, a library or an intrinsic, and each PTX instruction, does.
+//!
+//! Rows are data. A row names its functions, their effect, and the role of each argument. CUDA and HIP share a row
+//! where they agree. Nothing here needs a parse.
+#![allow(missing_docs, reason = "only the built-in checks use these, and they carry no promise")]
+
+pub mod api;
+mod device;
+mod host;
+pub mod limits;
+
+use crate::base::arithmetic::{BinaryOp, UnaryOp};
+use api::Allocator;
+
+/// Where a function's name is looked up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    /// After `cuda` or `hip`.
+    Runtime,
+    /// After `cu` or `hip`.
+    Driver,
+    /// Functions that device code has without a namespace.
+    Intrinsic,
+    /// The C and C++ libraries, and the vector types.
+    Standard,
+    Groups,
+    Cub,
+    /// libcu++, whose namespace is `cuda`.
+    Libcu,
+    Wmma,
+    /// Mnemonics of inline assembly.
+    Assembly,
+}
+
+/// The threads that an operation involves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Scope {
+    Thread,
+    Warp,
+    Block,
+    Cluster,
+    Grid,
+    /// Those of the group that is the call's object or its [`Arg::Group`].
+    Group,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Exchange {
+    /// Every lane reads the lane that it names.
+    Index,
+    Up,
+    Down,
+    Xor,
+    Ballot,
+    Any,
+    All,
+    Count,
+    /// All get one result that is computed from the values of all.
+    Reduce,
+    /// Each gets a result of its own, as in a scan.
+    Mix,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GroupQuery {
+    Rank,
+    Size,
+    /// A tile's rank among the tiles of its parent.
+    TileRank,
+    TileCount,
+    ThreadIdx,
+    BlockIdx,
+    BlockDim,
+    BlockRank,
+    BlockCount,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum VectorOp {
+    Data,
+    Element,
+    Size,
+}
+
+/// What a call does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Effect {
+    Allocate(Allocator),
+    Free(Allocator),
+    /// Makes plain host memory reachable from the device.
+    Register,
+    /// Moves or advises on memory, which shows that the device is meant to reach it.
+    Advise,
+    /// Copies on the device's side. With an [`Arg::Stream`] the host does not wait for it.
+    Copy,
+    Fill,
+    /// Reads or writes memory where the caller runs, as `memcpy` does.
+    Touch,
+    Launch,
+    /// The call that clang makes of `<<<...>>>`.
+    Configure,
+    /// Waits on the host for the [`Arg::Stream`], the [`Arg::Event`], or else the device.
+    Synchronize,
+    /// Asks whether a stream or an event is done.
+    Poll,
+    QueryError,
+    SetKernelAttribute,
+    CreateStream,
+    DestroyStream,
+    CreateEvent,
+    RecordEvent,
+    WaitForEvent,
+    SetDevice,
+    GetDevice,
+    /// Reads a property of the [`Arg::Device`].
+    QueryDevice,
+    /// A member of `std::vector`.
+    Vector(VectorOp),
+    /// Does nothing that the analyses follow, though its arguments have roles.
+    Other,
+
+    /// Every thread of the scope must come, and their earlier accesses are then done.
+    Barrier(Scope),
+    /// A barrier of the block that also combines a value.
+    BarrierVote(Exchange),
+    /// Waits on a barrier whose threads are chosen at run time. It is taken to order the whole block.
+    PartialBarrier,
+    /// Signals a barrier and goes on, or orders one thread's own accesses. Neither makes a thread wait for another.
+    Fence,
+    /// Passes values between lanes. It orders no memory.
+    Exchange(Exchange),
+    Atomic,
+    AtomicLoad,
+    /// An atomic operation whose new value does not depend on the old.
+    AtomicStore,
+    /// Reads the [`Arg::Source`] and writes the [`Arg::Target`].
+    Transfer,
+    /// As `Transfer`, by a whole warp for a matrix fragment.
+    MatrixTransfer,
+    /// A copy to shared memory that is done only after a wait.
+    AsyncCopy,
+    /// Closes a batch of asynchronous copies.
+    CommitCopies,
+    /// Waits for the thread's own asynchronous copies, but for the last [`Arg::Count`] batches.
+    WaitForCopies,
+    /// Waits for the oldest batch of a pipeline, and for the threads that share it.
+    WaitForStage,
+    /// Waits for a group's asynchronous copies, and for the group.
+    WaitForGroupCopies,
+    MakeGroup(Scope),
+    MakeTile,
+    Query(GroupQuery),
+    LaneId,
+    /// A collective of CUB. Its object was built from its scratch memory.
+    Collective {
+        scope: Scope,
+        only_first_has_result: bool,
+    },
+
+    /// Never returns.
+    Exit,
+    /// The caller promises that the argument holds.
+    Assume,
+    /// Returns its first argument.
+    Identity,
+    /// A constructor that keeps the address of its first argument.
+    KeepAddress,
+    /// Builds a vector from its components.
+    Pack,
+    Unary(UnaryOp),
+    Binary(BinaryOp),
+    /// The library's own body is simple enough to follow.
+    Inline,
+}
+
+/// The role of an argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arg {
+    Any,
+    /// Where the call stores what it makes or finds.
+    Out,
+    /// Memory that the call writes, frees or updates.
+    Target,
+    /// Memory that it reads.
+    Source,
+    /// Memory that must be the device's, or the host's, whatever the direction of a copy.
+    DeviceTarget,
+    DeviceSource,
+    HostTarget,
+    HostSource,
+    Bytes,
+    Count,
+    Direction,
+    Stream,
+    Event,
+    Device,
+    Flags,
+    Kernel,
+    /// A `dim3`, or one of three numbers in a row.
+    Grid,
+    Block,
+    SharedBytes,
+    /// An array of pointers to a kernel's arguments.
+    ArgumentArray,
+    /// A struct that starts with the grid, the block, the shared bytes and the stream.
+    Configuration,
+    Attribute,
+    Value,
+    Mask,
+    Lane,
+    Width,
+    Group,
+}
+
+#[derive(Debug)]
+pub struct Row {
+    /// Separated by spaces. A trailing `*` stands for any ending, and `Class::name` for a member.
+    pub names: &'static str,
+    pub effect: Effect,
+    pub arguments: &'static [Arg],
+}
+
+/// What the table knows of one declared function.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Known {
+    pub(crate) library: Option<api::Library>,
+    pub(crate) row: Option<&'static Row>,
+}
+
+/// The row of a `delete` expression.
+pub static DELETE: Row = row("delete", Effect::Free(Allocator::New), &[Arg::Target]);
+
+const fn row(names: &'static str, effect: Effect, arguments: &'static [Arg]) -> Row {
+    Row { names, effect, arguments }
+}
+
+impl Row {
+    /// The position of the first argument with a role.
+    pub fn position(&self, role: Arg) -> Option<usize> {
+        self.arguments.iter().position(|argument| *argument == role)
+    }
+
+    fn has_name(&self, class: Option<&str>, name: &str) -> bool {
+        let fits = |pattern: &str, text: &str| {
+            pattern.strip_suffix('*').map_or(pattern == text, |start| text.starts_with(start))
+        };
+        self.names.split_ascii_whitespace().any(|pattern| match (pattern.split_once("::"), class) {
+            (Some((owner, member)), Some(class)) => fits(owner, class) && fits(member, name),
+            (None, None) => fits(pattern, name),
+            _ => false,
+        })
+    }
+}
+
+impl Family {
+    pub fn rows(self) -> &'static [Row] {
+        match self {
+            Self::Runtime => host::RUNTIME,
+            Self::Driver => host::DRIVER,
+            Self::Standard => host::STANDARD,
+            Self::Intrinsic => device::INTRINSICS,
+            Self::Groups => device::GROUPS,
+            Self::Cub => device::CUB,
+            Self::Libcu => device::LIBCU,
+            Self::Wmma => device::WMMA,
+            Self::Assembly => device::ASSEMBLY,
+        }
+    }
+
+    /// The row of a function. Where a name has several signatures, the number of arguments decides.
+    pub fn find(self, class: Option<&str>, name: &str, arity: usize) -> Option<&'static Row> {
+        let mut named = self.rows().iter().filter(|row| row.has_name(class, name));
+        let first = named.next()?;
+        let mut same_name = std::iter::once(first).chain(named.filter(|row| !row.names.contains('*')));
+        Some(same_name.find(|row| row.arguments.len() == arity).unwrap_or(first))
+    }
+}
+
+/// A runtime function's name without the endings that the SDK's macros add for a version or a default stream.
+pub fn plain_name(name: &str) -> &str {
+    ["_ptsz", "_ptds", "_spt", "_v2", "_v3", "_v4"]
+        .iter()
+        .fold(name, |name, ending| name.strip_suffix(ending).unwrap_or(name))
+}

@@ -1,0 +1,79 @@
+//! From the collected results of the jobs to a report.
+
+use crate::base::files::real;
+use crate::base::sources::Sources;
+use crate::check::finding::{COMPILE_ERROR, Finding};
+use crate::engine::run::Collected;
+use crate::engine::settings::Resolver;
+use crate::report::Shard;
+use crate::report::filter::{Globs, Suppressions};
+use crate::{Check, Context, Facts, Report, Tool};
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// Runs a step of each check that sees the whole project, under the settings of the files that it reports on.
+pub(crate) fn run_project_wide(
+    checks: &[&Arc<dyn Check>],
+    resolver: &Resolver,
+    collected: &mut Collected,
+    step: impl Fn(&dyn Check, &Facts<'_>, &mut Context<'_>),
+) -> anyhow::Result<()> {
+    let first_file = collected.jobs.first().map_or_else(|| real(Path::new("./file")), |job| job.file.clone());
+    let general = resolver.for_file(&first_file)?;
+    for check in checks {
+        let meta = check.meta();
+        let mut context = Context::new(meta.name(), &general.analysis.options);
+        step(
+            check.as_ref(),
+            &Facts(collected.facts.iter().filter(|fact| fact.check == meta.name()).collect()),
+            &mut context,
+        );
+        collected.facts.extend(context.facts);
+        for mut finding in context.findings {
+            finding.location.file = real(&finding.location.file);
+            let settings = resolver.for_file(&finding.location.file)?;
+            if Globs::new(&settings.config.checks).decide(meta.name()) != Some(false)
+                || resolver.required.iter().any(|name| name == meta.name())
+            {
+                collected.add_finding(&finding, &finding.location.file, &settings, None);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Applies `NOLINT` comments, and puts everything in its final order.
+pub(crate) fn into_report(tool: &Tool, collected: Collected, ran: &BTreeSet<String>, shard: Option<Shard>) -> Report {
+    let (mut suppressions, mut sources) = (Suppressions::default(), Sources::default());
+    // A shard keeps what `merge` needs to tell an instantiation's findings from its template's.
+    let mut findings = if shard.is_some() { collected.findings.into_parts() } else { collected.findings.finish() };
+    findings.retain(|finding| finding.check == COMPILE_ERROR || !suppressions.covers(finding, &mut sources));
+    if let Some(files) = &collected.files {
+        findings.extend(suppressions.unused(
+            files.iter().map(PathBuf::as_path),
+            &ran.iter().map(String::as_str).collect::<Vec<_>>(),
+            &mut sources,
+        ));
+    }
+    findings.extend(suppressions.into_unmatched());
+    findings.sort();
+    findings.dedup_by(|a: &mut Finding, b| {
+        (&a.location, &a.check, &a.message, &a.notes) == (&b.location, &b.check, &b.message, &b.notes)
+            && a.fix == b.fix
+            && shard.is_none()
+    });
+    let facts: Vec<_> = collected.facts.into_iter().collect();
+    let mut report = Report {
+        jobs: collected.jobs,
+        findings,
+        incomplete: collected.incomplete.into_iter().collect(),
+        notices: collected.notices.into_iter().collect(),
+        shard: shard.map(|shard| Shard { facts: facts.clone(), ..shard }),
+        facts,
+        checks: tool.checks.iter().map(|check| check.meta()).collect(),
+        ..Report::default()
+    };
+    report.jobs.sort();
+    report
+}

@@ -1,0 +1,159 @@
+//! What a caller chooses for a session. These are also the command line's flags.
+
+use crate::Confidence;
+use clap::Args;
+use compile_db::Arch;
+use std::path::PathBuf;
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Toolchain")]
+pub(crate) struct SdkArgs {
+    /// The CUDA SDK [default: that of each command's nvcc, or else the first one found]
+    #[arg(long, value_name = "DIR")]
+    pub(crate) cuda_path: Option<PathBuf>,
+    /// The ROCm installation
+    #[arg(long, value_name = "DIR")]
+    pub(crate) rocm_path: Option<PathBuf>,
+    /// Use the built-in stand-in headers even if an SDK is installed
+    #[arg(long, conflicts_with_all = ["cuda_path", "rocm_path"])]
+    pub(crate) no_sdk: bool,
+    /// The cache folder [default: $XDG_CACHE_HOME/gpu-tidy]
+    #[arg(long, value_name = "DIR")]
+    pub(crate) cache_dir: Option<PathBuf>,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Jobs")]
+pub(crate) struct InputArgs {
+    /// Files, folders or globs to narrow the run to
+    #[arg(value_name = "PATH")]
+    pub(crate) paths: Vec<String>,
+    /// A build folder or a compilation database; may be repeated [default: found from here upward]
+    #[arg(short = 'p', value_name = "DIR|FILE")]
+    pub(crate) databases: Vec<PathBuf>,
+    /// Select each file's host job (the default)
+    #[arg(long, alias = "offload-host-only", conflicts_with_all = ["cuda_device_only", "all_targets", "offload_arch"])]
+    pub(crate) cuda_host_only: bool,
+    /// Select one device job of each file: the newest NVIDIA or the first AMD architecture
+    #[arg(long, alias = "offload-device-only", conflicts_with = "all_targets")]
+    pub(crate) cuda_device_only: bool,
+    /// Select the device job of this architecture
+    #[arg(long, alias = "cuda-gpu-arch", value_name = "ARCH", conflicts_with = "all_targets")]
+    pub(crate) offload_arch: Option<Arch>,
+    /// Select the host job and every device job
+    #[arg(long)]
+    pub(crate) all_targets: bool,
+    /// Append a clang argument to each command
+    #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
+    pub(crate) extra_arg: Vec<String>,
+    /// Prepend a clang argument to each command
+    #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
+    pub(crate) extra_arg_before: Vec<String>,
+    /// Remove an argument from each command
+    #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
+    pub(crate) removed_arg: Vec<String>,
+    /// Settings as YAML or JSON, in place of .gpu-tidy files
+    #[arg(long, value_name = "YAML", conflicts_with = "config_file")]
+    pub(crate) config: Option<String>,
+    /// A settings file, in place of .gpu-tidy files
+    #[arg(long, value_name = "FILE")]
+    pub(crate) config_file: Option<PathBuf>,
+    /// The compiler, if not clang, and its arguments, in place of a database
+    #[arg(last = true, value_name = "[COMPILER] ARGS")]
+    pub(crate) command: Vec<String>,
+    /// Whether there was a `--`, even with nothing after it.
+    #[arg(skip)]
+    pub(crate) has_command: bool,
+    #[command(flatten)]
+    pub(crate) sdk: SdkArgs,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Checks")]
+pub(crate) struct CheckArgs {
+    /// Globs of checks to turn on, or with `-` off, after those of the settings
+    #[arg(long, value_name = "GLOBS", allow_hyphen_values = true)]
+    pub(crate) checks: Vec<String>,
+    /// Globs of checks whose findings are errors
+    #[arg(long, value_name = "GLOBS", allow_hyphen_values = true)]
+    pub(crate) warnings_as_errors: Vec<String>,
+    /// Hide findings that are less sure than this [default: medium]
+    #[arg(long, value_name = "LEVEL")]
+    pub(crate) min_confidence: Option<Confidence>,
+    /// Show findings only in headers that match [default: all but system headers]
+    #[arg(long, value_name = "REGEX")]
+    pub(crate) header_filter: Option<String>,
+    /// Hide findings in headers that match
+    #[arg(long, value_name = "REGEX")]
+    pub(crate) exclude_header_filter: Option<String>,
+    /// Also run the real clang-tidy, under the project's .clang-tidy
+    #[arg(long)]
+    pub(crate) clang_tidy: bool,
+    /// The clang-tidy to run [default: the newest on PATH]
+    #[arg(long, value_name = "FILE")]
+    pub(crate) clang_tidy_binary: Option<PathBuf>,
+    /// Accepted for clang-tidy's sake; having no checks is no error
+    #[arg(long, hide = true)]
+    allow_no_checks: bool,
+    /// List the enabled checks
+    #[arg(long)]
+    pub(crate) list_checks: bool,
+    /// Print the settings in force
+    #[arg(long)]
+    pub(crate) dump_config: bool,
+    /// Check the settings for mistakes
+    #[arg(long)]
+    pub(crate) verify_config: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct RunOptions {
+    /// Run only the jobs that read a file changed since a git revision, and report only on changed lines
+    #[arg(long, value_name = "REV", help_heading = "Run", conflicts_with = "write_baseline")]
+    pub(crate) changed_since: Option<String>,
+    /// Report NOLINT comments that suppress nothing
+    #[arg(long, help_heading = "Run", conflicts_with_all = ["shard", "changed_since"])]
+    pub(crate) report_unused_nolint: bool,
+    /// Run part K of N of the jobs, for `merge` to join; baselines and --fix belong to `merge`
+    #[arg(long, value_name = "K/N", value_parser = shard, help_heading = "Run", conflicts_with_all = ["baseline", "write_baseline", "fix"])]
+    pub(crate) shard: Option<(usize, usize)>,
+    /// The number of workers; 0 for all cores
+    #[arg(short = 'j', long = "jobs", value_name = "N", default_value_t = 0, help_heading = "Run")]
+    pub(crate) threads: u16,
+    /// The time limit of one job
+    #[arg(long, value_name = "SECONDS", default_value = "600", value_parser = seconds, help_heading = "Run")]
+    pub(crate) timeout: std::time::Duration,
+    /// The memory limit of one worker (Linux)
+    #[arg(long, value_name = "MIB", value_parser = mebibytes, help_heading = "Run")]
+    pub(crate) memory_limit: Option<u64>,
+    /// Reuse nothing from another run, and keep nothing for one
+    #[arg(long, help_heading = "Run")]
+    pub(crate) no_cache: bool,
+    /// The most that the cache may hold
+    #[arg(long, value_name = "MIB", default_value = "4096", value_parser = mebibytes, help_heading = "Run")]
+    pub(crate) cache_size: u64,
+    /// Use no precompiled prefixes
+    #[arg(long, help_heading = "Run")]
+    pub(crate) no_pch: bool,
+    /// Show the time of each phase and check
+    #[arg(long, alias = "enable-check-profile", help_heading = "Run")]
+    pub(crate) profile: bool,
+}
+
+fn shard(text: &str) -> Result<(usize, usize), &'static str> {
+    let parts = text.split_once('/').and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
+    parts.filter(|(index, count)| (1..=*count).contains(index)).ok_or("expected K/N with K from 1 to N")
+}
+
+fn seconds(text: &str) -> Result<std::time::Duration, &'static str> {
+    let number = text.trim_end_matches('s').parse().ok().filter(|seconds| *seconds > 0.0);
+    number
+        .and_then(|seconds| std::time::Duration::try_from_secs_f64(seconds).ok())
+        .ok_or("expected a positive number of seconds")
+}
+
+fn mebibytes(text: &str) -> Result<u64, &'static str> {
+    let number = text.trim_end_matches(['B', 'i']);
+    let (digits, unit) = number.strip_suffix('G').map_or((number.trim_end_matches('M'), 1), |digits| (digits, 1024));
+    digits.parse::<u32>().map(|count| u64::from(count) * unit).map_err(|_| "expected MiB, such as 512 or 4G")
+}

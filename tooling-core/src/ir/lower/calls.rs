@@ -1,0 +1,121 @@
+//! Calls, constructions, launches and `new`.
+
+use super::{Builder, Lowered};
+use crate::ir::{BinaryOp, Callee, Instruction, Sort, ValueId};
+use crate::syntax::ast::{Call, Decl, Kind, Node, Type};
+use crate::syntax::gpu::Launch;
+
+/// Whether a constructor or an assignment only copies bytes, or is a library's and is taken to.
+fn is_plain_copy(function: Decl<'_>) -> bool {
+    function.cursor().copies_or_moves() && (function.cursor().is_defaulted() || function.is_library())
+}
+
+impl<'u> Builder<'_, 'u> {
+    pub(super) fn call(&mut self, node: Node<'u>) -> Option<Lowered> {
+        let call = Call::cast(node)?;
+        if call.is_construction() {
+            if let Some(original) = self.copied_by(call) {
+                return Some(Lowered::Value(self.value(original)));
+            }
+            let address = self.temporary(self.layouts.of(node.ty()).bytes, node);
+            self.construct(address, call);
+            return Some(Lowered::Place(address));
+        }
+        if let Some(launch) = Launch::cast(node).filter(|launch| launch.has_chevrons()) {
+            return self.launch(launch);
+        }
+        let Some(callee) = call.callee() else {
+            let pointer = call.callee_expression()?;
+            let signature = pointer.ty().pointee().unwrap_or(pointer.ty());
+            let callee = Callee::Pointer(self.value(pointer));
+            return Some(self.finish_call(call, callee, None, signature));
+        };
+        if is_plain_copy(callee) {
+            let (target, value) = (call.object(), self.value(*call.arguments().first()?));
+            let place = self.object_address(target, node);
+            self.store(place, node.ty(), value, false, target.unwrap_or(node));
+            return Some(Lowered::Assigned { place, value });
+        }
+        if callee.is_library()
+            && callee.effect().is_none()
+            && let Some(constant) = self.evaluated(node)
+        {
+            return Some(constant);
+        }
+        let has_this = matches!(callee.kind(), Kind::Method | Kind::Conversion | Kind::Destructor)
+            && !callee.cursor().is_static_method();
+        let this = has_this.then(|| self.object_address(call.object(), node));
+        Some(self.finish_call(call, Callee::Direct(callee), this, callee.ty()))
+    }
+
+    /// The object that a construction is a plain copy of.
+    pub(super) fn copied_by(&self, construction: Call<'u>) -> Option<Node<'u>> {
+        construction.callee().filter(|constructor| is_plain_copy(*constructor))?;
+        construction.arguments().first().copied()
+    }
+
+    pub(super) fn construct(&mut self, address: ValueId, construction: Call<'u>) {
+        let Some(constructor) = construction.callee() else { return };
+        let arguments = self.arguments(construction.arguments(), constructor.ty());
+        let call = Instruction::Call { callee: Callee::Direct(constructor), this: Some(address), arguments };
+        self.emit(call, Sort::Bytes, construction.node());
+    }
+
+    fn arguments(&mut self, arguments: Vec<Node<'u>>, signature: Type<'u>) -> Box<[ValueId]> {
+        let lower = |(index, argument)| {
+            if self.layouts.of(signature.parameter(index)).is_reference {
+                self.place_of(argument)
+            } else {
+                self.value(argument)
+            }
+        };
+        arguments.into_iter().enumerate().map(lower).collect()
+    }
+
+    fn finish_call(
+        &mut self,
+        call: Call<'u>,
+        callee: Callee<'u>,
+        this: Option<ValueId>,
+        signature: Type<'u>,
+    ) -> Lowered {
+        let arguments = self.arguments(call.arguments(), signature);
+        let gives_place = self.layouts.of(signature.result()).is_reference;
+        let sort = if gives_place { Sort::Pointer } else { self.sort_of_node(call.node()) };
+        let result = self.emit(Instruction::Call { callee, this, arguments }, sort, call.node());
+        if gives_place { Lowered::Place(result) } else { Lowered::Value(result) }
+    }
+
+    fn launch(&mut self, launch: Launch<'u>) -> Option<Lowered> {
+        let node = launch.node();
+        let kernel = self.value(launch.kernel_expression()?);
+        let (grid, block) = (self.value(launch.grid()?.node()), self.value(launch.block()?.node()));
+        let [bytes, stream] = [(launch.shared_bytes(), Sort::SIZE), (launch.stream(), Sort::Pointer)].map(
+            |(setting, sort)| match setting {
+                Some(setting) => self.value(setting),
+                None => self.constant(0, sort, node),
+            },
+        );
+        let arguments = launch.arguments().into_iter().map(|argument| self.value(argument)).collect();
+        let instruction = Instruction::Launch { kernel, configuration: [grid, block, bytes, stream], arguments };
+        Some(Lowered::Value(self.emit(instruction, Sort::Bytes, node)))
+    }
+
+    pub(super) fn new_expression(&mut self, node: Node<'u>) -> Lowered {
+        let text = node.text();
+        // Placement `new` and a class's own `operator new` allocate in other ways.
+        let is_placed = text
+            .trim_start_matches([':', ' '])
+            .strip_prefix("new")
+            .is_some_and(|rest| rest.trim_start().starts_with('('));
+        let element = node.ty().pointee().filter(|element| !is_placed && !element.is_record());
+        let Some(element) = element else { return self.unknown(node) };
+        let mut bytes = self.constant(self.layouts.of(element).bytes as i64, Sort::SIZE, node);
+        if let Some(count) = node.operands().next().filter(|_| text.contains('[')) {
+            let count = self.value(count);
+            let count = self.convert(count, Sort::SIZE, node);
+            bytes = self.emit(Instruction::Binary(BinaryOp::Mul, count, bytes), Sort::SIZE, node);
+        }
+        Lowered::Value(self.emit(Instruction::New { bytes }, Sort::Pointer, node))
+    }
+}

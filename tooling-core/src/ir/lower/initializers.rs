@@ -1,0 +1,208 @@
+//! Variables and what initialises them: values, constructors, braces, and a constructor's member initialisers.
+
+use super::Builder;
+use crate::ir::{Instruction, Sort, ValueId};
+use crate::syntax::ast::{Call, Decl, Kind, Node, Type};
+use crate::syntax::gpu::MemorySpace;
+use std::iter::Peekable;
+
+/// The elements of a longer list, which is a table of data, are left unknown.
+const MAX_LIST_LENGTH: usize = 64;
+
+impl<'u> Builder<'_, 'u> {
+    pub(super) fn variable(&mut self, node: Node<'u>) {
+        let Some(variable) = node.decl() else { return };
+        if variable.memory_space() == MemorySpace::Shared || self.layouts.constant(variable).is_some() {
+            return;
+        }
+        match variable.initializer() {
+            // A static variable keeps what earlier calls left in it.
+            Some(initializer) if variable.is_global() && !variable.ty().is_const() => _ = self.expression(initializer),
+            Some(initializer) => self.initialized_variable(variable, initializer),
+            None if variable.is_global() => {}
+            None => {
+                let slot = self.new_slot(Some(variable), self.layouts.of(variable.ty()).bytes);
+                self.emit(Instruction::Declare(slot), Sort::Bytes, node);
+            }
+        }
+    }
+
+    pub(super) fn initialized_variable(&mut self, variable: Decl<'u>, initializer: Node<'u>) {
+        let (ty, layout) = (variable.ty(), self.layouts.of(variable.ty()));
+        let slot = self.new_slot(Some(variable), layout.bytes);
+        if layout.sort == Sort::Bytes {
+            self.emit(Instruction::Declare(slot), Sort::Bytes, initializer);
+            self.to_destroy.extend(self.layouts.destructor(ty).map(|destructor| (slot, destructor)));
+        }
+        let address = self.address_of(slot, initializer);
+        self.initialize(address, ty, initializer);
+    }
+
+    /// `auto [a, b] = value`. Each name is a reference to a field, or is unknown if the type is like a tuple.
+    pub(super) fn structured_binding(&mut self, node: Node<'u>) {
+        let Some(source) = node.operands().last() else { return };
+        let object = self.place_of(source);
+        let names: Vec<_> = node.children().filter(|child| child.kind() == Kind::OtherDecl).collect();
+        let fields = source.ty().fields();
+        for (index, name) in names.iter().enumerate() {
+            let offset = if fields.len() == names.len() { self.layouts.offset(fields[index]) } else { None };
+            let address = match offset {
+                Some(offset) => self.field(object, offset, *name),
+                None => self.emit(Instruction::Unknown, Sort::Pointer, *name),
+            };
+            name.decl().into_iter().for_each(|decl| self.bind(decl, address, *name));
+        }
+    }
+
+    /// Gives the object at `address` its first value.
+    pub(super) fn initialize(&mut self, address: ValueId, ty: Type<'u>, initializer: Node<'u>) {
+        let layout = self.layouts.of(ty);
+        let inner = if layout.sort == Sort::Bytes { initializer.uncast() } else { initializer };
+        let construction = Call::cast(inner).filter(|call| call.is_construction() && self.copied_by(*call).is_none());
+        let value = match construction {
+            _ if layout.is_reference => self.place_of(initializer),
+            // The elements of an array are constructed in a loop that libclang does not show.
+            Some(_) if layout.is_array => return,
+            Some(construction) => return self.construct(address, construction),
+            None if inner.kind() == Kind::InitList => return self.initialize_from_list(address, ty, inner),
+            None if layout.is_array => self.emit(Instruction::Unknown, Sort::Bytes, initializer),
+            None => self.value(initializer),
+        };
+        let value = if layout.sort == Sort::Bytes { value } else { self.convert(value, layout.sort, initializer) };
+        self.store(address, ty, value, false, initializer);
+    }
+
+    fn initialize_from_list(&mut self, address: ValueId, ty: Type<'u>, list: Node<'u>) {
+        let layout = self.layouts.of(ty);
+        if let Some(only) =
+            list.operands().next().filter(|first| layout.sort != Sort::Bytes || is_same_class(first.ty(), ty))
+        {
+            return self.initialize(address, ty, only);
+        }
+        let is_table = list.operands().nth(MAX_LIST_LENGTH).is_some();
+        let background =
+            self.emit(if is_table { Instruction::Unknown } else { Instruction::Constant(0) }, layout.sort, list);
+        self.store(address, ty, background, false, list);
+        if !is_table {
+            self.fill(address, ty, &mut list.operands().peekable(), list);
+        }
+    }
+
+    /// Takes initialisers for the parts of an array or a record. libclang shows them as written, braces left out or not.
+    fn fill(
+        &mut self,
+        address: ValueId,
+        ty: Type<'u>,
+        items: &mut Peekable<impl Iterator<Item = Node<'u>>>,
+        list: Node<'u>,
+    ) {
+        if let (Some(element), Some(length)) = (ty.element(), ty.length()) {
+            for index in 0..length {
+                if items.peek().is_none() {
+                    break;
+                }
+                let part = self.field(address, index * self.layouts.of(element).bytes, list);
+                self.fill_part(part, element, items, list);
+            }
+            return;
+        }
+        for field in ty.fields() {
+            let Some(offset) = self.layouts.offset(field) else {
+                items.next();
+                continue;
+            };
+            let part = self.field(address, offset, list);
+            let designator =
+                items.peek().and_then(|item| item.children().next()).filter(|first| first.kind() == Kind::FieldRef);
+            match designator {
+                Some(designator) if designator.name() == field.name() => {
+                    items
+                        .next()
+                        .and_then(|item| item.operands().last())
+                        .into_iter()
+                        .for_each(|value| self.initialize(part, field.ty(), value));
+                }
+                None if items.peek().is_some() => self.fill_part(part, field.ty(), items, list),
+                _ => self.initialize_by_default(part, field, list),
+            }
+        }
+    }
+
+    fn fill_part(
+        &mut self,
+        address: ValueId,
+        ty: Type<'u>,
+        items: &mut Peekable<impl Iterator<Item = Node<'u>>>,
+        list: Node<'u>,
+    ) {
+        let is_aggregate = self.layouts.of(ty).sort == Sort::Bytes;
+        let is_whole = |item: &Node<'u>| {
+            !is_aggregate
+                || matches!(item.kind(), Kind::InitList | Kind::StringLiteral)
+                || ty.is_record() && item.ty().is_record()
+        };
+        match items.next_if(is_whole) {
+            Some(item) => self.initialize(address, ty, item),
+            // A number given for a `dim3` is its x size.
+            None if ty.is_dim3() => {
+                self.set_to_ones(address, list);
+                self.fill(address, ty, &mut items.next().into_iter().peekable(), list);
+            }
+            None => self.fill(address, ty, items, list),
+        }
+    }
+
+    fn set_to_ones(&mut self, dim3: ValueId, node: Node<'u>) {
+        let one = self.constant(1, Sort::UNSIGNED, node);
+        for offset in [0, 4, 8] {
+            let extent = self.field(dim3, offset, node);
+            self.store_bytes(extent, 4, one, node);
+        }
+    }
+
+    /// Gives a field that no initialiser names the value that its class has for it.
+    fn initialize_by_default(&mut self, address: ValueId, field: Decl<'u>, node: Node<'u>) {
+        let has_default = !field.is_library() && !field.ty().is_array();
+        let default = has_default.then(|| field.node().operands().last()).flatten();
+        match default.filter(|default| !default.is_unevaluated() && default.ty().size() == field.ty().size()) {
+            Some(default) => self.initialize(address, field.ty(), default),
+            None if field.ty().is_dim3() => self.set_to_ones(address, node),
+            None => {}
+        }
+    }
+
+    /// The initialisers of a constructor. A base class is taken to lie at the start of the object.
+    pub(super) fn initialize_members(&mut self, definition: Node<'u>) {
+        let Some(class) = definition.decl().filter(|decl| decl.kind() == Kind::Constructor).and_then(Decl::parent)
+        else {
+            return;
+        };
+        let this = self.emit(Instruction::This, Sort::Pointer, definition);
+        let mut written = Vec::new();
+        let mut named = None;
+        for child in definition.children() {
+            if child.kind() == Kind::FieldRef {
+                named = child.decl();
+            } else if child.kind().is_expression() {
+                match named.take() {
+                    Some(field) => written.push((field, child)),
+                    None if child.ty().is_record() => self.initialize(this, child.ty(), child),
+                    None => {}
+                }
+            }
+        }
+        let delegates = definition.operands().any(|child| is_same_class(child.ty(), class.ty()));
+        for field in class.ty().fields() {
+            let Some(offset) = self.layouts.offset(field).filter(|_| !delegates) else { continue };
+            let address = self.field(this, offset, definition);
+            match written.iter().find(|(named, _)| *named == field) {
+                Some((_, value)) => self.initialize(address, field.ty(), *value),
+                None => self.initialize_by_default(address, field, definition),
+            }
+        }
+    }
+}
+
+fn is_same_class(a: Type<'_>, b: Type<'_>) -> bool {
+    a.is_record() && b.is_record() && a.raw.canonical().unqualified().id() == b.raw.canonical().unqualified().id()
+}

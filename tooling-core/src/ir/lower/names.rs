@@ -1,0 +1,107 @@
+//! Names of variables, functions and fields, and the lambdas that capture them.
+
+use super::layouts::POINTER_BYTES;
+use super::{Builder, Lowered};
+use crate::ir::{Instruction, Sort, ValueId};
+use crate::syntax::ast::{Decl, Kind, Node};
+use crate::syntax::gpu::{Builtin, MemorySpace, ThreadIndex};
+
+impl<'u> Builder<'_, 'u> {
+    pub(super) fn name(&mut self, node: Node<'u>) -> Lowered {
+        match node.decl() {
+            Some(decl) if matches!(decl.kind(), Kind::Variable | Kind::Parameter | Kind::OtherDecl) => {
+                self.variable_use(decl, node)
+            }
+            Some(decl) if decl.kind().is_function() => {
+                Lowered::Place(self.emit(Instruction::Global(decl), Sort::Pointer, node))
+            }
+            // An enumerator, or a template's parameter, which holds the argument that replaced it.
+            _ => match (self.evaluated(node), node.operands().next()) {
+                (Some(constant), _) => constant,
+                (None, Some(argument)) => self.expression(argument),
+                (None, None) => self.unknown(node),
+            },
+        }
+    }
+
+    fn variable_use(&mut self, variable: Decl<'u>, node: Node<'u>) -> Lowered {
+        let layout = self.layouts.of(variable.ty());
+        let address = if let Some(slot) = self.variables.get(&variable) {
+            self.address_of(*slot, node)
+        } else if let Some(constant) = self.layouts.constant(variable) {
+            return Lowered::Value(self.constant(constant, layout.sort, node));
+        } else if let Some(builtin) = Builtin::cast(node) {
+            return Lowered::Place(self.builtin_vector(builtin, node));
+        } else if variable.is_global() || variable.memory_space() == MemorySpace::Shared {
+            self.emit(Instruction::Global(variable.canonical()), Sort::Pointer, node)
+        } else {
+            self.emit(Instruction::Captured(variable), Sort::Pointer, node)
+        };
+        // The slot of a reference, a structured binding or an array parameter holds the address of the object.
+        let is_decayed = variable.is_parameter() && layout.parameter_sort() != layout.sort;
+        if layout.is_reference
+            || variable.kind() == Kind::OtherDecl
+            || is_decayed && self.layouts.of(node.ty()).sort != Sort::Pointer
+        {
+            return Lowered::Place(self.load_bytes(address, POINTER_BYTES, Sort::Pointer, node));
+        }
+        Lowered::Place(address)
+    }
+
+    /// A copy of the whole of `threadIdx` or one of its kin.
+    fn builtin_vector(&mut self, builtin: Builtin, node: Node<'u>) -> ValueId {
+        let vector = self.temporary(12, node);
+        for axis in 0..3 {
+            let component = self.emit(Instruction::Index(ThreadIndex { builtin, axis }), Sort::UNSIGNED, node);
+            let address = self.field(vector, 4 * axis as u64, node);
+            self.store_bytes(address, 4, component, node);
+        }
+        vector
+    }
+
+    /// The address of the object in `object.member` or `object->member`. libclang leaves out an implicit `this`.
+    pub(super) fn object_address(&mut self, object: Option<Node<'u>>, node: Node<'u>) -> ValueId {
+        match object {
+            Some(pointer) if self.sort_of_node(pointer) == Sort::Pointer => self.value(pointer),
+            Some(object) => self.place_of(object),
+            None => self.emit(Instruction::This, Sort::Pointer, node),
+        }
+    }
+
+    pub(super) fn member(&mut self, node: Node<'u>) -> Lowered {
+        let Some(field) = node.decl().filter(|decl| decl.kind() == Kind::Field) else { return self.name(node) };
+        let object = self.object_address(node.operands().next(), node);
+        let Some(offset) = self.layouts.offset(field) else { return self.unknown(node) };
+        let address = self.field(object, offset, node);
+        if self.layouts.of(field.ty()).is_reference {
+            return Lowered::Place(self.load(address, field.ty(), node));
+        }
+        Lowered::Place(address)
+    }
+
+    /// Every capture is taken to be by reference, which differs only if the variable changes before the call.
+    pub(super) fn lambda(&mut self, node: Node<'u>) -> Lowered {
+        let mut children = node.children().peekable();
+        while let Some(child) = children.next() {
+            if let Some(variable) =
+                child.captured_variable().filter(|variable| variable.cursor().initializer().is_some())
+                && variable.cursor().position().id() == child.cursor().position().id()
+                && let Some(initializer) = children.next_if(|next| next.kind().is_expression())
+            {
+                self.initialized_variable(variable, initializer);
+                self.capture(variable);
+            }
+        }
+        node.descendants()
+            .filter(|inner| inner.kind() == Kind::DeclRef)
+            .filter_map(Node::decl)
+            .for_each(|decl| self.capture(decl));
+        Lowered::Value(self.emit(Instruction::Closure, Sort::Bytes, node))
+    }
+
+    fn capture(&mut self, variable: Decl<'u>) {
+        if let Some(slot) = self.variables.get(&variable) {
+            self.body.slots[slot.index()].is_captured = true;
+        }
+    }
+}
