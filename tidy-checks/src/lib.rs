@@ -6,6 +6,7 @@ mod audit;
 mod build;
 mod gpu;
 mod support;
+mod torch;
 
 pub use audit::{audit, html};
 use tooling_core::Check;
@@ -36,12 +37,19 @@ pub fn all() -> Vec<Box<dyn Check>> {
         Box::new(gpu::shared_memory_race::SharedMemoryRace),
         Box::new(gpu::shared_memory_size::SharedMemorySize),
         Box::new(gpu::shuffle_mask::ShuffleMask),
+        Box::new(gpu::stream_race::StreamRace),
         Box::new(gpu::stride_loop::StrideLoop),
         Box::new(gpu::unbounded_launch::UnboundedLaunch),
         Box::new(gpu::unchecked_launch::UncheckedLaunch),
         Box::new(gpu::unchecked_status::UncheckedStatus),
         Box::new(gpu::uninitialized_shared::UninitializedShared),
         Box::new(gpu::warp_size::WarpSize),
+        Box::new(gpu::wrong_device::WrongDevice),
         Box::new(gpu::wrong_memory_space::WrongMemorySpace),
+        Box::new(gpu::zero_size::ZeroSize),
+        Box::new(torch::contiguous::Contiguous),
+        Box::new(torch::device_guard::DeviceGuard),
+        Box::new(torch::dtype::Dtype),
+        Box::new(torch::size::Size),
     ]
 }

@@ -1,8 +1,11 @@
+use crate::support::tensors::{include, is_operator};
+use crate::support::witness::launch_place;
 use crate::support::{api_call, is_null};
 use tooling_core::analysis::Assignments;
+use tooling_core::analysis::model::{Action, Effect, HostModel};
 use tooling_core::ast::{Call, Decl, If, Kind, Node};
 use tooling_core::gpu::{Api, Launch, Library, Role};
-use tooling_core::{Check, Class, Context, Fix, Meta};
+use tooling_core::{Check, Class, Context, Edit, Fix, Meta};
 
 pub(crate) struct DefaultStream;
 
@@ -122,7 +125,7 @@ fn is_fallback(node: Node<'_>) -> bool {
 }
 
 impl Work<'_> {
-    fn moved_to(&self, stream: &str) -> Option<Fix> {
+    fn edits(&self, stream: &str) -> Option<Vec<Edit>> {
         let renamed =
             self.rename.map(|name| name.name_span().ok_or(())).transpose().ok()?.map(|span| span.insert_after("Async"));
         let edit = match self.null {
@@ -131,13 +134,49 @@ impl Work<'_> {
                 self.end.and_then(|(last, between)| Some(last.span()?.insert_after(format!("{between}{stream}"))))?
             }
         };
-        Some(Fix::needs_review(renamed.into_iter().chain([edit])))
+        Some(renamed.into_iter().chain([edit]).collect())
     }
 }
 
 impl Check for DefaultStream {
     fn meta(&self) -> Meta {
-        Meta::new("gpu-default-stream", include_str!("default_stream.md")).class(Class::WrongResult).on(&[Kind::Call])
+        Meta::new("gpu-default-stream", include_str!("default_stream.md"))
+            .class(Class::WrongResult)
+            .on(&[Kind::Call])
+            .on_hosts()
+    }
+
+    /// An operator's work belongs on PyTorch's current stream, even where the function has no stream of its own.
+    fn visit_host(&self, host: &HostModel<'_, '_>, cx: &mut Context<'_>) {
+        if !is_operator(host) {
+            return;
+        }
+        for event in host.events() {
+            let is_on_default = match &event.action {
+                Action::Launch(launch) => host.program.terms.value(launch.stream) == Some(0),
+                Action::Call(call) => matches!(call.effect(), Some(Effect::Copy | Effect::Fill)),
+                _ => false,
+            };
+            let node = event.site.node;
+            let work = default_stream_work(node);
+            // `visit` reports the work of a function that has a stream.
+            if !is_on_default
+                || work.is_some() && (!streams_at(node).is_empty() || stream_of_other_work(node).is_some())
+            {
+                continue;
+            }
+            let what = match &work {
+                Some(work) => &work.what,
+                None if Launch::cast(node).is_some() => "this launch",
+                None => continue,
+            };
+            let mut edits = work.as_ref().and_then(|work| work.edits("c10::cuda::getCurrentCUDAStream()"));
+            edits.take_if(|_| host.program.unit.is_hip());
+            let fix = edits.map(|edits| Fix::safe(edits.into_iter().chain(include(node))));
+            let message =
+                format!("{what} uses the default stream, but an operator's work belongs on PyTorch's current stream");
+            cx.report(launch_place(host.program, event.site), message).fix(fix);
+        }
     }
 
     fn visit(&self, node: Node<'_>, cx: &mut Context<'_>) {
@@ -156,7 +195,7 @@ impl Check for DefaultStream {
         };
         // A lambda may not have captured the stream.
         let fix = (streams.len() == 1 && node.function() == stream.node().function())
-            .then(|| work.moved_to(stream.name()))
+            .then(|| work.edits(stream.name()).map(Fix::needs_review))
             .flatten();
         let message =
             format!("{} uses the default stream, though the function has the stream '{}'", work.what, stream.name());

@@ -1,6 +1,9 @@
 use crate::support::witness::{AXES, attach, inputs, launch_place};
-use tooling_core::analysis::model::{BinaryOp, Expr, Goal, HostModel, Linear, Program, Site, Term};
-use tooling_core::gpu::Launch;
+use std::collections::HashSet;
+use tooling_core::analysis::model::{
+    self, Arg, BinaryOp, Effect, Expr, Goal, HostModel, Linear, MAX_THREADS, Program, Site, Term,
+};
+use tooling_core::gpu::{Kernel, Launch};
 use tooling_core::{Check, Class, Context, Meta};
 
 pub(crate) struct UnboundedLaunch;
@@ -32,6 +35,52 @@ fn follows_input<'u>(program: &Program<'u>, site: Site<'u>, size: Term) -> bool 
     })
 }
 
+/// Reports dynamic shared memory that follows an input past what the kernel may have.
+fn check_shared_bytes<'u>(host: &HostModel<'_, 'u>, site: Site<'u>, launch: &model::Launch<'u>, cx: &mut Context<'_>) {
+    let (program, bytes) = (host.program, launch.shared_bytes);
+    let Some(kernel) = launch.kernel.filter(|_| follows_input(program, site, bytes)).and_then(Kernel::cast) else {
+        return;
+    };
+    let (fixed, limit) = (kernel.static_shared_bytes() as i64, program.unit.limits().default_shared_bytes as i64);
+    let opt_in = host.calls().find(|(at, call)| {
+        let kernels = || call.argument(Arg::Kernel).map(|pointer| program.functions_at(pointer)).unwrap_or_default();
+        call.effect() == Some(Effect::SetKernelAttribute)
+            && !program.exclude_each_other(at.path, site.path)
+            && kernels().iter().any(|named| {
+                named.is_none_or(|named| named.pattern().canonical() == kernel.decl().pattern().canonical())
+            })
+    });
+    // The block's own limit bounds what is counted for each thread.
+    let valid = launch.block.map(|extent| Goal::between(extent, 1, MAX_THREADS));
+    let mut goals = [&[Goal::at_least(bytes, limit - fixed + 1)], &valid[..]].concat();
+    match opt_in {
+        Some(_) if fixed == 0 => return,
+        Some((at, _)) => goals.extend([Goal::between(bytes, 0, limit), Goal::equal(program.condition(at.path), 0)]),
+        // The caller that works out the bytes may also have opted in.
+        None if program.terms.is_input(program.terms.bare(bytes)) => return,
+        None => {}
+    }
+    let Some(mut evaluation) = host.reach(site.path, &goals) else { return };
+    let (witness, asked) = (host.witness(&mut evaluation, site, &[bytes]), evaluation.number(bytes));
+    let given = inputs(&witness);
+    let finding = match opt_in {
+        Some((at, _)) => {
+            let message = format!(
+                "{given}this opt-in is skipped, though {asked} dynamic and {fixed} static bytes pass the limit of {limit}"
+            );
+            cx.report(at.node, message).note(launch_place(program, site), "launched here")
+        }
+        None => {
+            let message = format!(
+                "nothing limits the dynamic shared memory: {given}it is {asked} bytes, and the launch fails above {}",
+                limit - fixed
+            );
+            cx.report(launch_place(program, site), message)
+        }
+    };
+    attach(finding, &witness);
+}
+
 impl Check for UnboundedLaunch {
     fn meta(&self) -> Meta {
         Meta::new("gpu-unbounded-launch", include_str!("unbounded_launch.md"))
@@ -42,7 +91,13 @@ impl Check for UnboundedLaunch {
 
     fn visit_host(&self, host: &HostModel<'_, '_>, cx: &mut Context<'_>) {
         let (program, limits) = (host.program, host.program.unit.limits());
-        for (site, launch) in host.launches() {
+        let mut asked = HashSet::new();
+        // The instantiations of a kernel often share one configuration.
+        for (site, launch) in host
+            .launches()
+            .filter(|(site, launch)| asked.insert((site.node, launch.grid, launch.block, launch.shared_bytes)))
+        {
+            check_shared_bytes(host, site, launch, cx);
             let (place, written) = (launch_place(program, site), Launch::cast(site.node));
             let sizes = [
                 ("grid", "blocks", launch.grid, limits.grid, written.and_then(Launch::grid), 1..3),

@@ -1,7 +1,7 @@
 use crate::support::is_discarded;
 use crate::support::witness::place;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use tooling_core::analysis::model::{Action, Effect, HostModel};
 use tooling_core::gpu::Launch;
 use tooling_core::{Check, Class, Context, Facts, Location, Meta};
@@ -27,6 +27,7 @@ impl Check for UncheckedLaunch {
     fn visit_host(&self, host: &HostModel<'_, '_>, cx: &mut Context<'_>) {
         let own = host.function.pattern().usr();
         let is_query = |action: &Action<'_>| matches!(action, Action::Call(call) if matches!(call.effect(), Some(Effect::QueryError | Effect::Synchronize)));
+        let mut asked = HashSet::new();
         let events = host.events().iter().enumerate();
         let queries: Vec<_> = events
             .clone()
@@ -42,12 +43,15 @@ impl Check for UncheckedLaunch {
             };
             match &event.action {
                 Action::Launch(_)
-                    if Launch::cast(event.site.node).is_some_and(Launch::has_chevrons) && !is_checked() =>
+                    if asked.insert(event.site.node)
+                        && Launch::cast(event.site.node).is_some_and(Launch::has_chevrons)
+                        && !is_checked() =>
                 {
                     cx.emit(&own, &Fact::Launches(place(host.program, event.site).location()));
                 }
                 Action::Call(call)
-                    if let Some(callee) = call.callee.filter(|callee| !callee.is_library() && call.row.is_none()) =>
+                    if let Some(callee) = call.callee.filter(|callee| !callee.is_library() && call.row.is_none())
+                        && asked.insert(event.site.node) =>
                 {
                     cx.emit(
                         callee.pattern().usr(),

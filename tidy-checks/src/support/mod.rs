@@ -5,7 +5,9 @@ pub(crate) mod conditionals;
 pub(crate) mod device_code;
 pub(crate) mod origin;
 pub(crate) mod races;
+pub(crate) mod tensors;
 pub(crate) mod witness;
+pub(crate) mod zeros;
 
 use tooling_core::ast::{Call, If, Kind, Loop, Node, Operator};
 use tooling_core::gpu::Api;

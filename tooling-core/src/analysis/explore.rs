@@ -13,8 +13,17 @@ use crate::syntax::gpu::ExecutionSpace;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 
-/// The most different launches of one kernel from one host function that are examined.
-const MAX_LAUNCHES: usize = 24;
+/// The effort that all launches and instantiations of one kernel get in a unit. Beyond it, only those are asked that
+/// run code which no earlier one has, and beyond the second limit none is.
+const EFFORT_FOR_ALL: u64 = 1_000_000;
+const EFFORT_FOR_NEW_CODE: u64 = 4_000_000;
+
+/// What has been examined of one kernel, as it is written.
+#[derive(Default)]
+struct Examined {
+    effort: u64,
+    places: FxHashSet<u64>,
+}
 
 #[derive(Clone, Copy)]
 pub(crate) enum Model<'m, 'u> {
@@ -79,16 +88,17 @@ pub(crate) fn explore<'u>(
         .into_iter()
         .filter(|function| !called.contains(&function.canonical()) && !function.parent().is_some_and(Decl::is_lambda))
         .collect();
+    let mut examined = FxHashMap::default();
     for &function in &starts {
         if !function.execution_space().is_device_only() && function.unit().reaches_gpu(function) {
             let (mut program, key) = (Program::of_host(function), key(function));
             visit(Model::Host(&HostModel::new(&program, function)), &key);
             if with_kernels {
-                let launched = explore_launches(&mut program, &mut |model| visit(Model::Kernel(model), &key));
-                covered.extend(launched.into_iter().map(self::key));
+                explore_launches(&mut program, &mut examined, &mut |model| visit(Model::Kernel(model), &key));
             }
         }
     }
+    covered.extend(examined.into_keys().map(key));
     for function in starts.into_iter().filter(|function| with_kernels && function.unit().is_gpu()) {
         let is_start = match function.execution_space() {
             ExecutionSpace::Kernel => true,
@@ -106,39 +116,45 @@ pub(crate) fn explore<'u>(
     covered
 }
 
-/// Examines each launch of a host program, and returns the kernels, as they are written.
-fn explore_launches<'u>(program: &mut Program<'u>, visit: &mut dyn FnMut(&KernelModel<'_, 'u>)) -> FxHashSet<Decl<'u>> {
+/// Examines the launches of a host program.
+fn explore_launches<'u>(
+    program: &mut Program<'u>,
+    examined: &mut FxHashMap<Decl<'u>, Examined>,
+    visit: &mut dyn FnMut(&KernelModel<'_, 'u>),
+) {
     let launches = program.events.iter().filter_map(|event| match &event.action {
         Action::Launch(launch) => Some((launch.kernel?, launch.clone(), event.site)),
         _ => None,
     });
     let launches: Vec<(Decl<'u>, Launch<'u>, Site<'u>)> = launches.collect();
     let (host, unit) = (program.mark(), program.unit);
-    let (mut asked, mut counts, mut launched) =
-        (FxHashSet::default(), FxHashMap::<_, usize>::default(), FxHashSet::default());
+    let leave_out = |kernel| unit.give_up_on(kernel, "it has more launches and instantiations than are examined");
+    let mut asked = FxHashSet::default();
     for (kernel, launch, site) in launches {
-        if kernel.is_library() || unit.body(kernel).is_none() {
+        if kernel.is_library() || kernel.definition().is_none() {
             continue;
         }
-        launched.insert(kernel.pattern());
-        let count = counts.entry(kernel).or_default();
-        if *count == MAX_LAUNCHES {
-            unit.give_up_on(kernel, "it has more different launches than are examined");
+        let (examined, effort_before) = (examined.entry(kernel.pattern()).or_default(), program.effort());
+        if examined.effort > EFFORT_FOR_NEW_CODE {
+            leave_out(kernel);
             continue;
         }
         let appended = Appended::new(program, kernel, launch, Some(site));
-        let fingerprint = appended.fingerprint(program);
-        if !asked.contains(&fingerprint) {
+        let (fingerprint, places) = (appended.fingerprint(program), appended.places(program));
+        let has_new_code = places.iter().any(|place| !examined.places.contains(place));
+        if examined.effort > EFFORT_FOR_ALL && !has_new_code {
+            leave_out(kernel);
+        } else if !asked.contains(&fingerprint) {
             let model = KernelModel::new(program, &appended);
-            *count += 1;
             visit(&model);
             // The same model may yet be reached by another path.
             if !model.was_out_of_reach() {
                 asked.insert(fingerprint);
+                examined.places.extend(places);
             }
         }
+        examined.effort += program.effort() - effort_before;
         program.reset(host);
         unit.trim_bodies();
     }
-    launched
 }

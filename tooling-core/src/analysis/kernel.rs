@@ -14,7 +14,7 @@ use crate::effects::limits::MAX_THREADS;
 use crate::syntax::ast::Decl;
 use crate::syntax::gpu::Kernel;
 use std::cell::OnceCell;
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 
 /// A kernel that has been added to a program.
 pub(super) struct Appended<'u> {
@@ -35,6 +35,12 @@ impl<'u> Appended<'u> {
         let (arguments, named_axes) = program.add_kernel(kernel, &launch);
         let bound = Kernel::cast(kernel).and_then(Kernel::max_threads).map_or(MAX_THREADS, |bound| bound as i64);
         Self { kernel, launch, site, arguments, start, max_threads: bound.min(MAX_THREADS), named_axes }
+    }
+
+    /// The places in the source that have events.
+    pub(super) fn places(&self, program: &Program<'u>) -> Vec<u64> {
+        let place = |event: &Event<'u>| rustc_hash::FxBuildHasher.hash_one(event.site.node.position().id());
+        program.events[self.start.events..].iter().map(place).collect()
     }
 
     /// Equal for instantiations and launches that give the same model, which are then asked once.

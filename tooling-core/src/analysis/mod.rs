@@ -34,6 +34,7 @@ pub mod model {
     pub use super::simulate::Thread;
     pub use super::witness::{Answer, Witness};
     pub use crate::effects::limits::{Limits, MAX_THREADS};
+    pub use crate::effects::torch::{ELEMENT_TYPES, TensorOp};
     pub use crate::effects::{Arg, Effect, Family, Row, plain_name};
     pub use crate::ir::{BinaryOp, Body, Sort, UnaryOp};
 }

@@ -119,6 +119,12 @@ impl<'u> Unit<'u> {
     pub(super) fn reaches_gpu(&self, function: Decl<'u>) -> bool {
         let known = &self.analyses().reaches_gpu;
         known.get(function.canonical(), || {
+            if function
+                .effect()
+                .is_some_and(|row| matches!(row.effect, Effect::Tensor(_) | Effect::GuardDevice | Effect::SetDevice))
+            {
+                return true;
+            }
             if let Some(api) = function.api().filter(|_| function.is_library() || function.effect().is_some()) {
                 return matches!(api.library, Library::CUDA | Library::DRIVER | Library::HIP)
                     || api.role == Role::Configure;

@@ -30,6 +30,17 @@ impl Fix {
     pub fn needs_review(edits: impl IntoIterator<Item = Edit>) -> Self {
         Self { safe: false, ..Self::safe(edits) }
     }
+
+    /// Notes what its files hold now. A fix that travels in a fact needs this, since no job reports it.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn sealed(mut self) -> Self {
+        for edit in &self.edits {
+            let contents = std::fs::read(&edit.span.file).unwrap_or_default();
+            self.hashes.insert(edit.span.file.clone(), crate::base::files::digest(contents));
+        }
+        self
+    }
 }
 
 /// Whether a finding fails the run.

@@ -76,7 +76,7 @@ impl<'p> Presenter<'p> {
         }
         if let Some(baseline) = &mut self.baseline {
             let before = report.findings.len();
-            report.findings.retain(|finding| !baseline.take(finding, &mut sources));
+            baseline.hide(&mut report.findings, &mut sources);
             report.notices.push(format!("the baseline accepts {} of the findings", before - report.findings.len()));
         }
         report.findings.retain(|finding| {

@@ -171,5 +171,6 @@ pub(super) const STANDARD: &[Row] = &[
     row("vector::data", E::Vector(VectorOp::Data), &[]),
     row("vector::operator[] vector::at", E::Vector(VectorOp::Element), &[Any]),
     row("vector::size", E::Vector(VectorOp::Size), &[]),
+    row("optional::optional", E::Wrap, &[Value]),
     row("clamp swap array::* __array_traits::* pair::pair make_pair integral_constant::*", E::Inline, &[]),
 ];

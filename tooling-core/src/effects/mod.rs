@@ -5,9 +5,11 @@
 #![allow(missing_docs, reason = "only the built-in checks use these, and they carry no promise")]
 
 pub mod api;
+pub(crate) mod declared;
 mod device;
 mod host;
 pub mod limits;
+pub mod torch;
 
 use crate::base::arithmetic::{BinaryOp, UnaryOp};
 use api::Allocator;
@@ -28,6 +30,8 @@ pub enum Family {
     /// libcu++, whose namespace is `cuda`.
     Libcu,
     Wmma,
+    /// ATen, c10 and the stable ABI of PyTorch.
+    Torch,
     /// Mnemonics of inline assembly.
     Assembly,
 }
@@ -117,6 +121,14 @@ pub enum Effect {
     QueryDevice,
     /// A member of `std::vector`.
     Vector(VectorOp),
+    /// Makes a `std::optional` that holds its argument.
+    Wrap,
+    Tensor(torch::TensorOp),
+    Describe(torch::DescriptionOp),
+    /// A member of an object that makes a device the current one for as long as it lives.
+    GuardDevice,
+    /// Gives PyTorch's stream for the current device.
+    CurrentStream,
     /// Does nothing that the analyses follow, though its arguments have roles.
     Other,
 
@@ -264,6 +276,7 @@ impl Family {
             Self::Cub => device::CUB,
             Self::Libcu => device::LIBCU,
             Self::Wmma => device::WMMA,
+            Self::Torch => torch::TORCH,
             Self::Assembly => device::ASSEMBLY,
         }
     }

@@ -82,7 +82,9 @@ impl<'u> Builder<'_, 'u> {
     }
 
     fn body_to_inline(&mut self, callee: Decl<'u>, is_simple: bool) -> Option<Rc<Body<'u>>> {
-        if callee.is_library() && !is_simple || callee.cursor().is_virtual() && callee.kind() != Kind::Destructor {
+        if (callee.is_library() || callee.api().is_some()) && !is_simple
+            || callee.cursor().is_virtual() && callee.kind() != Kind::Destructor
+        {
             return None;
         }
         let unit = self.program.unit;

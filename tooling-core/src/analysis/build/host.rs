@@ -49,7 +49,27 @@ impl<'u> Builder<'_, 'u> {
                 let bytes = call.role(row, Arg::Bytes).and_then(|bytes| self.program.terms.value(bytes));
                 target.into_iter().for_each(|target| self.clobber(target, bytes.map(|bytes| bytes as u64), None, node));
             }
-            Effect::GetDevice | Effect::QueryDevice | Effect::SetDevice | Effect::Other => self.clobber_arguments(call),
+            Effect::Tensor(op) => return self.tensor_effect(op, row, call),
+            Effect::Describe(op) => return self.description_effect(op, call),
+            Effect::Wrap => {
+                let held = call.parameter_type(0)?;
+                let value = self.argument_value(call, 0).filter(|_| held.pointee().unwrap_or(held).is_enum())?;
+                let record = self.tagged(value);
+                return Some(self.constructed(call, record));
+            }
+            Effect::GetDevice | Effect::QueryDevice => {
+                self.clobber_arguments(call);
+                if out.is_none() {
+                    result = self.unknown(call.sort, node);
+                }
+                // What it finds is recorded as its result, so that questions can follow where that goes.
+                let written = self.writable(call).first().copied();
+                let found = written.and_then(|(address, bytes)| self.peek(address, bytes?, Sort::Bytes));
+                self.record_call(Some(row), call, found.unwrap_or(result));
+                return Some(result);
+            }
+            Effect::CurrentStream | Effect::GuardDevice => result = self.unknown(call.sort, node),
+            Effect::SetDevice | Effect::Other => self.clobber_arguments(call),
             Effect::Free(_)
             | Effect::Register
             | Effect::Advise
@@ -156,11 +176,13 @@ impl<'u> Builder<'_, 'u> {
                 let [grid, block] = [Arg::Grid, Arg::Block].map(|role| {
                     let first = row.position(role)?;
                     match call.arguments.get(first..first + 3) {
-                        Some(&[x, y, z]) if row.arguments[first + 1] == role => Some([x, y, z]),
+                        Some(&[x, y, z]) if row.arguments.get(first + 1) == Some(&role) => Some([x, y, z]),
                         _ => Some(self.extents(*call.arguments.get(first)?, 0)),
                     }
                 });
-                self.launch_with(grid?, block?, call.role(row, Arg::SharedBytes)?, call.role(row, Arg::Stream)?)
+                let [bytes, stream] = [(Arg::SharedBytes, Sort::SIZE), (Arg::Stream, Sort::Pointer)]
+                    .map(|(role, sort)| call.role(row, role).unwrap_or_else(|| self.program.terms.constant(0, sort)));
+                self.launch_with(grid?, block?, bytes, stream)
             }
         };
         let array = call.role(row, Arg::ArgumentArray);

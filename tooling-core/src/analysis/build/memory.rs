@@ -49,6 +49,10 @@ enum Target {
     Elsewhere,
 }
 
+fn names_warp_size(node: Node<'_>) -> bool {
+    node.decl().is_some_and(|decl| matches!(decl.name(), "warpSize" | "warp_size" | "WarpSize" | "WARP_SIZE"))
+}
+
 impl<'u> Builder<'_, 'u> {
     pub(super) fn slot_object(&mut self, id: SlotId) -> ObjectId {
         let frame = self.program.frame(self.frame);
@@ -291,6 +295,10 @@ impl<'u> Builder<'_, 'u> {
             node,
         );
         let value = self.on_this_path(value);
+        // Programs keep the device's warp size in their own records, and no caller is free to choose it.
+        if sort.is_integer() && self.program.terms.is_input(value) && names_warp_size(node) {
+            return self.program.terms.constant(self.program.unit.limits().warp_size as i64, sort);
+        }
         self.named(value, node)
     }
 

@@ -8,6 +8,7 @@ mod groups;
 mod host;
 mod loops;
 mod memory;
+mod tensors;
 
 use super::program::{
     Action, Event, EventId, Expr, FrameId, Influence, Launch, LoopId, Name, Object, ObjectId, ObjectKind, PathId,
@@ -22,6 +23,8 @@ use rustc_hash::FxHashMap;
 /// The most instructions that are run for one kernel, and for one host function, calls included.
 const MAX_KERNEL_STEPS: usize = 500_000;
 const MAX_HOST_STEPS: usize = 2_000_000;
+/// Lowering and running an instruction costs about as much as evaluating this many terms.
+const EFFORT_OF_STEP: usize = 10;
 
 struct Builder<'p, 'u> {
     program: &'p mut Program<'u>,
@@ -73,7 +76,9 @@ impl<'u> Program<'u> {
         let is_open = program.terms.is_input(bytes) && !program.inputs_of(launch.block).contains(&bytes);
         builder.shared_bytes = (!is_open).then_some(launch.shared_bytes);
         builder.state = launch.state.clone();
-        (builder.start(kernel, &launch.arguments), builder.named_axes)
+        let arguments = builder.start(kernel, &launch.arguments);
+        builder.program.spend(EFFORT_OF_STEP * (MAX_KERNEL_STEPS - builder.steps_left));
+        (arguments, builder.named_axes)
     }
 
     /// A launch of which nothing is known.

@@ -14,6 +14,7 @@ mod ranges;
 mod records;
 mod simplify;
 mod state;
+mod tensors;
 mod terms;
 
 pub use events::*;
@@ -22,13 +23,15 @@ pub use linear::Linear;
 pub use paths::{Decision, Path, PathId};
 pub use ranges::{Interval, Ranges};
 pub(super) use state::State;
+pub(super) use tensors::ELEMENT_TYPE;
+pub use tensors::{Density, Tensor};
 pub use terms::{Expr, Property, Term, Terms};
 
 use crate::effects::api::Allocator;
 use crate::ir::{Body, ids};
 use crate::syntax::ast::{Decl, Kind, Node, Unit};
-use rustc_hash::FxHashMap;
-use std::cell::RefCell;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -56,10 +59,17 @@ pub struct Program<'u> {
     pub(super) names: FxHashMap<Term, Name<'u>>,
     /// The dimensions of each tensor that the code asks for.
     pub(super) dimensions: FxHashMap<Term, Vec<Term>>,
+    pub(super) tensors: FxHashMap<Term, Tensor<'u>>,
+    /// The properties that the code asks of each tensor.
+    pub(super) asked: FxHashSet<(Property, Term)>,
     /// What could not be followed.
     pub(super) gaps: Vec<String>,
     /// How often an overflow has been sought for each set of products in the source, and whether one was found.
     pub(super) overflow_searches: RefCell<FxHashMap<u64, (usize, bool)>>,
+    /// What the host's loops have been found to end with.
+    pub(super) loop_results: RefCell<FxHashMap<Term, LoopResults>>,
+    /// The steps that building and asking have taken. Budgets count these and not time, so that results repeat.
+    effort: Cell<u64>,
 }
 
 /// How much a program held at some moment.
@@ -73,6 +83,14 @@ pub(super) struct Mark {
     pub(super) events: usize,
     pub(super) uses: usize,
     pub(super) gaps: usize,
+}
+
+/// The values of one [`Expr::Final`], by a hash of the values that enter its loop.
+pub(super) struct LoopResults {
+    /// `None` if the loop makes up values of its own, so that these do not decide the result.
+    pub(super) entering: Option<Rc<[Term]>>,
+    /// `None` stands for a result that is not defined.
+    pub(super) results: FxHashMap<i64, Option<i64>>,
 }
 
 #[derive(Clone, Copy)]
@@ -105,6 +123,8 @@ pub enum ObjectKind<'u> {
     /// The elements of the tensor with this handle.
     TensorData {
         tensor: Term,
+        /// The size of the type that they are taken as, or 0 if none is named.
+        element_bytes: u64,
         node: Node<'u>,
     },
     /// What an unknown pointer of the host points to.
@@ -167,9 +187,21 @@ impl<'u> Program<'u> {
             uses: Vec::new(),
             names: FxHashMap::default(),
             dimensions: FxHashMap::default(),
+            tensors: FxHashMap::default(),
+            asked: FxHashSet::default(),
             gaps: Vec::new(),
             overflow_searches: RefCell::default(),
+            loop_results: RefCell::default(),
+            effort: Cell::new(0),
         }
+    }
+
+    pub(super) fn effort(&self) -> u64 {
+        self.effort.get()
+    }
+
+    pub(super) fn spend(&self, steps: usize) {
+        self.effort.set(self.effort.get() + steps as u64);
     }
 
     pub(super) fn mark(&self) -> Mark {
@@ -198,6 +230,7 @@ impl<'u> Program<'u> {
         for index in mark.terms..self.terms.len() {
             self.names.remove(&Term::new(index));
         }
+        self.loop_results.get_mut().retain(|term, _| term.index() < mark.terms);
         self.terms.truncate(mark.terms);
         self.objects.truncate(mark.objects);
         self.paths.truncate(mark.paths);
@@ -264,7 +297,7 @@ impl<'u> Program<'u> {
 
     /// The terms that can be reached from some through [`Program::sources`], not going below those that `stops`.
     pub fn below(&self, terms: impl IntoIterator<Item = Term>, stops: impl Fn(Term) -> bool) -> Vec<Term> {
-        let mut seen = rustc_hash::FxHashSet::default();
+        let mut seen = FxHashSet::default();
         let mut found: Vec<_> = terms.into_iter().filter(|term| seen.insert(*term)).collect();
         let mut next = 0;
         while let Some(&term) = found.get(next) {

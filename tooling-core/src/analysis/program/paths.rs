@@ -52,6 +52,12 @@ impl<'u> Program<'u> {
         self.path(id).depth
     }
 
+    /// Each test that a branch of one call makes.
+    pub fn decisions_in(&self, frame: FrameId) -> impl Iterator<Item = (Term, Decision<'u>)> {
+        let decisions = self.paths.iter().filter_map(|path| Some((path.test, path.decision?)));
+        decisions.filter(move |(_, decision)| decision.frame == frame)
+    }
+
     /// The tests of a path, innermost first.
     pub fn tests(&self, id: PathId) -> impl Iterator<Item = Path<'u>> {
         self.tests_below(id, PathId::ALWAYS)

@@ -7,8 +7,10 @@ mod garbage;
 mod nulls;
 mod overflow;
 mod races;
+mod streams;
 mod strides;
 mod tails;
+mod zeros;
 
 pub use barriers::{Split, SplitCause};
 pub use bounds::{CopyOverrun, Limit, StrayAccess};
@@ -16,7 +18,9 @@ pub use garbage::{CollectiveFault, Misuse, UnwrittenRead};
 pub use nulls::{NullCause, NullUse};
 pub use overflow::{Fate, Overflow};
 pub use races::{DataRace, Memory, Party};
+pub use streams::{Clash, StreamRace};
 pub use strides::{StrideFault, StrideMistake};
+pub use zeros::{Zero, ZeroCause};
 
 use super::program::{Program, Term};
 use crate::syntax::ast::{Kind, Node};

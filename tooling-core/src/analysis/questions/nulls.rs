@@ -116,7 +116,8 @@ impl<'u> KernelModel<'_, 'u> {
         let mut evaluation =
             crate::analysis::search::Evaluation::new(program, crate::analysis::search::Inputs::all(16));
         let is_index = |term| matches!(terms.expr(term), Expr::Thread(_) | Expr::Block(_));
-        if !evaluation.solve(&goals, &|term| !is_index(term)) {
+        let is_allocated = |term| terms.sort(term) == Sort::Pointer && !terms.is_given(term) && term != pointer;
+        if !evaluation.solve(&goals, &|term| !is_index(term) && !is_allocated(term)) {
             return None;
         }
         let is_doubtful = terms.conjuncts(condition).into_iter().any(may_stand_for_it);

@@ -15,6 +15,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 const MAX_VARIED_INPUTS: usize = 4;
 /// An input is made this many times larger, which moves the parts of a buffer that it separates well apart.
 const GROWTH: i64 = 24;
+/// The values that sizes are spread from. Two addresses may be equal under one by chance, but hardly under all.
+const SPREADS: [i64; 3] = [64, 19, 101];
 /// The most pairs of accesses in one kernel that are examined.
 const MAX_EXAMINED: usize = 64;
 
@@ -215,8 +217,20 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         let is_scatter = conflict.shared.is_none()
             && is_update
             && self.is_by_data(conflict)
-            && second.is_some_and(|access| self.may_be_permutation(access.address));
+            && second
+                .is_some_and(|access| self.may_be_permutation(access.address) || self.is_set_first(access.address));
         is_warp_synchronous || is_election || is_scatter
+    }
+
+    /// Whether a thread also sets an element outright, and so takes it for its own.
+    fn is_set_first(&self, address: Term) -> bool {
+        let is_outcome = |term| matches!(self.program.terms.expr(term), Expr::Outcome(_));
+        let is_load_of_it = |term| matches!(self.program.terms.expr(term), Expr::Outcome(load) if self.access(load).is_some_and(|load| load.address == address));
+        self.accesses().any(|(.., access)| {
+            access.address == address
+                && access.kind == AccessKind::Write
+                && !self.program.below(access.value, is_outcome).into_iter().any(is_load_of_it)
+        })
     }
 
     /// Whether an index is a whole integer loaded once for each item, as one from a list of distinct positions is.
@@ -269,18 +283,23 @@ impl<'p, 'u> KernelModel<'p, 'u> {
 
     /// Whether the two threads have one address even when all sizes and strides differ.
     fn same_threads_always_meet(&self, run: &Run, conflict: &Conflict) -> bool {
-        let mut spread = Inputs { is_spread: true, ..Inputs::all(run.scenario.inputs.usual.min(64)) };
-        let mut original = Evaluation::new(self.program, run.scenario.inputs.clone());
-        // The block keeps its shape.
-        spread.values.extend(
-            integer_inputs(self.program, self.launch.block).into_iter().map(|input| (input, original.number(input))),
-        );
-        let [first, second] = [&conflict.first, &conflict.second].map(|touch| {
-            let mut evaluation = self.as_thread(spread.clone(), touch.thread);
-            touch.iterations.iter().for_each(|(id, iteration)| evaluation.set_iteration(*id, *iteration));
-            evaluation.exact(self.address_of(touch)?)
-        });
-        first.is_some() && first == second
+        let (program, touches) = (self.program, [&conflict.first, &conflict.second]);
+        let mut original = Evaluation::new(program, run.scenario.inputs.clone());
+        // The block keeps its shape. A call's result is often an element's size, and a large one makes strides 0.
+        let shape = integer_inputs(program, self.launch.block).into_iter().map(|input| (input, original.number(input)));
+        let results = integer_inputs(program, touches.into_iter().filter_map(|touch| self.address_of(touch)))
+            .into_iter()
+            .filter(|input| matches!(program.terms.expr(*input), Expr::Opaque(..) | Expr::Unknown(_)));
+        let values: FxHashMap<_, _> = results.map(|input| (input, 2)).chain(shape).collect();
+        SPREADS.into_iter().all(|usual| {
+            let spread = Inputs { is_spread: true, values: values.clone(), ..Inputs::all(usual) };
+            let [first, second] = touches.map(|touch| {
+                let mut evaluation = self.as_thread(spread.clone(), touch.thread);
+                touch.iterations.iter().for_each(|(id, iteration)| evaluation.set_iteration(*id, *iteration));
+                evaluation.exact(self.address_of(touch)?)
+            });
+            first.is_some() && first == second
+        })
     }
 
     /// The pointers into global memory that some thread writes through and another may use.

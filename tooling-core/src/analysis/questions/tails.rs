@@ -3,7 +3,7 @@
 use super::bounds::{Limit, StrayAccess};
 use super::{buffer_name, integer_inputs};
 use crate::analysis::kernel::KernelModel;
-use crate::analysis::program::{Access, Expr, Influence, Linear, Site, Term};
+use crate::analysis::program::{Access, Expr, Influence, Linear, ObjectKind, Site, Term};
 use crate::analysis::search::Evaluation;
 use crate::analysis::simulate::Thread;
 use crate::ir::{BinaryOp, Sort, arithmetic};
@@ -76,6 +76,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                 program.object_at(root).is_none_or(|object| {
                     let object = program.object(object);
                     object.bytes.is_none() && !object.kind.is_shared()
+                        || matches!(object.kind, ObjectKind::TensorData { .. })
                 })
             })
         };

@@ -99,6 +99,7 @@ pub(super) fn simulate(program: &Program<'_>, plan: &Plan, scenario: Scenario) -
         simulation.memory.start_block();
         simulation.history.start_block(lanes);
         simulation.run_events(events.clone(), &Mask::first(lanes));
+        program.spend(simulation.work * (2 + lanes / 32));
     }
     let run = simulation.run;
     program.unit.keep_vectors(lanes, vectors);

@@ -2,6 +2,7 @@
 
 use crate::Confidence;
 use crate::base::suggest::suggestion;
+use crate::effects::declared::Declared;
 use crate::matcher::Query;
 use anyhow::{Context as _, anyhow, bail};
 use serde::Serialize;
@@ -10,7 +11,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 const KEYS: &str = "Checks WarningsAsErrors CheckOptions HeaderFilterRegex ExcludeHeaderFilterRegex ExtraArgs \
-    ExtraArgsBefore RemovedArgs InheritParentConfig Exclude CustomChecks MinConfidence";
+    ExtraArgsBefore RemovedArgs InheritParentConfig Exclude CustomChecks MinConfidence Functions";
 /// Keys of a `.clang-tidy` that mean nothing here, so that a copy of one can be used as it is.
 const IGNORED_KEYS: &str =
     "FormatStyle User UseColor SystemHeaders HeaderFileExtensions ImplementationFileExtensions AnalyzeTemporaryDtors";
@@ -34,6 +35,8 @@ pub(crate) struct Config {
     pub(crate) exclude: Vec<String>,
     pub(crate) check_options: BTreeMap<String, String>,
     pub(crate) custom_checks: Vec<Query>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) functions: Vec<Declared>,
     #[serde(skip)]
     pub(crate) inherits: bool,
 }
@@ -120,6 +123,7 @@ impl Config {
                 let level = <Confidence as clap::ValueEnum>::from_str(&scalar(value)?, true);
                 self.min_confidence = Some(level.map_err(|_| anyhow!("expected low, medium or high"))?);
             }
+            ("Functions", _) => self.functions = serde_json::from_value(value.clone())?,
             ("CustomChecks", _) => self.custom_checks = serde_json::from_value(value.clone())?,
             _ => {}
         }
@@ -141,6 +145,7 @@ impl Config {
         self.extra_args_before.extend_from_slice(&later.extra_args_before);
         self.removed_args.extend_from_slice(&later.removed_args);
         self.exclude.extend_from_slice(&later.exclude);
+        self.functions.splice(..0, later.functions.iter().cloned());
         self.check_options.extend(later.check_options.clone());
         self.custom_checks
             .retain(|earlier| later.custom_checks.iter().all(|query| query.check_name() != earlier.check_name()));

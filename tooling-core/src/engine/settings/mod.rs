@@ -156,6 +156,7 @@ impl Resolver {
             checks: parsing.iter().map(|meta| meta.name().to_owned()).collect(),
             queries: config.custom_checks.iter().filter(|query| is_enabled(&query.check_name())).cloned().collect(),
             options: config.check_options.clone(),
+            functions: config.functions.clone(),
             warnings: wanted
                 .iter()
                 .any(|glob| glob.starts_with("clang-diagnostic") && *glob != crate::check::finding::COMPILE_ERROR),

@@ -42,6 +42,8 @@ pub(crate) fn analyse(request: &Request, registered: &[Arc<dyn Check>]) -> Resul
 
     let (arenas, analyses) = <(Arenas<'_>, Results<'_>)>::default();
     let unit = Unit::new(&raw, &request.target, &request.arguments, &arenas, &analyses);
+    unit.declared
+        .replace(request.analysis.functions.iter().map(|function| (function.name.clone(), function.known())).collect());
     let (diagnosed, sdk_errors) = diagnostics::findings(unit, &request.file, request.analysis.warnings);
     let has_errors = diagnosed.iter().any(|finding| finding.check == COMPILE_ERROR);
     if let Some(path) = &request.save_as {

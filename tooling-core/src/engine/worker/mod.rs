@@ -24,6 +24,7 @@ pub(crate) struct Analysis {
     pub(crate) checks: Vec<String>,
     pub(crate) queries: Vec<Query>,
     pub(crate) options: BTreeMap<String, String>,
+    pub(crate) functions: Vec<crate::effects::declared::Declared>,
     pub(crate) warnings: bool,
     pub(crate) preprocessor: bool,
 }

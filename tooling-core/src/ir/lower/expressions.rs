@@ -100,11 +100,25 @@ impl<'u> Builder<'_, 'u> {
                 self.unknown(node)
             }
             kind if kind == Kind::Implicit || kind.is_cast() => match node.inner() {
+                Some(operand) if let Some(list) = self.initializer_list(node, operand) => list,
                 Some(operand) => self.conversion(node, operand),
                 None => self.unexposed(node),
             },
             _ => self.unexposed(node),
         })
+    }
+
+    /// A `std::initializer_list`, which is the address and the length of the array that it is made from.
+    fn initializer_list(&mut self, node: Node<'u>, array: Node<'u>) -> Option<Lowered> {
+        if self.sort_of_node(node) != Sort::Bytes || !self.layouts.of(array.ty()).is_array || !node.ty().is_record() {
+            return None;
+        }
+        let length = self.constant(array.ty().length()? as i64, Sort::SIZE, node);
+        let (start, list) = (self.place_of(array), self.temporary(2 * POINTER_BYTES, node));
+        let second = self.field(list, POINTER_BYTES, node);
+        self.store_bytes(list, POINTER_BYTES, start, node);
+        self.store_bytes(second, POINTER_BYTES, length, node);
+        Some(Lowered::Place(list))
     }
 
     /// The expression as a constant, if clang can evaluate it.

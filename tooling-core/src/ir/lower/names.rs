@@ -30,6 +30,8 @@ impl<'u> Builder<'_, 'u> {
             self.address_of(*slot, node)
         } else if let Some(constant) = self.layouts.constant(variable) {
             return Lowered::Value(self.constant(constant, layout.sort, node));
+        } else if let Some(constant) = self.variable_template(variable, node) {
+            return constant;
         } else if let Some(builtin) = Builtin::cast(node) {
             return Lowered::Place(self.builtin_vector(builtin, node));
         } else if variable.is_global() || variable.memory_space() == MemorySpace::Shared {
@@ -37,15 +39,21 @@ impl<'u> Builder<'_, 'u> {
         } else {
             self.emit(Instruction::Captured(variable), Sort::Pointer, node)
         };
+        let is_instance = variable.parent().is_none_or(|scope| !scope.kind().is_function());
         // The slot of a reference, a structured binding or an array parameter holds the address of the object.
         let is_decayed = variable.is_parameter() && layout.parameter_sort() != layout.sort;
         if layout.is_reference
-            || variable.kind() == Kind::OtherDecl
+            || variable.kind() == Kind::OtherDecl && !is_instance
             || is_decayed && self.layouts.of(node.ty()).sort != Sort::Pointer
         {
             return Lowered::Place(self.load_bytes(address, POINTER_BYTES, Sort::Pointer, node));
         }
         Lowered::Place(address)
+    }
+
+    /// The value of an instance of a variable template, such as `std::is_same_v<A, B>`. libclang names no kind for it.
+    fn variable_template(&mut self, variable: Decl<'u>, node: Node<'u>) -> Option<Lowered> {
+        if variable.kind() == Kind::OtherDecl { self.evaluated(node) } else { None }
     }
 
     /// A copy of the whole of `threadIdx` or one of its kin.

@@ -1,6 +1,7 @@
 //! Accepted findings, known by their check, file and source text, so that lines may move and the checkout too.
 
 use crate::base::files::{digest_of, real, repository_path, write_atomically};
+use crate::base::location::Location;
 use crate::base::sources::Sources;
 use crate::check::finding::{COMPILE_ERROR, Finding};
 use anyhow::{Context as _, ensure};
@@ -31,19 +32,19 @@ struct Stored {
     accepted: Vec<Accepted>,
 }
 
-fn key_of(finding: &Finding, folder: &Path, sources: &mut Sources) -> Key {
-    let file = &finding.location.file;
+fn key_of(check: &str, location: &Location, folder: &Path, sources: &mut Sources) -> Key {
+    let file = &location.file;
     let relative = repository_path(file, &[folder, &real(Path::new("."))]).or(file.file_name().map(Path::new));
-    let code = String::from_utf8_lossy(sources.get(file).line(finding.location.line)).split_whitespace().collect();
-    Key { file: relative.unwrap_or(file).to_owned(), check: finding.check.clone(), code }
+    let code = String::from_utf8_lossy(sources.get(file).line(location.line)).split_whitespace().collect();
+    Key { file: relative.unwrap_or(file).to_owned(), check: check.to_owned(), code }
 }
 
 /// For each finding, a name that is unique in the report and that survives moved lines.
 pub(crate) fn fingerprints(findings: &[Finding], sources: &mut Sources) -> Vec<String> {
     let mut seen: BTreeMap<Key, usize> = BTreeMap::new();
     let here = real(Path::new("."));
-    let fingerprint = |finding| {
-        let key = key_of(finding, &here, sources);
+    let fingerprint = |finding: &Finding| {
+        let key = key_of(&finding.check, &finding.location, &here, sources);
         let occurrence = seen.entry(key.clone()).or_default();
         *occurrence += 1;
         digest_of(&(key, *occurrence))
@@ -80,7 +81,10 @@ impl Baseline {
     pub(crate) fn write(path: &Path, findings: &[Finding], sources: &mut Sources) -> anyhow::Result<Self> {
         let mut baseline = Self::empty(path);
         for finding in findings.iter().filter(|finding| finding.check != COMPILE_ERROR) {
-            *baseline.counts.entry(key_of(finding, &baseline.folder, sources)).or_default() += 1;
+            *baseline
+                .counts
+                .entry(key_of(&finding.check, &finding.location, &baseline.folder, sources))
+                .or_default() += 1;
         }
         let accepted =
             baseline.counts.iter().map(|(key, count)| Accepted { key: key.clone(), count: *count }).collect();
@@ -90,9 +94,20 @@ impl Baseline {
         Ok(baseline)
     }
 
-    /// Whether the finding is accepted. Each accepted finding covers one.
-    pub(crate) fn take(&mut self, finding: &Finding, sources: &mut Sources) -> bool {
-        let left = self.counts.get_mut(&key_of(finding, &self.folder, sources)).filter(|left| **left > 0);
-        left.map(|left| *left -= 1).is_some()
+    /// Removes the accepted findings. Each entry covers one.
+    pub(crate) fn hide(&mut self, findings: &mut Vec<Finding>, sources: &mut Sources) {
+        findings.retain(|finding| !self.take(&finding.check, &finding.location, sources));
+        // A finding with several places may have been accepted at another of them, which is now one of its notes.
+        findings.retain(|finding| !finding.notes.iter().any(|note| self.take(&finding.check, &note.location, sources)));
+    }
+
+    fn take(&mut self, check: &str, location: &Location, sources: &mut Sources) -> bool {
+        match self.counts.get_mut(&key_of(check, location, &self.folder, sources)) {
+            Some(left) if *left > 0 => {
+                *left -= 1;
+                true
+            }
+            _ => false,
+        }
     }
 }

@@ -3,7 +3,7 @@
 use super::{printable, short_path, write_json};
 use crate::base::files::digest_of;
 use crate::base::sources::Sources;
-use crate::{Report, Severity};
+use crate::{Confidence, Finding, Report, Severity};
 use serde_json::json;
 use std::io::{self, Write};
 
@@ -39,6 +39,15 @@ pub(super) fn github(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     Ok(())
 }
 
+fn gitlab_severity(finding: &Finding) -> &'static str {
+    match (finding.severity, finding.confidence) {
+        (Severity::Error, _) => "critical",
+        (_, Confidence::High) => "major",
+        (_, Confidence::Medium) => "minor",
+        (_, Confidence::Low) => "info",
+    }
+}
+
 pub(super) fn gitlab(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let fingerprints = crate::report::filter::fingerprints(&report.findings, &mut Sources::default());
     let issues = report.findings.iter().zip(fingerprints).map(|(finding, fingerprint)| {
@@ -46,7 +55,7 @@ pub(super) fn gitlab(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             "description": finding.message,
             "check_name": finding.check,
             "fingerprint": fingerprint,
-            "severity": if finding.severity == Severity::Error { "critical" } else { "major" },
+            "severity": gitlab_severity(finding),
             "location": {"path": short_path(&finding.location.file), "lines": {"begin": finding.location.line.max(1)}},
         })
     });

@@ -2,9 +2,11 @@
 
 mod ci;
 mod sarif;
+mod summary;
 mod text;
 
-pub(crate) use text::{count, printable, statistics, summary, write as write_text};
+pub(crate) use summary::{count, statistics, summary};
+pub(crate) use text::{printable, write as write_text};
 
 use crate::Report;
 use std::io::{self, Write};

@@ -1,10 +1,10 @@
 //! SARIF 2.1.0.
 
 use super::{short_path, write_json};
-use crate::Report;
 use crate::base::location::{Edit, Location};
 use crate::base::sources::Sources;
-use crate::check::finding::Fix;
+use crate::check::finding::{Finding, Fix};
+use crate::{Confidence, Report, Severity};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
@@ -51,6 +51,14 @@ fn message(text: &str) -> Value {
     json!({"text": text.replace("](", "]\\(")})
 }
 
+fn level(finding: &Finding) -> &'static str {
+    match (finding.severity, finding.confidence) {
+        (Severity::Error, _) => "error",
+        (_, Confidence::Low) => "note",
+        _ => "warning",
+    }
+}
+
 pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let mut sources = Sources::default();
     let names: Vec<_> =
@@ -74,13 +82,13 @@ pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         results.push(json!({
             "ruleId": finding.check,
             "ruleIndex": names.binary_search(&finding.check.as_str()).unwrap_or_default(),
-            "level": finding.severity,
+            "level": level(finding),
             "message": message(&finding.message),
             "locations": [{"physicalLocation": physical(&finding.location, &mut sources)}],
             "relatedLocations": notes,
             "partialFingerprints": {"gpuTidy/v1": fingerprint},
             "fixes": fixes,
-            "properties": {"targets": finding.targets},
+            "properties": {"targets": finding.targets, "confidence": finding.confidence, "witness": finding.witness},
         }));
     }
     let failure = |job: &crate::JobReport| json!({"level": "error", "message": message(job.reason.as_deref().unwrap_or("not analysed")), "locations": [{"physicalLocation": {"artifactLocation": artifact(&job.file)}}]});

@@ -191,6 +191,37 @@ impl<'u> Node<'u> {
         !shares && (!from_same_use(parent) || starts_here && goes_further(parent))
     }
 
+    /// The empty span before the node, or before the macro use that it starts in.
+    #[doc(hidden)]
+    pub fn start(self) -> Option<Span> {
+        let place = self.cursor().extent().0.expanded().filter(|_| !self.is_system())?;
+        Some(Span { file: self.unit().path(place.file), start: place.offset, end: place.offset })
+    }
+
+    /// The edit that includes a header in the node's file, or `None` if that names it already. It goes before the
+    /// first `#include` that is in the fewest conditionals.
+    #[doc(hidden)]
+    pub fn include(self, header: &str) -> Option<crate::base::location::Edit> {
+        let place = self.cursor().extent().0.expanded()?;
+        let before = self.unit().contents(place.file).get(..place.offset as usize)?;
+        let (mut offset, mut depth, mut candidates) = (0, 0, Vec::new());
+        for line in before.split_inclusive(|byte| *byte == b'\n') {
+            let text = String::from_utf8_lossy(line);
+            let mark = if text.starts_with('\u{feff}') { 3 } else { 0 };
+            match text[mark..].trim_start().strip_prefix('#').map(str::trim_start) {
+                Some(directive) if directive.starts_with("include") && directive.contains(header) => return None,
+                Some(directive) if directive.starts_with("include") => candidates.push((depth, offset + mark)),
+                Some(directive) if directive.starts_with("if") => depth += 1,
+                Some(directive) if directive.starts_with("endif") => depth -= 1,
+                _ => {}
+            }
+            offset += line.len();
+        }
+        let top = if before.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
+        let at = candidates.into_iter().min().map_or(top, |(_, offset)| offset) as u32;
+        Some(Span { file: self.unit().path(place.file), start: at, end: at }.replace(format!("#include <{header}>\n")))
+    }
+
     /// The exact text of [`Node::span`], if it is UTF-8.
     pub fn source(self) -> Option<&'u str> {
         let (start, end) = self.cursor().extent();

@@ -55,6 +55,8 @@ pub struct Unit<'u> {
     pub(crate) sdk_major: u32,
     /// What the analyses remember. Its type is hidden, since they build on this module.
     pub(crate) attachment: &'u dyn Tid<'u>,
+    /// The functions that the settings give a row, by name.
+    pub(crate) declared: RefCell<Vec<(String, crate::effects::Known)>>,
     pub(super) assignments: Table<Node<'u>, Rc<Assignments<'u>>>,
     /// The USRs of the user's functions whose body an analysis looked for in vain.
     pub(crate) missing_bodies: RefCell<BTreeSet<String>>,
@@ -94,6 +96,7 @@ impl<'u> Unit<'u> {
             own_files: raw.files().into_iter().filter(|file| !is_in_system_folder(file.name())).collect(),
             texts: RefCell::default(),
             attachment,
+            declared: RefCell::default(),
             assignments: Table::default(),
             missing_bodies: RefCell::default(),
             named_constants: RefCell::default(),

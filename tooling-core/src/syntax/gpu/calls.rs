@@ -67,6 +67,11 @@ impl<'u> Decl<'u> {
 
 fn look_up(function: Decl<'_>) -> Known {
     let (name, arity) = (function.name(), function.cursor().argument_count());
+    let is_named =
+        |declared: &str| declared == name || declared.ends_with(name) && declared == function.qualified_name();
+    if let Some((_, known)) = function.unit().declared.borrow().iter().find(|(declared, _)| is_named(declared)) {
+        return *known;
+    }
     let owner = function.parent().filter(|parent| !matches!(parent.kind(), Kind::Namespace | Kind::LinkageSpec));
     let class = owner.map(Decl::name);
     let in_family = |library, family: Family| Known { library: Some(library), row: family.find(class, name, arity) };
@@ -80,6 +85,11 @@ fn look_up(function: Decl<'_>) -> Known {
             Known { row: known.row.or_else(|| Family::Standard.find(class, name, arity)), ..known }
         }
         Some("std") => standard(class, name, arity),
+        // The dispatch macros call a helper in a namespace of its own.
+        Some("at" | "c10" | "torch" | "caffe2" | "detail") if function.is_system() => {
+            let class = class.map(|class| if class == "TensorBase" { "Tensor" } else { class });
+            Known { library: None, row: Family::Torch.find(class, name, arity) }
+        }
         None if class.is_none() => look_up_global(function),
         None if function.is_system() => standard(class, name, arity),
         _ => Known::default(),

@@ -1,7 +1,7 @@
 //! The variables of a loop in a given iteration, and the iteration that ends it.
 
-use super::{Doubts, Evaluation, Known, Memo, Value};
-use crate::analysis::program::{LoopId, Term};
+use super::{Doubts, Evaluation, Known, Memo, Value, mix};
+use crate::analysis::program::{Expr, LoopId, LoopResults, Term};
 use std::rc::Rc;
 
 /// The most iterations that are stepped through one by one. A counter that moves steadily needs no stepping.
@@ -67,6 +67,65 @@ impl Evaluation<'_, '_> {
             None => self.inputs.iterations.remove(&id),
         };
         answer
+    }
+
+    /// What `inner` is as its loop ends. Searches ask this again and again for the same entering values.
+    pub(super) fn after_loop(&mut self, term: Term, id: LoopId, inner: Term) -> Value {
+        let Some(entering) = self.entering(term, id) else { return self.run_for(id, inner) };
+        let (mut key, mut doubts) = (0, Doubts::NONE);
+        for value in entering.iter().map(|term| self.value(*term)).collect::<Vec<_>>() {
+            (key, doubts) = (mix(key, value.number), doubts | value.doubts);
+        }
+        if doubts.has(Doubts::UNDEFINED) {
+            return self.run_for(id, inner);
+        }
+        let cache = &self.program.loop_results;
+        let known = cache.borrow().get(&term).and_then(|known| known.results.get(&key).copied());
+        let result = known.unwrap_or_else(|| {
+            let value = self.run_for(id, inner);
+            let result = (!value.doubts.has(Doubts::UNDEFINED)).then_some(value.number);
+            if let Some(known) = cache.borrow_mut().get_mut(&term)
+                && !self.is_exhausted()
+            {
+                known.results.insert(key, result);
+            }
+            result
+        });
+        Value { number: result.unwrap_or(0), doubts: doubts | Doubts::UNDEFINED.when(result.is_none()) }
+    }
+
+    fn run_for(&mut self, id: LoopId, inner: Term) -> Value {
+        match self.end_of(id) {
+            Some(iteration) => self.within(id, &iteration, |then| then.value(inner)),
+            None => Value { number: 0, doubts: Doubts::UNDEFINED },
+        }
+    }
+
+    /// The values from outside a loop that decide what it ends with.
+    fn entering(&self, term: Term, id: LoopId) -> Option<Rc<[Term]>> {
+        let (program, terms) = (self.program, &self.program.terms);
+        let find = || {
+            let Expr::Final(_, inner) = terms.expr(term) else { return None };
+            let repeat = program.loop_at(id);
+            let tests = program.tests_below(repeat.repeats?, repeat.site.path).map(|path| path.test);
+            let enters = |term: Term| terms.within(term) < Some(id) || terms.is_input(term);
+            let (entering, inside): (Vec<_>, Vec<_>) =
+                program.below(tests.chain([inner]), enters).into_iter().partition(|term| enters(*term));
+            let is_computed = |term: &Term| {
+                use Expr::{Binary, Carried, Convert, Final, Select, Unary};
+                matches!(terms.expr(*term), Unary(..) | Binary(..) | Convert(_) | Select(..) | Carried(..) | Final(..))
+            };
+            inside
+                .iter()
+                .all(is_computed)
+                .then(|| entering.into_iter().filter(|term| terms.value(*term).is_none()).collect())
+        };
+        let mut cache = program.loop_results.borrow_mut();
+        cache
+            .entry(term)
+            .or_insert_with(|| LoopResults { entering: find(), results: Default::default() })
+            .entering
+            .clone()
     }
 
     /// The number of the iteration that leaves a loop, which for a `for` or a `while` is the one that fails its test.

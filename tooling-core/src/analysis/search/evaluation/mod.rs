@@ -3,6 +3,7 @@
 mod iterations;
 
 use crate::analysis::program::{Expr, LoopId, Program, Property, Term};
+use crate::effects::torch::FLOAT_TENSOR;
 use crate::ir::{BinaryOp, Sort, arithmetic};
 use iterations::Iteration;
 pub(in crate::analysis) use iterations::first_false;
@@ -14,8 +15,6 @@ const FUEL: u32 = 20_000;
 pub(in crate::analysis) const SHARED_SPACING_BITS: u32 = 22;
 const SHARED_SLOTS: usize = 500;
 const OBJECT_SPACING_BITS: u32 = 40;
-/// `at::kFloat`.
-const FLOAT_TENSOR: i64 = 6;
 
 /// The reasons why a value may not be one that a real run has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -205,6 +204,7 @@ impl<'p, 'u> Evaluation<'p, 'u> {
             return Value { number: 0, doubts: Doubts::UNDEFINED };
         };
         self.fuel = fuel;
+        self.program.spend(1);
         let known = self.tracked(|evaluation| evaluation.compute(term));
         self.memos[level].values.insert(term, known);
         known.answer
@@ -252,10 +252,7 @@ impl<'p, 'u> Evaluation<'p, 'u> {
                 Value { doubts: arm.doubts | test.doubts, ..arm }
             }
             Expr::Carried(id, index) => self.carried(id, index),
-            Expr::Final(id, inner) => match self.end_of(id) {
-                Some(iteration) => self.within(id, &iteration, |then| then.value(inner)),
-                None => Value { number: 0, doubts: Doubts::UNDEFINED },
-            },
+            Expr::Final(id, inner) => self.after_loop(term, id, inner),
             _ => self.made_up(term),
         }
     }

@@ -1,0 +1,67 @@
+use crate::support::is_discarded;
+use crate::support::tensors::{data_calls, object_text, object_variable, passed_tensors};
+use crate::support::witness::{launch_place, report};
+use tooling_core::analysis::model::{Density, Effect, Expr, HostModel, Launch, Property, Site, TensorOp, Term};
+use tooling_core::ast::Node;
+use tooling_core::{Check, Class, Confidence, Context, Fix, Meta};
+
+pub(crate) struct Contiguous;
+
+fn keep_result(call: Node<'_>) -> Option<Fix> {
+    let variable =
+        object_variable(call).filter(|variable| !variable.ty().is_const() && !variable.ty().is_reference())?;
+    // A kernel that writes the tensor would then write the copy.
+    Some(Fix::needs_review([call.span()?.insert_before(format!("{} = ", variable.name()))]))
+}
+
+fn check_launch<'u>(host: &HostModel<'_, 'u>, site: Site<'u>, launch: &Launch<'u>, cx: &mut Context<'_>) {
+    let (program, terms) = (host.program, &host.program.terms);
+    let passed = passed_tensors(program, launch);
+    let is_tested = |tensor: &Term| {
+        program.tests(site.path).any(
+            |path| matches!(terms.expr(path.test), Expr::Property(Property::IsContiguous, own, _) if own == *tensor),
+        )
+    };
+    let neighbour = passed.iter().copied().find(is_tested);
+    let taken = |tensor: Term| {
+        let mut calls =
+            data_calls(host).filter(|(at, _, own)| *own == tensor && !program.exclude_each_other(at.path, site.path));
+        calls.next().map(|(at, ..)| at)
+    };
+    let is_handled = |tensor: Term| {
+        [Property::Stride, Property::IsContiguous].iter().any(|property| program.asks(*property, tensor))
+    };
+    for &tensor in passed.iter().filter(|tensor| !is_handled(**tensor)) {
+        let Some(at) = taken(tensor) else { continue };
+        let name = object_text(at.node);
+        if let Some(made) = program.tensor(tensor).filter(|made| made.density == Density::Strided) {
+            let message = format!("the kernel gets the memory of {name} without its strides, but it is not dense");
+            report(program, at, message, cx)
+                .note(made.node, "this gives it other strides")
+                .note(launch_place(program, site), "the launch is here");
+        } else if let Some(checked) = neighbour.and_then(taken).filter(|_| terms.is_given(tensor)) {
+            let message = format!(
+                "nothing makes or checks {name} contiguous, though {} is checked for the same launch",
+                object_text(checked.node)
+            );
+            report(program, at, message, cx).confidence = Confidence::Medium;
+        }
+    }
+}
+
+impl Check for Contiguous {
+    fn meta(&self) -> Meta {
+        Meta::new("torch-contiguous", include_str!("contiguous.md")).class(Class::WrongResult).on_hosts()
+    }
+
+    fn visit_host(&self, host: &HostModel<'_, '_>, cx: &mut Context<'_>) {
+        for (site, call) in host.calls() {
+            if call.effect() == Some(Effect::Tensor(TensorOp::Contiguous)) && is_discarded(site.node) {
+                let message =
+                    format!("the result of contiguous() is dropped, so {} stays as it is", object_text(site.node));
+                cx.report(site.node, message).fix(keep_result(site.node));
+            }
+        }
+        host.launches().for_each(|(site, launch)| check_launch(host, site, launch, cx));
+    }
+}

@@ -1,0 +1,179 @@
+use crate::support::tensors::{data_calls, include, is_operator, is_tensor, object_variable, passed_tensors};
+use crate::support::witness::{launch_place, place};
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use tooling_core::analysis::model::{Action, Effect, HostModel, Launch, Site, Term};
+use tooling_core::ast::{Call, Kind, Node};
+use tooling_core::{Check, Class, Confidence, Context, Facts, Fix, Location, Meta};
+
+pub(crate) struct DeviceGuard;
+
+/// Keyed by the USR of a function.
+#[derive(Serialize, Deserialize)]
+enum Fact {
+    /// Its first launch with no guard.
+    Launches { launch: Location, function: Location, has_tensors: bool, fix: Option<Fix> },
+    /// It is called with a guard in force.
+    Guarded,
+    /// It is called with none.
+    CalledBy { caller: String, has_tensors: bool },
+}
+
+/// What the function has done about its device so far.
+#[derive(Default)]
+struct Guards<'u> {
+    scoped: Vec<Site<'u>>,
+    chosen: Vec<Site<'u>>,
+    /// The answers to questions for the current device.
+    current_devices: Vec<Term>,
+}
+
+impl<'u> Guards<'u> {
+    fn cover(&self, host: &HostModel<'_, 'u>, site: Site<'u>) -> bool {
+        let program = host.program;
+        let is_alive = |guard: &Site<'u>| {
+            let object = Call::cast(guard.node).and_then(Call::object).and_then(|object| object.bare().variable());
+            let start = object.map_or(guard.node, |variable| variable.node());
+            let is_variable =
+                start.kind() == Kind::Variable || start.ancestors().any(|above| above.kind() == Kind::Variable);
+            let scope = start.ancestors().find(|above| above.kind() == Kind::Block);
+            // A guard that is a field lives as long as an object that is not followed.
+            !is_variable
+                || program
+                    .trail(site)
+                    .iter()
+                    .any(|step| step.frame == guard.frame && scope.is_some_and(|scope| scope.contains(step.node)))
+        };
+        let is_tested = || {
+            let tested = program.below([program.condition(site.path)], |_| false);
+            self.current_devices.iter().any(|device| tested.contains(device))
+        };
+        !self.chosen.is_empty() || self.scoped.iter().any(is_alive) || !self.current_devices.is_empty() && is_tested()
+    }
+}
+
+fn is_temporary(construction: Node<'_>) -> bool {
+    let mut above =
+        construction.ancestors().skip_while(|above| above.kind().is_cast() || above.kind() == Kind::Implicit);
+    Call::cast(construction).is_some_and(Call::is_construction)
+        && above.next().is_some_and(|user| user.kind() == Kind::Block)
+}
+
+fn names_no_device(call: Node<'_>) -> bool {
+    Call::cast(call).is_some_and(|call| call.arguments().into_iter().all(Node::is_default_argument))
+}
+
+/// Whether some chain of calls with no guard leads here from a function that has tensors.
+fn is_reached_unguarded<'f>(
+    functions: &'f BTreeMap<&str, Vec<Fact>>,
+    name: &'f str,
+    has_tensors: bool,
+    seen: &mut BTreeSet<&'f str>,
+) -> bool {
+    if !seen.insert(name) {
+        return false;
+    }
+    let mut calls =
+        functions.get(name).into_iter().flatten().filter(|fact| !matches!(fact, Fact::Launches { .. })).peekable();
+    if calls.peek().is_none() {
+        return has_tensors;
+    }
+    calls.any(|call| match call {
+        Fact::CalledBy { caller, has_tensors: caller_has } => {
+            is_reached_unguarded(functions, caller, has_tensors || *caller_has, seen)
+        }
+        _ => false,
+    })
+}
+
+/// Starts the function with a guard for a parameter that the launch is given.
+fn guard_fix<'u>(host: &HostModel<'_, 'u>, launch: &Launch<'u>) -> Option<Fix> {
+    let passed = passed_tensors(host.program, launch);
+    let mut named = data_calls(host)
+        .filter(|(.., tensor)| passed.contains(tensor))
+        .filter_map(|(site, ..)| object_variable(site.node));
+    let tensor = named.find(|variable| host.function.parameters().any(|parameter| parameter == *variable))?;
+    let body = host.function.definition()?.body()?;
+    let first = body.children().next()?;
+    let indent = " ".repeat(first.location().column.saturating_sub(1) as usize);
+    let guard = format!("const c10::DeviceGuard device_guard({}.device());\n{indent}", tensor.name());
+    let edit = first.start()?.insert_before(guard);
+    let is_free = !body.text().contains("device_guard") && !host.function.is_instantiation();
+    is_free.then(|| Fix::safe(include(body).into_iter().chain([edit])).sealed())
+}
+
+impl Check for DeviceGuard {
+    fn meta(&self) -> Meta {
+        Meta::new("torch-device-guard", include_str!("device_guard.md")).class(Class::WrongResult).on_hosts()
+    }
+
+    fn visit_host(&self, host: &HostModel<'_, '_>, cx: &mut Context<'_>) {
+        let (program, own) = (host.program, host.function.pattern().usr());
+        let has_tensors = is_operator(host) || host.function.parameters().any(|parameter| is_tensor(parameter.ty()));
+        let mut guards = Guards::default();
+        let (mut early_stream, mut unguarded, mut called) = (None, None, HashSet::new());
+        for event in host.events() {
+            let site = event.site;
+            match &event.action {
+                Action::Call(call) => match (call.effect(), call.callee) {
+                    (Some(Effect::GuardDevice), _) if is_temporary(site.node) => {
+                        cx.report(
+                            site.node,
+                            "this guard is a temporary, and ends before the next statement; give it a name",
+                        );
+                        guards.chosen.push(site);
+                    }
+                    (Some(Effect::GuardDevice), _) => guards.scoped.push(site),
+                    (Some(Effect::SetDevice), _) => guards.chosen.push(site),
+                    (Some(Effect::GetDevice), _) => guards.current_devices.push(call.result),
+                    (Some(Effect::CurrentStream), _) if !guards.cover(host, site) && names_no_device(site.node) => {
+                        early_stream = Some((site, call.result));
+                    }
+                    (None, Some(callee))
+                        if !callee.is_library() && called.insert((callee, guards.cover(host, site))) =>
+                    {
+                        let fact = if guards.cover(host, site) {
+                            Fact::Guarded
+                        } else {
+                            Fact::CalledBy { caller: own.clone(), has_tensors }
+                        };
+                        cx.emit(callee.pattern().usr(), &fact);
+                    }
+                    _ => {}
+                },
+                Action::Launch(launch) if !guards.cover(host, site) => _ = unguarded.get_or_insert((site, launch)),
+                Action::Launch(launch) => {
+                    let is_used =
+                        |(_, stream): &mut (Site<'_>, Term)| program.below([launch.stream], |_| false).contains(stream);
+                    if let Some((taken, _)) = early_stream.take_if(is_used).filter(|_| !guards.scoped.is_empty()) {
+                        let message = "this takes the stream before the guard, so it may be another device's";
+                        cx.report(place(program, taken), message).note(launch_place(program, site), "it is used here");
+                    }
+                }
+                _ => {}
+            }
+        }
+        if let Some((site, launch)) = unguarded {
+            let (launch, fix) = (launch_place(program, site).location(), guard_fix(host, launch));
+            cx.emit(&own, &Fact::Launches { launch, function: host.function.location(), has_tensors, fix });
+        }
+    }
+
+    fn finish(&self, facts: &Facts<'_>, cx: &mut Context<'_>) {
+        let functions = facts.by_key::<Fact>();
+        for (name, facts) in &functions {
+            for fact in facts {
+                let Fact::Launches { launch, function, has_tensors, fix } = fact else { continue };
+                if !is_reached_unguarded(&functions, name, *has_tensors, &mut BTreeSet::new()) {
+                    continue;
+                }
+                let message = "this launches on the current device, whichever device the operator's tensors are on; \
+                               no guard is in force";
+                let has_caller = facts.iter().any(|fact| !matches!(fact, Fact::Launches { .. }));
+                let finding =
+                    cx.report_at(launch.clone(), message).note(function.clone(), "reached from here").fix(fix.clone());
+                finding.confidence = if has_caller { Confidence::High } else { Confidence::Medium };
+            }
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! The checks of PyTorch extensions.
+
+pub(crate) mod contiguous;
+pub(crate) mod device_guard;
+pub(crate) mod dtype;
+pub(crate) mod size;

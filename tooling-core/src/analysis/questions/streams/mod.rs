@@ -1,0 +1,315 @@
+//! Is memory used or released while a stream may still work on it?
+
+mod order;
+
+use crate::analysis::host::HostModel;
+use crate::analysis::program::{AccessKind, Action, HostCall, Launch, Linear, ObjectKind, Program, Site, Term};
+use crate::base::confidence::Confidence;
+use crate::effects::api::Allocator;
+use crate::effects::{Arg, Effect};
+use crate::ir::Sort;
+use crate::syntax::ast::Decl;
+use order::{Order, Stream};
+use rustc_hash::FxHashMap;
+use std::ops::Range;
+
+/// The most unfinished uses of one buffer that are remembered.
+const MAX_PENDING: usize = 16;
+/// Loops are gone through twice, up to this depth, so that one iteration meets the next.
+const MAX_REPEATED_DEPTH: usize = 3;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Clash {
+    /// The host uses memory that a stream may still be using.
+    HostAndStream,
+    TwoStreams,
+    UseAfterFree,
+    DoubleFree,
+}
+
+pub struct StreamRace<'u> {
+    pub clash: Clash,
+    pub earlier: Site<'u>,
+    pub later: Site<'u>,
+    pub is_write: bool,
+    pub confidence: Confidence,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Manner<'u> {
+    Read,
+    Write,
+    Free,
+    /// Whatever a kernel does through its parameter at this position.
+    Parameter(Decl<'u>, usize),
+}
+
+#[derive(Clone, Copy)]
+struct Usage<'u> {
+    site: Site<'u>,
+    address: Term,
+    bytes: Option<Term>,
+    manner: Manner<'u>,
+    /// The stream and the number of the work, or `None` for the host.
+    work: Option<(Stream, usize)>,
+}
+
+/// What a kernel does with the memory behind one parameter.
+#[derive(Clone, Copy, Default)]
+struct Footprint {
+    reads: bool,
+    writes: bool,
+    /// Another parameter says where in the memory it works, or it shares it on purpose through atomics.
+    is_partial: bool,
+}
+
+struct Walk<'p, 'u> {
+    program: &'p Program<'u>,
+    order: Order,
+    pending: FxHashMap<Term, Vec<Usage<'u>>>,
+    freed: FxHashMap<Term, Site<'u>>,
+    footprints: FxHashMap<Decl<'u>, Vec<Footprint>>,
+    /// A loop is being gone through again, so equal terms may stand for different values.
+    is_repeating: bool,
+    found: Vec<StreamRace<'u>>,
+}
+
+impl<'u> HostModel<'_, 'u> {
+    pub fn stream_races(&self) -> Vec<StreamRace<'u>> {
+        let mut walk = Walk {
+            program: self.program,
+            order: Order::default(),
+            pending: FxHashMap::default(),
+            freed: FxHashMap::default(),
+            footprints: FxHashMap::default(),
+            is_repeating: false,
+            found: Vec::new(),
+        };
+        walk.events(0..self.events().len(), 0);
+        walk.found
+    }
+}
+
+fn footprints(kernel: Decl<'_>) -> Vec<Footprint> {
+    let mut program = Program::new(kernel.unit());
+    let launch = program.unknown_launch(kernel);
+    let (arguments, _) = program.add_kernel(kernel, &launch);
+    let mut footprints = vec![Footprint::default(); arguments.len()];
+    for event in &program.events {
+        let Action::Access(access) = &event.action else { continue };
+        let root = program.root(access.address);
+        let Some(position) = arguments.iter().position(|argument| Some(*argument) == root) else { continue };
+        let is_shifted = Linear::of(&program, access.address).0.keys().any(|product| {
+            product.iter().any(|factor| arguments.contains(factor) && Some(*factor) != root)
+                && !product.iter().any(|factor| program.terms.varies(*factor))
+        });
+        let footprint = &mut footprints[position];
+        footprint.reads |= access.kind != AccessKind::Write;
+        footprint.writes |= access.kind.writes();
+        footprint.is_partial |= is_shifted || access.is_volatile || access.kind == AccessKind::Atomic;
+    }
+    footprints
+}
+
+impl<'u> Walk<'_, 'u> {
+    fn events(&mut self, range: Range<usize>, depth: usize) {
+        let (program, mut index) = (self.program, range.start);
+        while index < range.end {
+            let (site, action) = (program.events[index].site, &program.events[index].action);
+            index += 1;
+            match action {
+                Action::Loop(id) => {
+                    let body = program.loop_at(*id).events.clone();
+                    self.events(body.clone(), depth + 1);
+                    if depth < MAX_REPEATED_DEPTH && program.loop_at(*id).repeats.is_some() {
+                        let outer = std::mem::replace(&mut self.is_repeating, true);
+                        self.events(body.clone(), depth + 1);
+                        self.is_repeating = outer;
+                    }
+                    index = body.end;
+                }
+                Action::Access(access) if !site.node.ty().is_volatile() => {
+                    let manner = if access.kind.writes() { Manner::Write } else { Manner::Read };
+                    self.add(Usage { site, address: access.address, bytes: Some(access.bytes), manner, work: None });
+                }
+                Action::Launch(launch) => self.launch(site, launch),
+                Action::Call(call) => self.call(site, call),
+                _ => {}
+            }
+        }
+    }
+
+    fn launch(&mut self, site: Site<'u>, launch: &Launch<'u>) {
+        let stream = Stream::of(self.program, Some(launch.stream));
+        let work = Some((stream, self.order.issue(stream)));
+        let Some(kernel) = launch.kernel else { return };
+        for (position, &address) in launch.arguments.iter().enumerate() {
+            if self.program.terms.sort(address) == Sort::Pointer {
+                self.add(Usage { site, address, bytes: None, manner: Manner::Parameter(kernel, position), work });
+            }
+        }
+    }
+
+    fn call(&mut self, site: Site<'u>, call: &HostCall<'u>) {
+        let (named, event) = (call.argument(Arg::Stream), call.argument(Arg::Event));
+        let stream = Stream::of(self.program, named);
+        match (call.effect(), event) {
+            (Some(Effect::Copy | Effect::Fill), _) => {
+                let work = Some((stream, self.order.issue(stream)));
+                self.transfer(site, call, work);
+                if named.is_none() && !call.name().contains("Async") {
+                    self.order.wait_for_stream(stream);
+                }
+            }
+            (Some(Effect::Touch), _) => self.transfer(site, call, None),
+            (Some(Effect::Free(allocator)), _) => self.free(site, call, allocator),
+            (Some(Effect::RecordEvent), Some(event)) => self.order.record(event, stream),
+            (Some(Effect::WaitForEvent), Some(event)) => self.order.wait_for_event(event, Some(stream)),
+            (Some(Effect::Synchronize | Effect::Poll), Some(event)) => self.order.wait_for_event(event, None),
+            (Some(Effect::Synchronize | Effect::Poll), None) if named.is_some() => self.order.wait_for_stream(stream),
+            (Some(Effect::Synchronize), None) => self.order.wait_for_stream(Stream::Unknown),
+            (None, _) if self.may_wait(call) => self.order.wait_for_stream(Stream::Unknown),
+            _ => {}
+        }
+    }
+
+    /// Whether a call that is not followed may wait for the device. One that takes a status only looks at that.
+    fn may_wait(&self, call: &HostCall<'u>) -> bool {
+        let takes_status = |callee: Decl<'u>| callee.parameters().any(|parameter| parameter.ty().is_enum());
+        let name = call.name().to_lowercase();
+        match call.callee {
+            _ if ["sync", "wait"].iter().any(|word| name.replace("async", "").contains(word)) => true,
+            Some(callee) if callee.api().is_some() => {
+                ["graph", "callback", "hostfunc", "reset"].iter().any(|word| name.contains(word))
+            }
+            Some(callee) => !takes_status(callee) && callee.definition().is_none(),
+            None => true,
+        }
+    }
+
+    fn transfer(&mut self, site: Site<'u>, call: &HostCall<'u>, work: Option<(Stream, usize)>) {
+        for (role, &address) in call.row.iter().flat_map(|row| row.arguments).zip(&call.arguments) {
+            let manner = match role {
+                Arg::Target | Arg::DeviceTarget | Arg::HostTarget => Manner::Write,
+                Arg::Source | Arg::DeviceSource | Arg::HostSource => Manner::Read,
+                _ => continue,
+            };
+            self.add(Usage { site, address, bytes: call.argument(Arg::Bytes), manner, work });
+        }
+    }
+
+    fn free(&mut self, site: Site<'u>, call: &HostCall<'u>, allocator: Allocator) {
+        let Some(address) = call.argument(Arg::Target).filter(|_| allocator.is_gpus()) else { return };
+        let stream = call.argument(Arg::Stream).map(|named| Stream::of(self.program, Some(named)));
+        // A free that names no stream waits for the whole device.
+        if stream.is_none() {
+            self.order.wait_for_stream(Stream::Unknown);
+        }
+        let work = stream.map(|stream| (stream, self.order.issue(stream)));
+        self.add(Usage { site, address, bytes: None, manner: Manner::Free, work });
+        if self.program.terms.value(address).is_none() && self.program.roots(address) == [address] {
+            self.freed.insert(address, site);
+        }
+    }
+
+    fn footprint(&mut self, manner: Manner<'u>) -> Footprint {
+        match manner {
+            Manner::Parameter(kernel, position) => {
+                let all = self.footprints.entry(kernel).or_insert_with(|| footprints(kernel));
+                all.get(position).copied().unwrap_or_default()
+            }
+            _ => Footprint { reads: manner == Manner::Read, writes: manner != Manner::Read, is_partial: false },
+        }
+    }
+
+    fn add(&mut self, usage: Usage<'u>) {
+        let program = self.program;
+        let Some(root) = program.root(usage.address) else { return };
+        if let Some(&free) = self.freed.get(&root) {
+            // The free must lie on every way here, and so must not be one of an earlier iteration.
+            let is_certain = !self.is_repeating && program.common_ancestor(free.path, usage.site.path) == free.path;
+            if is_certain {
+                let clash = if usage.manner == Manner::Free { Clash::DoubleFree } else { Clash::UseAfterFree };
+                self.report(clash, free, usage, Confidence::High);
+            }
+        }
+        let mut pending = self.pending.remove(&root).unwrap_or_default();
+        let is_done = |order: &Order, earlier: &Usage<'u>, observer| {
+            earlier.work.is_none_or(|(stream, number)| order.is_done(stream, number, observer))
+        };
+        pending.retain(|earlier| !is_done(&self.order, earlier, None));
+        let observer = usage.work.map(|(stream, _)| stream);
+        for earlier in pending.iter().rev() {
+            if !is_done(&self.order, earlier, observer) && self.clashes(root, earlier, &usage) {
+                let is_given = [earlier, &usage].iter().any(|usage| matches!(usage.work, Some((Stream::Given(_), _))));
+                let (clash, confidence) = match observer {
+                    Some(_) if is_given => (Clash::TwoStreams, Confidence::Medium),
+                    Some(_) => (Clash::TwoStreams, Confidence::High),
+                    None => (Clash::HostAndStream, Confidence::High),
+                };
+                self.report(clash, earlier.site, usage, confidence);
+                // One missing wait is one finding.
+                return;
+            }
+        }
+        if usage.work.is_some() {
+            pending.drain(..pending.len().saturating_sub(MAX_PENDING));
+            pending.push(usage);
+        }
+        self.pending.insert(root, pending);
+    }
+
+    fn report(&mut self, clash: Clash, earlier: Site<'u>, later: Usage<'u>, confidence: Confidence) {
+        let is_write = self.footprint(later.manner).writes;
+        self.found.push(StreamRace { clash, earlier, later: later.site, is_write, confidence });
+    }
+
+    fn clashes(&mut self, root: Term, earlier: &Usage<'u>, later: &Usage<'u>) -> bool {
+        let program = self.program;
+        let allocator = program.object_at(root).and_then(|object| match program.object(object).kind {
+            ObjectKind::Allocation(allocator, _) => Some(allocator),
+            _ => None,
+        });
+        // A copy from or to pageable memory is done with that memory when the call returns.
+        let is_shared_with_host = matches!(allocator, Some(Allocator::Pinned | Allocator::Managed));
+        let is_pageable = program.object_at(root).is_some_and(|object| {
+            !matches!(program.object(object).kind, ObjectKind::TensorData { .. })
+                && !allocator.is_some_and(Allocator::is_gpus)
+        });
+        if is_pageable
+            || later.work.is_none() && !is_shared_with_host
+            || program.exclude_each_other(earlier.site.path, later.site.path)
+            || !self.overlap(root, earlier, later)
+        {
+            return false;
+        }
+        let [first, second] = [earlier, later].map(|usage| self.footprint(usage.manner));
+        let is_apart = (first.is_partial || second.is_partial) && later.manner != Manner::Free;
+        let is_used = |footprint: Footprint| footprint.reads || footprint.writes;
+        // Streams that repeat the same work, as a benchmark's do, store the same values.
+        let is_same_work = earlier.site.node == later.site.node && !first.reads;
+        !is_apart && !is_same_work && (first.writes && is_used(second) || second.writes && is_used(first))
+    }
+
+    /// Whether two uses are surely of the same bytes.
+    fn overlap(&self, root: Term, earlier: &Usage<'u>, later: &Usage<'u>) -> bool {
+        let program = self.program;
+        let is_in_loop = |term| program.terms.within(term).is_some();
+        if self.is_repeating && (is_in_loop(root) || is_in_loop(earlier.address)) {
+            return false;
+        }
+        let distance = Linear::of(program, later.address).plus(&Linear::of(program, earlier.address), -1).as_constant();
+        let length = |usage: &Usage<'u>| usage.bytes.and_then(|bytes| program.terms.value(bytes));
+        let covers_all = || {
+            let size = program.object_at(root).and_then(|object| program.object(object).bytes);
+            earlier.address == root && (earlier.bytes.is_none() || earlier.bytes == size)
+        };
+        match distance {
+            _ if later.manner == Manner::Free => true,
+            Some(0) => true,
+            Some(ahead @ 1..) if let Some(length) = length(earlier) => ahead < length,
+            Some(behind @ ..0) => length(later).is_some_and(|length| -behind < length),
+            _ => later.work.is_none() && covers_all(),
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! The lines that end a run.
+
+use super::printable;
+use crate::{Class, Finding, Report, Severity, Status};
+use std::collections::BTreeMap;
+
+/// The number of findings that the summary points at.
+const FIRST_FEW: usize = 3;
+
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    let plural = if noun.ends_with('x') { "es" } else { "s" };
+    format!("{number} {noun}{}", if number == 1 { "" } else { plural })
+}
+
+/// What was not analysed and why, then the totals.
+pub(crate) fn summary(report: &Report, quiet: bool) -> Vec<String> {
+    let failures = report.jobs.iter().filter(|job| job.status.is_failure());
+    let mut lines: Vec<_> = failures
+        .map(|job| {
+            format!(
+                "{}: {} ({}): {}",
+                printable(&job.file.to_string_lossy()),
+                job.status,
+                job.target,
+                job.reason.as_deref().unwrap_or_default()
+            )
+        })
+        .collect();
+    if quiet {
+        return lines;
+    }
+    let borrowed = report.jobs.iter().filter_map(|job| Some((&job.file, job.borrowed_from.as_ref()?)));
+    lines.extend(borrowed.map(|(file, donor)| {
+        format!("note: {} has no entry, and borrows the command of {}", file.display(), donor.display())
+    }));
+    let mut skipped: BTreeMap<&str, usize> = BTreeMap::new();
+    for job in report.jobs.iter().filter(|job| job.status == Status::Skipped) {
+        *skipped.entry(job.reason.as_deref().unwrap_or_default()).or_default() += 1;
+    }
+    lines.extend(skipped.iter().map(|(reason, files)| format!("note: {} skipped: {reason}", count(*files, "file"))));
+    if let Some(first) = report.incomplete.first() {
+        let functions = count(report.incomplete.len(), "function");
+        lines.push(format!(
+            "note: {functions} not fully analysed, such as '{}' at {}; --format json lists them",
+            first.function, first.location
+        ));
+    }
+    lines.extend(report.notices.iter().map(|notice| format!("note: {notice}")));
+    let jobs = |wanted: &dyn Fn(&crate::JobReport) -> bool| report.jobs.iter().filter(|job| wanted(job)).count();
+    let details = [
+        (jobs(&|job| job.cached), "cached"),
+        (jobs(&|job| job.status == Status::Errors), "with compile errors"),
+        (jobs(&|job| job.status.is_failure()), "NOT analysed"),
+    ];
+    let details: String =
+        details.iter().filter(|(number, _)| *number > 0).map(|(number, what)| format!(", {number} {what}")).collect();
+    let errors = report.findings.iter().filter(|finding| finding.severity == Severity::Error).count();
+    let total = count(jobs(&|job| job.status != Status::Skipped), "job");
+    lines.push(format!(
+        "{total}{details}: {}, {}",
+        count(report.findings.len() - errors, "warning"),
+        count(errors, "error")
+    ));
+    lines.extend(by_class(report));
+    lines
+}
+
+/// The number of findings of each check, most first.
+pub(crate) fn statistics(report: &Report) -> Vec<String> {
+    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+    report.findings.iter().for_each(|finding| *counts.entry(&finding.check).or_default() += 1);
+    let mut counts: Vec<_> = counts.into_iter().collect();
+    counts.sort_by_key(|(_, number)| std::cmp::Reverse(*number));
+    counts.iter().map(|(check, number)| format!("{number:>7}  {check}")).collect()
+}
+
+/// The counts by class, worst first, and the findings to read first.
+fn by_class(report: &Report) -> Vec<String> {
+    let class_of = |finding: &Finding| report.checks.iter().find(|meta| meta.name() == finding.check)?.class;
+    let mut classes: BTreeMap<Class, Vec<&Finding>> = BTreeMap::new();
+    for finding in &report.findings {
+        if let Some(class) = class_of(finding) {
+            classes.entry(class).or_default().push(finding);
+        }
+    }
+    if classes.is_empty() {
+        return Vec::new();
+    }
+    let counts: Vec<_> = classes.iter().map(|(class, findings)| format!("{} {class}", findings.len())).collect();
+    let mut lines = vec![format!("by class: {}", counts.join(", "))];
+    if report.findings.len() > FIRST_FEW {
+        classes.values_mut().for_each(|findings| findings.sort_by_key(|finding| std::cmp::Reverse(finding.confidence)));
+        let first = classes.values().flatten().take(FIRST_FEW);
+        lines.extend(first.map(|finding| printable(&format!("read first: {} ({})", finding.location, finding.check))));
+    }
+    lines
+}
