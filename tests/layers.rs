@@ -1,4 +1,4 @@
-//! No top-level module of a crate depends on itself through others.
+//! Modules depend on each other in one direction only.
 
 use regex::Regex;
 use std::collections::{BTreeMap, BTreeSet};
@@ -33,15 +33,55 @@ fn dependencies(source: &Path) -> Graph {
     graph
 }
 
+#[track_caller]
+fn assert_no_cycle(name: &str, mut graph: Graph) {
+    assert!(graph.values().flatten().any(|used| graph.contains_key(used)), "{name}: no dependency was read");
+    let is_lowest = |module: &String, graph: &Graph| graph[module].iter().all(|used| !graph.contains_key(used));
+    while let Some(lowest) = graph.keys().find(|module| is_lowest(module, &graph)).cloned() {
+        graph.remove(&lowest);
+    }
+    assert!(graph.is_empty(), "{name} has a cycle among {graph:#?}");
+}
+
 #[test]
 fn modules_form_no_cycle() {
     for name in ["compile-db", "tooling-core", "tidy-checks"] {
-        let mut graph = dependencies(&Path::new(env!("CARGO_MANIFEST_DIR")).join(name).join("src"));
-        assert!(graph.values().flatten().any(|used| graph.contains_key(used)), "{name}: no dependency was read");
-        let is_lowest = |module: &String, graph: &Graph| graph[module].iter().all(|used| !graph.contains_key(used));
-        while let Some(lowest) = graph.keys().find(|module| is_lowest(module, &graph)).cloned() {
-            graph.remove(&lowest);
+        assert_no_cycle(name, dependencies(&Path::new(env!("CARGO_MANIFEST_DIR")).join(name).join("src")));
+    }
+}
+
+/// The child modules of a folder, each with the siblings that it names by `super::` or by their full path.
+fn siblings(folder: &Path, path: &str) -> Graph {
+    let [comment, tests] = [r"//.*", r"(?s)#\[cfg\(test\)\].*"].map(|pattern| Regex::new(pattern).unwrap());
+    let mut graph = Graph::new();
+    for file in walkdir::WalkDir::new(folder).min_depth(1).into_iter().map(|entry| entry.unwrap().into_path()) {
+        let inner = file.strip_prefix(folder).unwrap();
+        if file.extension().is_none_or(|extension| extension != "rs") || inner == Path::new("mod.rs") {
+            continue;
         }
-        assert!(graph.is_empty(), "{name} has a cycle among {graph:#?}");
+        let module = inner.iter().next().unwrap().to_str().unwrap().trim_end_matches(".rs");
+        let levels = inner.iter().count() - usize::from(file.ends_with("mod.rs"));
+        let named = Regex::new(&format!(r"(?:[^:](?:super::){{{levels}}}|\b{path}::)(\w+)")).unwrap();
+        let text = std::fs::read_to_string(&file).unwrap();
+        let code = comment.replace_all(&tests.replace(&text, ""), "").into_owned();
+        let others = named.captures_iter(&code).map(|found| found[1].to_owned()).filter(|other| other != module);
+        graph.entry(module.to_owned()).or_default().extend(others);
+    }
+    graph
+}
+
+#[test]
+fn the_parts_of_the_audit_form_no_cycle() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tidy-checks/src/audit");
+    assert_no_cycle("audit", siblings(&folder, "crate::audit"));
+}
+
+#[test]
+fn each_floor_stands_only_on_lower_ones() {
+    let floors = ["base", "effects", "syntax", "ir", "analysis", "check", "matcher", "report", "engine", "cli"];
+    let graph = dependencies(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tooling-core/src"));
+    for (height, floor) in floors.iter().enumerate() {
+        let higher: Vec<_> = floors[height..].iter().filter(|other| graph[*floor].contains(**other)).collect();
+        assert!(higher.is_empty(), "{floor} uses {higher:?}");
     }
 }

@@ -29,12 +29,16 @@ struct Record {
 }
 
 impl Database {
-    /// Loads the database at `path`: a file, or a folder with `compile_commands.json` or `compile_flags.txt`.
+    /// Loads the database at `path`: a file, or a folder with `compile_commands.json` or `compile_flags.txt`. The
+    /// file may also be a `build.ninja`.
     ///
     /// A record that is not a valid entry does not fail the load; interpreting it gives the reason.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, LoadError> {
         let path = absolute(Path::new("."), path);
         let file = if path.is_dir() { database_near(&path).ok_or(LoadError::NotFound(path))? } else { path };
+        if file.extension().is_some_and(|extension| extension == "ninja") {
+            return crate::ninja::entries(&file).map(|entries| Self { entries });
+        }
         let text = read_text(&file, LIMIT_MIB).map_err(|error| LoadError::Unreadable(file.clone(), error))?;
         if file.ends_with(FLAGS) { Ok(Self::from_flags(&file, &text)) } else { Self::from_json(&file, text) }
     }

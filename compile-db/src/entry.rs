@@ -32,6 +32,22 @@ impl Command {
     }
 }
 
+/// Replaces a folder where it starts a path, alone or after an option such as `-I`.
+fn with_folder_replaced(text: &str, old: &str, new: &str) -> String {
+    let is_separator = |c: char| " \t\0'\"=,@".contains(c);
+    let (mut result, mut done) = (String::new(), 0);
+    for (at, _) in text.match_indices(old) {
+        let before = text[..at].rsplit(is_separator).next().unwrap_or_default();
+        let starts_path = before.is_empty() || before.starts_with('-') && !before.contains(['/', '.']);
+        let is_whole = text[at + old.len()..].chars().next().is_none_or(|next| next == '/' || is_separator(next));
+        if starts_path && is_whole {
+            result.extend([&text[done..at], new]);
+            done = at + old.len();
+        }
+    }
+    result + &text[done..]
+}
+
 impl Entry {
     /// An entry with its command as one shell line.
     pub fn from_command(directory: impl AsRef<Path>, file: impl AsRef<Path>, command: &str) -> Self {
@@ -49,6 +65,24 @@ impl Entry {
 
     pub(crate) fn new(directory: Arc<Path>, file: &Path, command: Command) -> Self {
         Self { file: absolute(&directory, file), directory, command, borrowed_from: None }
+    }
+
+    /// The same entry for a tree that has moved from one folder to another.
+    #[must_use]
+    pub fn moved(self, old: &str, new: &str) -> Self {
+        let path = |path: &Path| {
+            path.strip_prefix(old).map_or_else(|_| path.to_owned(), |rest| absolute(Path::new(new), rest))
+        };
+        let command = match &self.command {
+            Command::Line(line) => {
+                let escape =
+                    |c: char| (!c.is_alphanumeric() && !"/._-".contains(c)).then_some('\\').into_iter().chain([c]);
+                Command::Line(with_folder_replaced(line, old, &new.chars().flat_map(escape).collect::<String>()).into())
+            }
+            Command::Words(words) => Command::Words(with_folder_replaced(words, old, new).into()),
+            invalid @ Command::Invalid(_) => invalid.clone(),
+        };
+        Self { directory: path(&self.directory).into(), file: path(&self.file), command, ..self }
     }
 
     /// The absolute path of the source file.

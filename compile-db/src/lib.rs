@@ -27,6 +27,7 @@ mod interpreter;
 mod job;
 mod language;
 mod launcher;
+mod ninja;
 mod options;
 mod paths;
 mod plan;

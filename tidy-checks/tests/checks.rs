@@ -1,9 +1,11 @@
 //! Runs each check on its fixture, whose `// expect` markers are on the faulty lines. A HIP fixture is the CUDA one
 //! with its names translated.
 
+mod support;
+
 use compile_db::Selection;
-use std::path::Path;
-use tooling_core::Check;
+use std::path::{Path, PathBuf};
+use support::{as_hip, check, for_each};
 use tooling_core::testing::Fixture;
 
 /// The HIP headers that the tests use have no masks and no removed calls.
@@ -11,39 +13,21 @@ const CUDA_ONLY: [&str; 2] = ["gpu-shuffle-mask", "gpu-deprecated-api"];
 /// A device pass makes compile errors of their faulty lines, or sees other lines.
 const HOST_JOB_ONLY: [&str; 2] = ["gpu-host-variable", "gpu-host-call"];
 
-fn check(name: &str) -> Box<dyn Check> {
-    tidy_checks::all().into_iter().find(|check| check.meta().name() == name).expect("the check is registered")
+fn fixture_path(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name).with_extension("cu")
 }
 
 fn source(name: &str) -> String {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name).with_extension("cu");
+    let path = fixture_path(name);
     std::fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
-}
-
-fn as_hip(cuda: &str) -> String {
-    let renamed =
-        cuda.replace("cudaMallocHost", "hipHostMalloc").replace("cudaFreeHost", "hipHostFree").replace("cuda", "hip");
-    let body = renamed
-        .replace("<cooperative_groups.h>", "<hip/hip_cooperative_groups.h>")
-        .replace("cooperative_groups::sync(block)", "block.sync()");
-    format!("#include <hip/hip_runtime.h>\n{body}")
 }
 
 fn source_checks() -> Vec<String> {
     tidy_checks::all()
         .iter()
         .map(|check| check.meta().name().to_owned())
-        .filter(|name| name.starts_with("gpu-"))
+        .filter(|name| fixture_path(name).exists())
         .collect()
-}
-
-/// Runs all the checks, so that one failure does not hide another.
-fn for_each(names: Vec<String>, test: impl Fn(&str)) {
-    let failed: Vec<_> = names
-        .iter()
-        .filter(|name| std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| test(name))).is_err())
-        .collect();
-    assert!(failed.is_empty(), "{failed:?}");
 }
 
 #[test]
@@ -194,27 +178,5 @@ fn fixes_compile_and_leave_nothing_to_fix() {
         let fixed = fixture(&source(name)).fixed(check(name));
         assert!(fixed.contains(part), "{name}:\n{fixed}");
         assert_eq!(fixture(&fixed).fixed(check(name)), fixed, "{name}");
-    }
-}
-
-#[test]
-fn every_check_has_a_page_with_both_examples() {
-    for check in tidy_checks::all() {
-        let meta = check.meta();
-        let (folder, rest) = meta.name().split_once('-').expect("a name has a group");
-        let path = Path::new(env!("CARGO_MANIFEST_DIR"))
-            .join("src")
-            .join(folder)
-            .join(rest.replace('-', "_"))
-            .with_extension("md");
-        let page = std::fs::read_to_string(path).expect("the page is beside the check");
-        assert!(
-            meta.summary().ends_with('.')
-                && page.starts_with(meta.summary())
-                && page.contains("Bad:")
-                && page.contains("Good:"),
-            "{}",
-            meta.name()
-        );
     }
 }

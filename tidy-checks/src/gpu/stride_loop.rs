@@ -1,5 +1,5 @@
 use crate::support::witness::{explain, faults, thread_name};
-use tooling_core::analysis::model::{KernelModel, StrideMistake};
+use tooling_core::analysis::model::{KernelModel, StrideFault, StrideMistake};
 use tooling_core::ast::{Kind, Node};
 use tooling_core::{Check, Class, Context, Fix, Meta};
 
@@ -21,7 +21,17 @@ impl Check for StrideLoop {
     }
 
     fn visit_kernel(&self, kernel: &KernelModel<'_, '_>, cx: &mut Context<'_>) {
-        for fault in faults(kernel.stride_faults(), kernel, cx) {
+        let all = faults(kernel.stride_faults(), kernel, cx);
+        for fault in &all {
+            // The pointers that one loop moves are one mistake.
+            let is_moved = |other: &&StrideFault<'_>| {
+                matches!(other.mistake, StrideMistake::MovingPointer)
+                    && other.the_loop.location() == fault.the_loop.location()
+            };
+            let mut moved = all.iter().filter(|other| is_moved(&fault) && is_moved(other));
+            if moved.next().is_some_and(|first| first.node != fault.node) {
+                continue;
+            }
             let message = match fault.mistake {
                 StrideMistake::MovingPointer => format!(
                     "'{}' is moved by each item's offset, so it is wrong from a thread's second item on",
@@ -41,6 +51,9 @@ impl Check for StrideLoop {
                 finding
                     .note(fault.the_loop, "this loop gives a thread several items")
                     .fix(as_continue(fault.node, fault.the_loop));
+            }
+            for other in moved {
+                finding.note(other.node, format!("'{}' is moved in the same way", other.node.text()));
             }
             explain(finding, kernel, &fault.witness, None);
         }

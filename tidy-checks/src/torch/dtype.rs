@@ -69,9 +69,12 @@ impl Check for Dtype {
             }
         }
         for cases in mistakes.values() {
-            let mut pairs: Vec<_> =
-                cases.iter().map(|case| format!("as {} where it is {}", case.asked, case.actual)).collect();
-            pairs.dedup();
+            let describe = |same: &[Mismatch<'_>]| {
+                let mut actual: Vec<_> = same.iter().map(|case| case.actual).collect();
+                actual.dedup();
+                format!("as {} where it is {}", same[0].asked, actual.join(" or "))
+            };
+            let pairs: Vec<_> = cases.chunk_by(|a, b| a.asked == b.asked).map(describe).collect();
             let first = &cases[0];
             let finding = cx.report(
                 first.node,

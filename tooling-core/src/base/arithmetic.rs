@@ -239,13 +239,13 @@ mod tests {
         let samples = [i32::MIN, -257, -1, 0, 1, 31, 46_341, i32::MAX];
         for (a, b) in samples.iter().flat_map(|a| samples.iter().map(move |b| (*a, *b))) {
             let signed = |op: BinaryOp| op.apply(a.into(), b.into(), Sort::INT);
-            assert_eq!(signed(BinaryOp::Mul).value, a.wrapping_mul(b).into());
+            assert_eq!(signed(BinaryOp::Mul).value, i64::from(a.wrapping_mul(b)));
             assert_eq!(signed(BinaryOp::Mul).is_undefined, a.checked_mul(b).is_none());
             assert_eq!(signed(BinaryOp::Div).is_undefined, a.checked_div(b).is_none());
             let (c, d) = (a as u32, b as u32);
             let unsigned = |op: BinaryOp| op.apply(c.into(), d.into(), Sort::UNSIGNED);
             assert_eq!(unsigned(BinaryOp::Sub), Outcome { value: c.wrapping_sub(d).into(), is_undefined: false });
-            assert_eq!(unsigned(BinaryOp::Less).value, (c < d).into());
+            assert_eq!(unsigned(BinaryOp::Less).value, i64::from(c < d));
             assert_eq!(unsigned(BinaryOp::Shr).is_undefined, d >= 32);
         }
     }
@@ -253,7 +253,7 @@ mod tests {
     #[test]
     fn conversions_narrow_and_extend() {
         assert_eq!(convert(300, Sort::INT, Sort::Integer { bits: 8, is_signed: false }), 44);
-        assert_eq!(convert(-1, Sort::INT, Sort::UNSIGNED), u32::MAX.into());
+        assert_eq!(convert(-1, Sort::INT, Sort::UNSIGNED), i64::from(u32::MAX));
         assert_eq!(convert(256, Sort::INT, Sort::BOOL), 1);
         assert_eq!(convert(from_float(-2.9), Sort::Float, Sort::INT), -2);
     }

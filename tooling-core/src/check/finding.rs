@@ -138,6 +138,12 @@ impl Finding {
         }
     }
 
+    /// The header that a compile error says is missing.
+    pub(crate) fn missing_header(&self) -> Option<&str> {
+        let (header, _) = self.message.strip_prefix('\'')?.split_once("' file not found")?;
+        (self.check == COMPILE_ERROR && !self.message.contains("use \"quotes\"")).then_some(header)
+    }
+
     /// Adds a note at a node, a declaration or a location.
     pub fn note(&mut self, at: impl Into<Location>, message: impl Into<String>) -> &mut Self {
         let note = Note { location: at.into(), message: message.into() };

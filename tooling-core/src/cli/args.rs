@@ -19,6 +19,8 @@ pub(super) struct Cli {
 pub(super) enum Action {
     /// Analyse the selected jobs (the default)
     Check(RunArgs),
+    /// Write a compilation database by running a build command with stand-ins for the compilers
+    Capture(CaptureArgs),
     /// Show the host and device jobs in each command
     Jobs(JobsArgs),
     /// Write the selected jobs as a database that clangd, clang-tidy and clang-query accept
@@ -100,6 +102,25 @@ pub(super) struct RunArgs {
     pub(super) report: ReportArgs,
     #[command(flatten)]
     pub(super) options: RunOptions,
+}
+
+#[derive(Args)]
+pub(super) struct CaptureArgs {
+    /// The database to write
+    #[arg(long, short, value_name = "FILE", default_value = "compile_commands.json")]
+    pub(super) output: PathBuf,
+    /// Keep the database's entries for other files
+    #[arg(long)]
+    pub(super) merge: bool,
+    /// Pass each call on to the real compiler, for a build that runs what it compiles
+    #[arg(long)]
+    pub(super) compile: bool,
+    /// Read the commands from a saved log, and run nothing
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["command", "compile"])]
+    pub(super) from_log: Option<PathBuf>,
+    /// The build command
+    #[arg(last = true, value_name = "COMMAND")]
+    pub(super) command: Vec<String>,
 }
 
 #[derive(Args)]

@@ -1,6 +1,7 @@
 //! The program: reading the command line and running a subcommand.
 
 mod args;
+mod capture;
 mod check;
 mod info;
 mod jobs;
@@ -86,6 +87,9 @@ fn normalize(definition: &clap::Command, mut words: Vec<OsString>) -> anyhow::Re
 }
 
 fn run(tool: &Tool) -> anyhow::Result<u8> {
+    if let Some((folder, name)) = capture::stand_in::role() {
+        return capture::stand_in::run(&folder, &name);
+    }
     let words: Vec<_> = std::env::args_os().collect();
     if matches!(words.get(1).and_then(|word| word.to_str()), Some("--version" | "-version" | "-V")) {
         return info::version(tool);
@@ -118,6 +122,7 @@ fn run(tool: &Tool) -> anyhow::Result<u8> {
                 .collect();
             check::run(tool, &args, &check::Extra { options, ..Default::default() })
         }
+        Action::Capture(args) => capture::run(&args),
         Action::Query(args) => check::query(tool, args),
         Action::Dump(args) => check::dump(tool, args),
         Action::Jobs(args) => jobs::show(tool, &args),

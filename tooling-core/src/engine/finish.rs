@@ -43,6 +43,32 @@ pub(crate) fn run_project_wide(
     Ok(())
 }
 
+/// The starts of headers' names, each with the package that has them.
+const PACKAGES: [(&str, &str); 10] = [
+    ("Python.h", "Python's headers, such as the package python3-dev"),
+    ("cublas", "nvidia-cublas-cu12"),
+    ("cudnn", "nvidia-cudnn-cu12"),
+    ("cufft", "nvidia-cufft-cu12"),
+    ("curand", "nvidia-curand-cu12"),
+    ("cusolver", "nvidia-cusolver-cu12"),
+    ("cusparse", "nvidia-cusparse-cu12"),
+    ("nccl", "nvidia-nccl-cu12"),
+    ("nvtx", "nvidia-nvtx-cu12"),
+    ("cutlass/", "nvidia-cutlass"),
+];
+
+fn missing_header_notice(header: &str) -> String {
+    let listed = PACKAGES.iter().find(|(start, _)| header.starts_with(start)).map(|(_, package)| *package);
+    let advice = match listed {
+        _ if super::guess::is_of_pytorch(header) => "install a CUDA build of torch".to_owned(),
+        Some(package) => format!("install {package}"),
+        None => "install or generate it".to_owned(),
+    };
+    format!(
+        "files that include '{header}' were not checked; {advice}, and name its folder with --extra-arg=-I if it is not found"
+    )
+}
+
 /// Applies `NOLINT` comments, and puts everything in its final order.
 pub(crate) fn into_report(tool: &Tool, collected: Collected, ran: &BTreeSet<String>, shard: Option<Shard>) -> Report {
     let (mut suppressions, mut sources) = (Suppressions::default(), Sources::default());
@@ -63,12 +89,14 @@ pub(crate) fn into_report(tool: &Tool, collected: Collected, ran: &BTreeSet<Stri
             && a.fix == b.fix
             && shard.is_none()
     });
+    let mut notices = collected.notices;
+    notices.extend(findings.iter().filter_map(Finding::missing_header).map(missing_header_notice));
     let facts: Vec<_> = collected.facts.into_iter().collect();
     let mut report = Report {
         jobs: collected.jobs,
         findings,
         incomplete: collected.incomplete.into_iter().collect(),
-        notices: collected.notices.into_iter().collect(),
+        notices: notices.into_iter().collect(),
         shard: shard.map(|shard| Shard { facts: facts.clone(), ..shard }),
         facts,
         checks: tool.checks.iter().map(|check| check.meta()).collect(),

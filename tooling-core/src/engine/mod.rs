@@ -3,6 +3,8 @@
 pub(crate) mod cache;
 pub(crate) mod dump;
 pub(crate) mod finish;
+pub(crate) mod guess;
+pub(crate) mod moved;
 pub(crate) mod options;
 pub(crate) mod prefix;
 pub(crate) mod project;

@@ -31,6 +31,9 @@ pub(crate) struct InputArgs {
     /// A build folder or a compilation database; may be repeated [default: found from here upward]
     #[arg(short = 'p', value_name = "DIR|FILE")]
     pub(crate) databases: Vec<PathBuf>,
+    /// Read the database's paths under OLD as under NEW; may be repeated
+    #[arg(long, value_name = "OLD=NEW", value_parser = super::moved::parse_map)]
+    pub(crate) path_map: Vec<(String, String)>,
     /// Select each file's host job (the default)
     #[arg(long, alias = "offload-host-only", conflicts_with_all = ["cuda_device_only", "all_targets", "offload_arch"])]
     pub(crate) cuda_host_only: bool,

@@ -23,6 +23,8 @@ pub(crate) struct Project<'p> {
     pub(crate) resolver: Resolver,
     pub(crate) sdks: Arc<Sdks>,
     pub(crate) selection: Selection,
+    /// There is no database, and the entries are guessed.
+    pub(crate) is_guessed: bool,
 }
 
 /// The jobs of a run.
@@ -114,16 +116,26 @@ fn entries_of_command(input: &InputArgs, interpreter: &Interpreter) -> anyhow::R
     Ok(files.iter().map(|file| Entry::from_arguments(&here, file, &words)).collect())
 }
 
-fn entries_of_databases(input: &InputArgs) -> anyhow::Result<Vec<Entry>> {
+fn guessed_entries(input: &InputArgs) -> Option<Vec<Entry>> {
+    let patterns = if input.paths.is_empty() { &[".".to_owned()] } else { &input.paths[..] };
+    let files = patterns.iter().map(|pattern| files_named(pattern).ok()).collect::<Option<Vec<_>>>()?;
+    Some(super::guess::entries(&files.concat())).filter(|entries| !entries.is_empty())
+}
+
+fn database_paths(input: &InputArgs) -> anyhow::Result<Vec<PathBuf>> {
     let near_paths =
         || input.paths.iter().filter(|path| Path::new(path).exists()).find_map(|path| Database::find(path).ok());
-    let paths = if input.databases.is_empty() {
+    Ok(if input.databases.is_empty() {
         vec![near_paths().map_or_else(|| Database::find("."), Ok)?]
     } else {
         input.databases.clone()
-    };
+    })
+}
+
+fn entries_of_databases(input: &InputArgs, paths: &[PathBuf]) -> anyhow::Result<Vec<Entry>> {
+    let moved = |entry| input.path_map.iter().fold(entry, |entry: Entry, (old, new)| entry.moved(old, new));
     let database: Database =
-        paths.iter().map(Database::load).collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
+        paths.iter().map(Database::load).collect::<Result<Vec<_>, _>>()?.into_iter().flatten().map(moved).collect();
     if input.paths.is_empty() {
         return Ok(database.into_iter().collect());
     }
@@ -160,8 +172,14 @@ impl<'p> Project<'p> {
         let lookup = sdks.clone();
         let interpreter = Interpreter::new()
             .with_cuda_version(move |nvcc| lookup.find(Language::Cuda, None, nvcc).map(|sdk| sdk.version));
-        let entries =
-            if input.has_command { entries_of_command(input, &interpreter)? } else { entries_of_databases(input)? };
+        let (entries, is_guessed) = if input.has_command {
+            (entries_of_command(input, &interpreter)?, false)
+        } else {
+            match database_paths(input) {
+                Ok(paths) => (entries_of_databases(input, &paths)?, false),
+                Err(error) => (guessed_entries(input).ok_or(error)?, true),
+            }
+        };
         for entry in &entries {
             [entry.file(), entry.directory(), &real(entry.file())].into_iter().try_for_each(ensure_unicode)?;
             resolver.for_file(entry.file())?;
@@ -171,7 +189,7 @@ impl<'p> Project<'p> {
             (_, true) => Selection::Device(input.offload_arch),
             _ => Selection::Host,
         };
-        Ok(Self { tool, input, entries, interpreter, resolver, sdks, selection })
+        Ok(Self { tool, input, entries, interpreter, resolver, sdks, selection, is_guessed })
     }
 
     pub(crate) fn adjustments(&self, entry: &Entry) -> Adjustments {
@@ -183,6 +201,15 @@ impl<'p> Project<'p> {
 
     pub(crate) fn plan(&self) -> Vec<Planned<'_>> {
         self.interpreter.plan(&self.entries, |entry| self.adjustments(entry))
+    }
+
+    fn why_gone(&self, entry: &Entry) -> String {
+        match super::moved::suggest_map(entry.file(), &self.input.databases) {
+            Some(map) => {
+                format!("the file does not exist; if the database was written elsewhere, give --path-map {map}")
+            }
+            None => FILE_IS_GONE.to_owned(),
+        }
     }
 
     pub(crate) fn select(&self) -> anyhow::Result<Selected> {
@@ -200,11 +227,7 @@ impl<'p> Project<'p> {
                     let picked = self.selection.pick(&jobs).map_err(|reason| (Status::Skipped, reason));
                     selected.all_jobs.extend(jobs);
                     picked.and_then(|picked| {
-                        entry
-                            .file()
-                            .is_file()
-                            .then_some(picked)
-                            .ok_or_else(|| (Status::Failed, FILE_IS_GONE.to_owned()))
+                        entry.file().is_file().then_some(picked).ok_or_else(|| (Status::Failed, self.why_gone(entry)))
                     })
                 }
             };

@@ -79,6 +79,7 @@ fn has_clang_tidy_checks(work: &Work) -> bool {
 impl<'s> Session<'s> {
     pub(crate) fn open(project: Project<'s>, options: &'s RunOptions) -> anyhow::Result<Self> {
         let mut notices = BTreeSet::new();
+        notices.extend(project.is_guessed.then(|| super::guess::NOTICE.to_owned()));
         let kept = (!options.no_cache).then(|| writable_cache(project.input.sdk.cache_dir.as_deref()));
         let (cache, scratch) = match kept {
             Some(Ok(cache)) => (cache, None),

@@ -12,6 +12,9 @@ const MAX_CHOICES: u64 = 8;
 /// The most nested choices of a pointer that are followed one by one.
 const MAX_CHOICE_DEPTH: u32 = 6;
 
+/// A witness takes a GPU to have at most this many multiprocessors.
+const MAX_UNITS: i64 = 132;
+
 /// A part of an object.
 #[derive(Clone, Copy)]
 pub(super) struct Cell {
@@ -47,6 +50,10 @@ enum Target {
     Choice(Term, Term, Term),
     /// Memory whose contents are not followed.
     Elsewhere,
+}
+
+fn names_unit_count(node: Node<'_>) -> bool {
+    node.decl().is_some_and(|decl| decl.name() == "multiProcessorCount")
 }
 
 fn names_warp_size(node: Node<'_>) -> bool {
@@ -298,6 +305,10 @@ impl<'u> Builder<'_, 'u> {
         // Programs keep the device's warp size in their own records, and no caller is free to choose it.
         if sort.is_integer() && self.program.terms.is_input(value) && names_warp_size(node) {
             return self.program.terms.constant(self.program.unit.limits().warp_size as i64, sort);
+        }
+        if sort.is_integer() && self.program.terms.is_input(value) && names_unit_count(node) {
+            let most = self.program.terms.constant(MAX_UNITS, sort);
+            return self.program.terms.binary(BinaryOp::Min, value, most);
         }
         self.named(value, node)
     }

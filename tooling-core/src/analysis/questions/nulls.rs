@@ -120,7 +120,12 @@ impl<'u> KernelModel<'_, 'u> {
         if !evaluation.solve(&goals, &|term| !is_index(term) && !is_allocated(term)) {
             return None;
         }
-        let is_doubtful = terms.conjuncts(condition).into_iter().any(may_stand_for_it);
+        // So may a flag by which the host picks the kernel, where the null is the caller's choice too.
+        let is_flag = |input: &Term| terms.sort(*input) == Sort::BOOL && !of_pointer.contains(input);
+        let is_picked = terms.value(pointer).is_none()
+            && matches!(cause, NullCause::Passed)
+            && program.inputs_of([program.condition(self.host_path())]).iter().any(is_flag);
+        let is_doubtful = is_picked || terms.conjuncts(condition).into_iter().any(may_stand_for_it);
         let witness = self.witness(&mut evaluation, &self.terms_of(id)).doubted_if(is_doubtful);
         Some(NullUse { site, name: buffer_name(site.node).unwrap_or_else(|| site.node.text()), cause, witness })
     }

@@ -8,7 +8,7 @@ use crate::analysis::simulate::{Conflict, Run, Thread, Touch, may_be_shared};
 use crate::analysis::witness::{Answer, Witness};
 use crate::base::confidence::Confidence;
 use crate::ir::{BinaryOp, Sort};
-use crate::syntax::ast::Node;
+use crate::syntax::ast::{Call, Node};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The most inputs of an address that are changed, one at a time, to see whether a conflict needs their values.
@@ -219,7 +219,14 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             && self.is_by_data(conflict)
             && second
                 .is_some_and(|access| self.may_be_permutation(access.address) || self.is_set_first(access.address));
-        is_warp_synchronous || is_election || is_scatter
+        // A loop of compare-and-swap starts from a plain read, and repeats if that was stale.
+        let is_swap = |touch: &&Touch| {
+            let call = Call::cast(self.program.event(touch.event).site.node);
+            call.and_then(Call::callee).is_some_and(|callee| callee.name().starts_with("atomicCAS"))
+        };
+        let seeds_swap = touches.iter().any(is_swap)
+            && [first, second].iter().flatten().any(|access| access.kind == AccessKind::Read);
+        is_warp_synchronous || is_election || is_scatter || seeds_swap
     }
 
     /// Whether a thread also sets an element outright, and so takes it for its own.

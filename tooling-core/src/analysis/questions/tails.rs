@@ -101,7 +101,10 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             let along = |value: i64| std::array::from_fn(|other| if other == axis { value } else { 0 });
             Thread { block: along(item / threads), index: along(item % threads) }
         };
-        let mut views = [0, items - 1, items].map(|item| self.as_thread(evaluation.inputs().clone(), thread_at(item)));
+        // The last thread of the block before, which must have the item before the last block's first.
+        let earlier = (items / threads * threads - 1).max(0);
+        let mut views =
+            [earlier, items - 1, items].map(|item| self.as_thread(evaluation.inputs().clone(), thread_at(item)));
         let known = integer_inputs(program, [quotient.dividend, quotient.divisor]);
         let mut found: Vec<StrayAccess<'u>> = Vec::new();
         for (id, site, access) in suspects {
@@ -147,7 +150,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         first.is_some()
             && first < last
             && last < past
-            && views[2].holds(condition)
+            && views.iter_mut().all(|view| view.holds(condition))
             && !program.terms.conjuncts(condition).into_iter().any(may_guard)
     }
 }

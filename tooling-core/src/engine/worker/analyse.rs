@@ -44,7 +44,12 @@ pub(crate) fn analyse(request: &Request, registered: &[Arc<dyn Check>]) -> Resul
     let unit = Unit::new(&raw, &request.target, &request.arguments, &arenas, &analyses);
     unit.declared
         .replace(request.analysis.functions.iter().map(|function| (function.name.clone(), function.known())).collect());
-    let (diagnosed, sdk_errors) = diagnostics::findings(unit, &request.file, request.analysis.warnings);
+    let (mut diagnosed, sdk_errors) = diagnostics::findings(unit, &request.file, request.analysis.warnings);
+    // Without one of its headers a unit has any number of errors, and its tree is not the program.
+    if let Some(first) = diagnosed.iter().find(|finding| finding.missing_header().is_some()) {
+        diagnosed = vec![first.clone()];
+        checks.clear();
+    }
     let has_errors = diagnosed.iter().any(|finding| finding.check == COMPILE_ERROR);
     if let Some(path) = &request.save_as {
         if has_errors || !raw.save(path) {

@@ -168,7 +168,11 @@ impl<'u> Walk<'_, 'u> {
             (Some(Effect::Synchronize | Effect::Poll), Some(event)) => self.order.wait_for_event(event, None),
             (Some(Effect::Synchronize | Effect::Poll), None) if named.is_some() => self.order.wait_for_stream(stream),
             (Some(Effect::Synchronize), None) => self.order.wait_for_stream(Stream::Unknown),
-            (None, _) if self.may_wait(call) => self.order.wait_for_stream(Stream::Unknown),
+            (None, _) if self.may_wait(call) => {
+                self.order.wait_for_stream(Stream::Unknown);
+                // A graph's launch allocates its memory again, at the same address.
+                self.freed.retain(|root, _| self.program.object_at(*root).is_some());
+            }
             _ => {}
         }
     }

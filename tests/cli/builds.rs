@@ -1,0 +1,83 @@
+//! From a project with no usable database to findings.
+
+use crate::support::{Project, Run, each};
+use serde_json::json;
+
+const KERNEL: &str = "#include \"config.h\"\nvoid release(void *p) { cudaFree(p); }\n";
+const MAIN: &str = "int main() { return 7; }\n";
+const MAKEFILE: &str =
+    "all: program k.o\nprogram: main.o\n\tg++ main.o -o program\nmain.o: main.cc\n\tg++ -c main.cc -o main.o\n";
+const KERNEL_RULE: &str = "k.o: src/k.cu\n\t$(CUDA_HOME)/bin/nvcc -Iinclude -c src/k.cu -o k.o\n";
+const NINJA: &str = "# made by hand\nflags = -Iinclude $\n    -O2\nrule cuda\n  command = nvcc $flags $extra -c $in -o $out\n\
+                     build k.o: cuda src/k.cu | include/config.h\n  extra = -DEXTRA\n";
+
+fn bare(files: &[(&str, &str)]) -> Project {
+    let project = Project::new(&[&[("src/k.cu", KERNEL), ("include/config.h", ""), ("main.cc", MAIN)], files].concat());
+    std::fs::remove_file(project.path("compile_commands.json")).unwrap();
+    project
+}
+
+#[test]
+fn commands_are_guessed_where_there_are_none() {
+    let project = bare(&[]);
+    project.run("").exits(0).says("guessed").says("gpu-tidy capture");
+    assert_eq!(project.places("src"), ["src/k.cu:2"]);
+}
+
+#[test]
+fn a_missing_header_hides_what_follows_and_names_its_package() {
+    let project = bare(&[("include/config.h", "#include <nccl_device/missing.h>\nncclComm_t comm;\n")]);
+    project.run("").exits(1).says("nvidia-nccl-cu12");
+    assert_eq!(each(&project.report("")["findings"], "check"), ["clang-diagnostic-error"]);
+}
+
+#[test]
+fn a_capture_of_make_leaves_the_tree_for_a_real_build() {
+    let project = bare(&[("Makefile", &format!("{MAKEFILE}{KERNEL_RULE}"))]);
+    project.run("capture -- make -j2").exits(0).says("2 commands");
+    assert_eq!(project.places(""), ["src/k.cu:2"]);
+    assert!(["main.o", "k.o", "program"].iter().all(|product| !project.path(product).exists()));
+    project.tool("make program");
+    Run::of(&mut project.program(project.path("program").to_str().unwrap())).exits(7);
+
+    let database = project.read("compile_commands.json");
+    project.run("capture -- make program").exits(2).says("up to date");
+    project.run("capture --merge -- make -B program").exits(0).says("1 command");
+    assert_eq!(project.read("compile_commands.json").len(), database.len());
+    Run::of(&mut project.program(project.path("program").to_str().unwrap())).exits(7);
+}
+
+#[test]
+fn a_build_that_runs_its_product_needs_the_real_compiler() {
+    let project = bare(&[("build.sh", "g++ main.cc -o tool && { ./tool; [ $? = 7 ]; }\n")]);
+    project.run("capture -- sh build.sh").exits(2).says("1 command").says("--compile");
+    project.run("capture --compile -- sh build.sh").exits(0).says("1 command");
+}
+
+#[test]
+fn ninja_is_captured_or_read() {
+    let project = bare(&[("build.ninja", NINJA)]);
+    assert_eq!(project.places("-p build.ninja"), ["src/k.cu:2"]);
+    project.run("jobs --explain -p build.ninja").prints("-DEXTRA");
+    project.run("capture -- ninja").exits(0).says("1 command");
+    assert_eq!(project.places(""), ["src/k.cu:2"]);
+}
+
+#[test]
+fn a_log_is_read() {
+    let project = bare(&[(
+        "log",
+        "make[1]: Entering directory 'src'\r\n[1/1] nvcc -I../include \\\r\n -c k.cu\r\nk.cu(3): warning\r\n",
+    )]);
+    project.run("capture --from-log log").exits(0).says("1 command");
+    assert_eq!(project.places(""), ["src/k.cu:2"]);
+}
+
+#[test]
+fn a_database_from_elsewhere_is_mapped() {
+    let project = bare(&[]);
+    let entry = json!({"directory": "/ci/job", "file": "/ci/job/src/k.cu", "command": "nvcc -I/ci/job/include -c /ci/job/src/k.cu"});
+    project.write("compile_commands.json", json!([entry]).to_string());
+    project.run("").exits(2).says(&format!("--path-map /ci/job={}", project.root.display()));
+    assert_eq!(project.places("--path-map /ci/job=."), ["src/k.cu:2"]);
+}

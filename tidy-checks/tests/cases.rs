@@ -1,0 +1,98 @@
+//! Runs the cases in `tests/cases`. Each is named after its check, marks its faulty lines with `// expect`, and has
+//! the correct idioms that look like them below `// ---- correct`.
+
+mod support;
+
+use std::path::Path;
+use support::{as_hip, check, extension, for_each};
+use tooling_core::testing::Fixture;
+
+fn run_folder(folder: &str, fixture: impl Fn(&str) -> Fixture) {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(folder);
+    let files = folder.read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    for_each(files.collect(), |file| run_case(&folder.join(file), &fixture));
+}
+
+fn run_case(file: &Path, fixture: impl Fn(&str) -> Fixture) {
+    let (text, name) = (std::fs::read_to_string(file).unwrap(), file.file_name().unwrap().to_str().unwrap());
+    let findings = fixture(&text).findings(check(name.split('.').next().unwrap()));
+    let lines = || (1..).zip(text.lines());
+    let is_named = |line: u32| {
+        findings
+            .iter()
+            .any(|found| found.location.line == line || found.notes.iter().any(|note| note.location.line == line))
+    };
+    let missed: Vec<_> = lines().filter(|(number, line)| line.ends_with("// expect") && !is_named(*number)).collect();
+    let (correct_from, _) = lines().find(|(_, line)| line.starts_with("// ---- correct")).unwrap();
+    let wrong: Vec<_> = findings.iter().filter(|found| found.location.line > correct_from).collect();
+    assert!(missed.is_empty() && wrong.is_empty(), "{name}: missed {missed:?}, and reported {wrong:#?}");
+}
+
+fn plain(text: &str) -> Fixture {
+    Fixture::new("a.cu", text)
+}
+
+#[test]
+fn basic_checks() {
+    run_folder("checks", plain);
+}
+
+#[test]
+fn the_model() {
+    run_folder("model", plain);
+}
+
+#[test]
+fn kernels() {
+    run_folder("kernels", plain);
+}
+
+#[test]
+fn host_code() {
+    run_folder("host", plain);
+}
+
+#[test]
+fn pytorch_operators() {
+    run_folder("torch", extension);
+}
+
+#[test]
+fn the_same_faults_in_hip() {
+    let cases = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases");
+    // The first line, a comment, makes way for the header.
+    let hip = |text: &str| {
+        Fixture::new(
+            "a.hip",
+            &as_hip(text.split_once('\n').unwrap().1).replace("<hip_runtime.h>", "<hip/hip_runtime.h>"),
+        )
+    };
+    for file in ["kernels/gpu-out-of-bounds.tail.cu", "kernels/gpu-stride-loop.cu", "host/gpu-zero-size.cu"] {
+        run_case(&cases.join(file), hip);
+    }
+}
+
+#[test]
+fn an_operator_is_fixed_once() {
+    let text = "#include <ATen/core/Tensor.h>\n__global__ void fill(float *v);\n\
+                void run(at::Tensor t) {\n  fill<<<1, 32>>>(t.data_ptr<float>());\n}\n";
+    let guarded = extension(text).fixed(check("torch-device-guard"));
+    assert!(guarded.starts_with("#include <c10/cuda/CUDAGuard.h>\n#include <ATen"), "{guarded}");
+    assert!(guarded.contains("{\n  const c10::DeviceGuard device_guard(t.device());\n  fill"), "{guarded}");
+    let fixed = extension(&guarded).fixed(check("gpu-default-stream"));
+    assert_eq!(fixed, guarded.replace("32>>>", "32, 0, c10::cuda::getCurrentCUDAStream()>>>"));
+    assert_eq!(extension(&fixed).findings(check("torch-device-guard")), []);
+}
+
+#[test]
+fn a_variable_template_decides_a_branch() {
+    let text = "#include <type_traits>
+        template <class T> __global__ void fill(T *out) {
+          __shared__ T row[32];
+          if (std::is_same_v<T, float>) row[threadIdx.x] = 0;
+          if (std::is_same_v<T, int>) row[threadIdx.x + 2] = 0;
+          if (!std::is_same_v<T, int>) out[0] = row[32]; // expect
+        }
+        void run(float *out) { fill<<<1, 32>>>(out); }";
+    plain(text).assert(check("gpu-out-of-bounds"));
+}
