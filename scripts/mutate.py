@@ -86,7 +86,7 @@ def findings(binary: str, source: Source, lines: list[str], checks: str) -> set[
         arguments = [*source.arguments, f"-I{source.file.parent}", str(copy)]
         entry = {"directory": source.directory, "file": str(copy), "arguments": arguments}
         Path(folder, "compile_commands.json").write_text(json.dumps([entry]))
-        command = [binary, "-p", folder, f"--checks=-*,{checks}", "--format", "json"]
+        command = [binary, "-p", folder, f"--checks=-*,{checks}", "--all-targets", "--format", "json"]
         done = subprocess.run(command, capture_output=True, check=False)
     if done.returncode != 0:
         return None

@@ -30,7 +30,7 @@ fn a_left_out_keyword_is_no_error_and_the_code_is_checked() {
 }
 
 #[test]
-fn a_shared_barrier_of_the_sdk_leaves_only_its_function_incomplete() {
+fn a_function_with_a_shared_barrier_of_the_sdk_is_analysed() {
     let project = accepted_by_nvcc(
         "#include <cuda/barrier>
         using Barrier = cuda::barrier<cuda::thread_scope_block>;
@@ -49,7 +49,15 @@ fn a_shared_barrier_of_the_sdk_leaves_only_its_function_incomplete() {
     );
     let report = project.run(&format!("--format json -- {NVCC}")).exits(0).says("not fully analysed").json();
     assert_eq!(project.places_in(&report), ["a.cu:14"]);
-    assert_eq!(each(&report["incomplete"], "function"), ["waits", "generic"]);
+    assert_eq!(each(&report["incomplete"], "function"), ["waits"]);
+    assert!(report["incomplete"][0]["reason"].as_str().unwrap().contains("was found, but"), "{report}");
+}
+
+#[test]
+fn the_constructor_of_a_shared_object_does_not_run() {
+    let source =
+        "struct S { int x; __device__ S() : x(1) {} };\n__global__ void k(int *p) { __shared__ S s; *p = s.x; }";
+    accepted_by_nvcc(source).run(&format!("-- {NVCC}")).exits(0).prints("gpu-uninitialized-shared");
 }
 
 #[test]
@@ -58,10 +66,6 @@ fn other_errors_say_that_the_compilers_differ_and_give_the_way_out() {
         (
             "template <class T> struct S { template <int N> int at(int i) { return i; } };\ntemplate <class T> int f(S<T> s) { return s.at<1>(2); }\nint n = f(S<int>());",
             "write `template`",
-        ),
-        (
-            "struct S { int x; __device__ S() : x(1) {} };\n__global__ void k(int *p) { __shared__ S s; *p = s.x; }",
-            "empty or defaulted",
         ),
         ("__global__ void k(int *p) { asm(\"add.s32 %0, %1, %2;\" : \"=r\"(*p) : \"r\"(1) \"r\"(2)); }", "put a comma"),
     ] {

@@ -120,10 +120,11 @@ fn check_size<'u>(host: &HostModel<'_, 'u>, site: Site<'u>, call: &HostCall<'u>,
         Some((element.canonical(), element.size().filter(|bytes| *bytes > 1)?))
     })?;
     let message = format!("'{}' counts elements of '{element}', but a size in bytes is needed here", size.text());
-    let is_vectors_length = |(_, pointer, _): &(Arg, Term, Node<'u>)| {
-        program.object_of(*pointer).is_some_and(
-            |object| matches!(program.object(object).kind, ObjectKind::Vector { length, .. } if length == bytes),
-        )
+    let is_vectors_length = |(_, pointer, node): &(Arg, Term, Node<'u>)| {
+        node.uncast().ty().pointee().and_then(|element| element.size()) != Some(1)
+            && program.object_of(*pointer).is_some_and(
+                |object| matches!(program.object(object).kind, ObjectKind::Vector { length, .. } if length == bytes),
+            )
     };
     if roles.iter().any(is_vectors_length) && Call::cast(size.uncast()).is_some() {
         cx.report(size, message);

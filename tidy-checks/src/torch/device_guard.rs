@@ -12,7 +12,7 @@ pub(crate) struct DeviceGuard;
 #[derive(Serialize, Deserialize)]
 enum Fact {
     /// Its first launch with no guard.
-    Launches { launch: Location, function: Location, has_tensors: bool, fix: Option<Fix> },
+    Launches { launch: Location, function: Location, stream: Option<Location>, has_tensors: bool, fix: Option<Fix> },
     /// It is called with a guard in force.
     Guarded,
     /// It is called with none.
@@ -141,7 +141,9 @@ impl Check for DeviceGuard {
                     }
                     _ => {}
                 },
-                Action::Launch(launch) if !guards.cover(host, site) => _ = unguarded.get_or_insert((site, launch)),
+                Action::Launch(launch) if !guards.cover(host, site) => {
+                    _ = unguarded.get_or_insert((site, launch, early_stream))
+                }
                 Action::Launch(launch) => {
                     let is_used =
                         |(_, stream): &mut (Site<'_>, Term)| program.below([launch.stream], |_| false).contains(stream);
@@ -153,9 +155,18 @@ impl Check for DeviceGuard {
                 _ => {}
             }
         }
-        if let Some((site, launch)) = unguarded {
+        if let Some((site, launch, stream)) = unguarded {
             let (launch, fix) = (launch_place(program, site).location(), guard_fix(host, launch));
-            cx.emit(&own, &Fact::Launches { launch, function: host.function.location(), has_tensors, fix });
+            cx.emit(
+                &own,
+                &Fact::Launches {
+                    launch,
+                    function: host.function.location(),
+                    stream: stream.map(|(taken, _)| place(program, taken).location()),
+                    has_tensors,
+                    fix,
+                },
+            );
         }
     }
 
@@ -163,7 +174,7 @@ impl Check for DeviceGuard {
         let functions = facts.by_key::<Fact>();
         for (name, facts) in &functions {
             for fact in facts {
-                let Fact::Launches { launch, function, has_tensors, fix } = fact else { continue };
+                let Fact::Launches { launch, function, stream, has_tensors, fix } = fact else { continue };
                 if !is_reached_unguarded(&functions, name, *has_tensors, &mut BTreeSet::new()) {
                     continue;
                 }
@@ -172,6 +183,9 @@ impl Check for DeviceGuard {
                 let has_caller = facts.iter().any(|fact| !matches!(fact, Fact::Launches { .. }));
                 let finding =
                     cx.report_at(launch.clone(), message).note(function.clone(), "reached from here").fix(fix.clone());
+                if let Some(stream) = stream {
+                    finding.note(stream.clone(), "the stream is that of the current device too");
+                }
                 finding.confidence = if has_caller { Confidence::High } else { Confidence::Medium };
             }
         }

@@ -11,7 +11,9 @@ pub fn check(name: &str) -> Box<dyn Check> {
 pub fn as_hip(cuda: &str) -> String {
     let renamed =
         cuda.replace("cudaMallocHost", "hipHostMalloc").replace("cudaFreeHost", "hipHostFree").replace("cuda", "hip");
+    // AMD allows larger grids, and its wavefronts run in lockstep.
     let body = renamed
+        .replace("/* on NVIDIA */ // expect", "//")
         .replace("<cooperative_groups.h>", "<hip/hip_cooperative_groups.h>")
         .replace("cooperative_groups::sync(block)", "block.sync()");
     format!("#include <hip/hip_runtime.h>\n{body}")

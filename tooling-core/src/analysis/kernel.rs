@@ -10,7 +10,7 @@ use super::search::{Evaluation, Goal};
 use super::simulate::Run;
 use super::witness::Witness;
 use crate::base::confidence::Confidence;
-use crate::effects::limits::MAX_THREADS;
+use crate::effects::limits::{MAX_THREADS, USUAL_GRID};
 use crate::syntax::ast::Decl;
 use crate::syntax::gpu::Kernel;
 use std::cell::OnceCell;
@@ -157,7 +157,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
     pub(super) fn launch_goals(&self) -> Vec<Goal> {
         let (program, limits) = (self.program, self.program.unit.limits());
         let extents =
-            self.launch.grid.into_iter().zip(limits.grid).chain(self.launch.block.into_iter().zip(limits.block));
+            self.launch.grid.into_iter().zip(USUAL_GRID).chain(self.launch.block.into_iter().zip(limits.block));
         let valid = extents.map(|(extent, limit)| Goal::between(extent, 1, limit));
         // The kernel's own assertions on its arguments say which ones its callers pass.
         let failures = self
@@ -182,8 +182,13 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         let mut witness = Witness::of_inputs(evaluation, &shown, &[self.program.condition(self.host_path())]);
         let [grid, block] = extents.map(|axes| axes.map(|extent| evaluation.number(extent)));
         (witness.extents, witness.launch) = (Some((grid, block)), self.site);
-        if self.site.is_none() {
+        if self.runs.get().is_some_and(|runs| runs.relaxed.is_some()) {
             witness.confidence = Confidence::Medium;
+        }
+        if self.site.is_none() {
+            // The kernel has a bound that is not known, so the assumed shape may well pass it.
+            let may_be_too_large = Kernel::cast(self.kernel).is_some_and(Kernel::has_unknown_bound);
+            witness.confidence = if may_be_too_large { Confidence::Low } else { Confidence::Medium };
         }
         witness
     }

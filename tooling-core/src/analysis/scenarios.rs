@@ -1,11 +1,12 @@
-//! Chooses the inputs and the block shapes that a kernel is run with.
+//! Chooses the inputs that a kernel is run with.
 
 use super::kernel::KernelModel;
-use super::program::{AccessKind, Action, EventId, Expr, Influence, Ranges, Term};
+use super::program::{Action, EventId, Expr, Influence, LoopId, Term};
 use super::search::{Doubts, Evaluation, Goal, Inputs};
+use super::shapes::MAX_SHAPES_RUN;
 use super::simulate::{Plan, Run, Scenario, may_be_shared, simulate};
 use crate::ir::BinaryOp;
-use crate::syntax::ast::Type;
+use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::rc::Rc;
 
@@ -17,24 +18,8 @@ const SMALL: &[i64] = &[5, 2];
 /// The most further runs that are made to reach what the first ones did not, and the most searches for one.
 const MAX_EXTRA_RUNS: usize = 4;
 const MAX_EXTRA_SEARCHES: usize = 12;
-const MAX_SHAPES_RUN: usize = 8;
-const PLANES: [[i64; 2]; 13] = [
-    [32, 8],
-    [16, 16],
-    [32, 4],
-    [32, 32],
-    [32, 16],
-    [64, 4],
-    [32, 2],
-    [16, 8],
-    [8, 8],
-    [16, 4],
-    [128, 2],
-    [8, 4],
-    [4, 4],
-];
-const CUBES: [[i64; 3]; 5] = [[8, 8, 4], [32, 4, 2], [16, 4, 4], [4, 4, 4], [32, 2, 2]];
-
+const MAX_REPEATED_LOOPS: usize = 2;
+const MAX_BLOCKS_WITH_JOBS: i64 = 10;
 pub(super) struct Runs {
     plan: Plan,
     /// What holds in all of them: the launch succeeds, with the chosen shape.
@@ -45,6 +30,8 @@ pub(super) struct Runs {
     /// The block's shape was chosen here, and not by the host.
     pub(super) is_shape_chosen: bool,
     pub(super) is_out_of_reach: bool,
+    /// The iterations of the host's loops, if some of the host's tests were left out to get to the launch.
+    pub(super) relaxed: Option<FxHashMap<LoopId, i64>>,
     variants: RefCell<Vec<Rc<Run>>>,
 }
 
@@ -85,12 +72,17 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             plain: 0,
             is_shape_chosen: false,
             is_out_of_reach: false,
+            relaxed: None,
             variants: RefCell::default(),
         };
         let targets: Vec<_> =
             self.events().map(|(id, _)| id).filter(|id| self.is_worth_reaching(&runs.plan, *id)).collect();
         if targets.is_empty() {
             return runs;
+        }
+        if self.site.is_some() && self.solved(&[RAGGED[0], ROUND[0], RAGGED[3]], true, &runs.goals).is_none() {
+            let (goals, iterations) = self.relaxed(&runs.goals);
+            (runs.goals, runs.relaxed) = (goals, Some(iterations));
         }
         self.choose_shape(&mut runs);
         let is_open = runs.all.first().is_none_or(|run| run.doubts.has(Doubts::CHOSEN | Doubts::LOADED));
@@ -108,139 +100,8 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         }
         (runs.plain, runs.is_out_of_reach) = (runs.all.len(), runs.all.is_empty());
         self.reach_the_rest(&mut runs, &targets);
+        self.repeat_loops(&mut runs);
         runs
-    }
-
-    /// A grid that the host leaves wholly open has several blocks along the axes that the kernel reads, and no others.
-    fn grid_goals(&self) -> Vec<Goal> {
-        let terms = &self.program.terms;
-        let open = (0..3).filter(|axis| terms.is_input(terms.bare(self.launch.grid[*axis])));
-        let goal = |axis: usize| match self.is_axis_used(axis, Influence::block) {
-            false => Some(Goal::equal(self.launch.grid[axis], 1)),
-            true => self.site.is_none().then(|| Goal::equal(self.launch.grid[axis], 3)),
-        };
-        open.filter_map(goal).collect()
-    }
-
-    /// Whether an axis decides any address. Ranks in groups hold all three axes, though the source names none.
-    fn is_axis_used(&self, axis: usize, of_axis: fn(usize) -> Influence) -> bool {
-        let addresses =
-            self.accesses().fold(Influence::default(), |all, (_, _, access)| all | self.influence(access.address));
-        let any_axis = of_axis(0) | of_axis(1) | of_axis(2);
-        let conditions = || self.events().fold(Influence::default(), |all, (_, event)| all | self.control(event.site));
-        let used = if addresses.has(any_axis) { addresses } else { conditions() };
-        used.has(of_axis(axis)) && (self.named_axes.has(of_axis(axis)) || axis == 0)
-    }
-
-    /// Whether the host leaves a size of the block to its caller, or to a value that is not followed.
-    fn is_extent_open(&self, axis: usize) -> bool {
-        let (extent, terms) = (self.launch.block[axis], &self.program.terms);
-        let is_unlimited =
-            || Ranges::new(self.program, &[self.host_path()]).of(extent).greatest > self.max_threads.into();
-        terms.value(extent).is_none()
-            && (self.program.inputs_of([extent]).iter().any(|input| !terms.is_given(*input)) || is_unlimited())
-    }
-
-    /// The goals of a launch that succeeds with a likely shape, and with one block along each axis that nothing uses.
-    pub(super) fn likely_launch(&self) -> Vec<Goal> {
-        let goals = || {
-            let unused = self.grid_goals().into_iter().filter(|goal| goal.wanted.greatest == 1);
-            let others: Vec<_> = self.launch_goals().into_iter().chain(unused).collect();
-            let mut shaped =
-                self.shapes().into_iter().take(MAX_SHAPES_RUN).map(|shape| [shape, others.clone()].concat());
-            shaped.find(|goals| self.solved(&RAGGED[..2], true, goals).is_some()).unwrap_or_else(|| others.clone())
-        };
-        self.likely_launch.get_or_init(goals).clone()
-    }
-
-    /// The goals of each shape that the block may have, likeliest first.
-    fn shapes(&self) -> Vec<Vec<Goal>> {
-        let open: Vec<_> = (0..3).filter(|axis| self.is_extent_open(*axis)).collect();
-        if open.is_empty() {
-            return Vec::new();
-        }
-        let is_used = [0, 1, 2].map(|axis| self.is_axis_used(axis, Influence::thread));
-        let arrays: Vec<Vec<i64>> = self
-            .shared_objects()
-            .filter_map(|object| Some(dimensions(self.program.object(object).kind.variable()?.ty())))
-            .collect();
-        let candidates: Vec<[i64; 3]> = match is_used {
-            [true, true, true] => CUBES.to_vec(),
-            [true, true, false] | [true, false, true] | [false, true, true] => {
-                // A tile's rows are often padded by an element or two.
-                let tiles =
-                    arrays.iter().filter_map(|lengths| Some([*lengths.last()? / 4 * 4, *lengths.iter().nth_back(1)?]));
-                let [first, second] = [usize::from(!is_used[0]), 1 + usize::from(is_used[2])];
-                let place = |plane: [i64; 2]| {
-                    std::array::from_fn(|axis| {
-                        if axis == first {
-                            plane[0]
-                        } else if axis == second {
-                            plane[1]
-                        } else {
-                            1
-                        }
-                    })
-                };
-                tiles.chain(PLANES).map(place).collect()
-            }
-            _ => self
-                .widths(&arrays)
-                .into_iter()
-                .map(|width| {
-                    std::array::from_fn(
-                        |axis| if is_used[axis] || axis == 0 && is_used == [false; 3] { width } else { 1 },
-                    )
-                })
-                .collect(),
-        };
-        let mut shapes: Vec<[i64; 3]> = Vec::new();
-        for candidate in candidates {
-            let shape =
-                [0, 1, 2].map(|axis| self.program.terms.value(self.launch.block[axis]).unwrap_or(candidate[axis]));
-            if (2..=self.max_threads).contains(&shape.iter().fold(1, |all, extent| extent.saturating_mul(all)))
-                && !shapes.contains(&shape)
-            {
-                shapes.push(shape);
-            }
-        }
-        shapes
-            .iter()
-            .map(|shape| open.iter().map(|axis| Goal::equal(self.launch.block[*axis], shape[*axis])).collect())
-            .collect()
-    }
-
-    fn shared_objects(&self) -> impl Iterator<Item = super::program::ObjectId> {
-        (self.start.objects..self.program.objects.len())
-            .map(super::program::ObjectId::new)
-            .filter(|object| self.program.object(*object).kind.is_shared())
-    }
-
-    /// The sizes that a block of one axis may have, from the largest that its arrays and its tests suggest.
-    fn widths(&self, arrays: &[Vec<i64>]) -> Vec<i64> {
-        let terms = &self.program.terms;
-        let lengths = || arrays.iter().map(|lengths| lengths.iter().product::<i64>());
-        let compared = (self.start.terms..terms.len()).map(Term::new).filter_map(|term| match terms.expr(term) {
-            Expr::Binary(BinaryOp::Less | BinaryOp::Equal, a, b)
-                if matches!(terms.expr(terms.bare(a)), Expr::Thread(_)) =>
-            {
-                terms.value(b)
-            }
-            _ => None,
-        });
-        let suggested = compared
-            .filter(|bound| (0..1024).contains(bound))
-            .map(|bound| (bound as u64 + 1).next_power_of_two() as i64);
-        let bound = (self.max_threads < crate::effects::limits::MAX_THREADS).then(|| self.max_threads);
-        let widest = bound.or(lengths().chain(suggested).max()).unwrap_or(0).max(256);
-        let mut widths: Vec<_> = (1..=10)
-            .map(|bits| 1 << bits)
-            .chain(lengths().filter(|length| length % 32 == 0))
-            .chain(bound)
-            .filter(|width| *width <= widest)
-            .collect();
-        widths.sort_by_key(|width| -width);
-        widths
     }
 
     /// Makes the first run. Where the shape is open, it takes the first in which the kernel stays within its arrays
@@ -270,38 +131,14 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         }
     }
 
-    /// The signs that a kernel was not written for a shape, worst first.
-    fn misfit(&self, run: &Run) -> [usize; 3] {
-        let is_exact = |doubts: Doubts| !doubts.has(Doubts::LOADED | Doubts::UNDEFINED);
-        let overruns = run
-            .overruns
-            .iter()
-            .filter(|overrun| is_exact(overrun.address_doubts) && self.program.object(overrun.object).kind.is_shared());
-        let collectives = self.events().filter(|(_, event)| match &event.action {
-            Action::Collective(collective) => {
-                collective.is_for_block
-                    && collective.threads.is_some_and(|threads| threads != run.scenario.block.iter().product::<i64>())
-            }
-            _ => false,
-        });
-        let is_write =
-            |id| self.access(id).is_some_and(|access| matches!(access.kind, AccessKind::Write | AccessKind::Update));
-        let collisions = run.conflicts.iter().filter(|conflict| {
-            conflict.shared.is_some()
-                && is_exact(conflict.second.address_doubts)
-                && is_write(conflict.first.event)
-                && is_write(conflict.second.event)
-                && !conflict.is_across_iterations
-        });
-        let (own, others): (Vec<_>, Vec<_>) =
-            collisions.partition(|conflict| conflict.first.event == conflict.second.event);
-        [overruns.count() + collectives.count() + usize::from(run.has_failed_assertion), own.len(), others.len()]
-    }
-
     /// Inputs that meet some goals, starting from the first of the usual values that will do.
     pub(super) fn solved(&self, usuals: &[i64], flag: bool, goals: &[Goal]) -> Option<Evaluation<'p, 'u>> {
+        self.solved_from(usuals, &Inputs { flag, ..Inputs::default() }, goals)
+    }
+
+    fn solved_from(&self, usuals: &[i64], start: &Inputs, goals: &[Goal]) -> Option<Evaluation<'p, 'u>> {
         usuals.iter().find_map(|usual| {
-            let mut evaluation = Evaluation::new(self.program, Inputs { flag, ..Inputs::all(*usual) });
+            let mut evaluation = Evaluation::new(self.program, Inputs { usual: *usual, ..start.clone() });
             (evaluation.solve(goals, &|term| self.program.terms.is_input(term)) && self.fits_block(&mut evaluation))
                 .then_some(evaluation)
         })
@@ -312,7 +149,8 @@ impl<'p, 'u> KernelModel<'p, 'u> {
     }
 
     fn scenario(&self, runs: &Runs, usuals: &[i64], flag: bool, goals: &[Goal]) -> Option<Scenario> {
-        Some(self.scenario_of(runs, self.solved(usuals, flag, goals)?, runs.all.len() as i64))
+        let start = Inputs { flag, iterations: runs.relaxed.clone().unwrap_or_default(), ..Inputs::default() };
+        Some(self.scenario_of(runs, self.solved_from(usuals, &start, goals)?, runs.all.len() as i64))
     }
 
     /// The first block and the last are run, and for races between blocks the first one's neighbours too.
@@ -330,6 +168,14 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                 .any(|(id, _)| self.terms_of(id).into_iter().any(|term| self.influence(term).has(Influence::BLOCK)))
         {
             blocks.push(last);
+        }
+        // A few blocks may each have a job of their own.
+        let has_job = |test: Term| matches!(self.program.terms.expr(test), Expr::Binary(BinaryOp::Equal, a, _) if self.program.terms.expr(self.program.terms.bare(a)) == Expr::Block(0));
+        if (3..=MAX_BLOCKS_WITH_JOBS).contains(&grid[0])
+            && self.events().any(|(_, event)| self.program.tests(event.site.path).any(|path| has_job(path.test)))
+        {
+            let others: Vec<_> = (1..grid[0]).map(|x| [x, 0, 0]).filter(|block| !blocks.contains(block)).collect();
+            blocks.extend(others);
         }
         Scenario { inputs: evaluation.inputs().clone(), grid, block, blocks, seed, data_limit: 8 }
     }
@@ -361,12 +207,47 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                 runs.goals.iter().copied().chain(tests.iter().map(|test| Goal::equal(*test, 1))).collect();
             tried.push(tests);
             let scenario =
-                self.scenario(runs, if tried.len() % 2 == 0 { &RAGGED[..2] } else { &ROUND[..2] }, true, &goals);
+                self.scenario(runs, if tried.len().is_multiple_of(2) { &RAGGED[..2] } else { &ROUND[..2] }, true, &goals);
             // The same inputs are worth another run only with other data.
             if let Some(scenario) = scenario
                 .filter(|scenario| is_by_data || runs.all.iter().all(|run| run.scenario.inputs != scenario.inputs))
             {
                 runs.all.push(simulate(self.program, &runs.plan, scenario));
+            }
+        }
+    }
+
+    /// Adds a run for each loop around a barrier that no run has repeated, since iterations race with each other.
+    fn repeat_loops(&self, runs: &mut Runs) {
+        let program = self.program;
+        let barriers = self.events().filter(|(_, event)| matches!(event.action, Action::Barrier { .. }));
+        let mut tried = Vec::new();
+        for (barrier, event) in barriers {
+            let Some(id) = program.loops_around(event.site).last() else { continue };
+            let is_repeated = runs.all.iter().any(|run| run.repeated.contains(&id));
+            if is_repeated
+                || tried.contains(&id)
+                || tried.len() == MAX_REPEATED_LOOPS
+                || !runs.all.iter().any(|run| run.reaches(barrier))
+            {
+                continue;
+            }
+            tried.push(id);
+            let is_steerable = |goal: &Goal| !self.influence(goal.term).has(Influence::DATA | Influence::LOST);
+            let goals: Vec<_> = runs
+                .goals
+                .iter()
+                .copied()
+                .chain(Goal::of_path(program, event.site.path).into_iter().filter(is_steerable))
+                .collect();
+            let iterations = runs.relaxed.clone().unwrap_or_default();
+            let mut evaluation =
+                Evaluation::new(program, Inputs { iterations: iterations.clone(), ..Inputs::all(ROUND[1]) });
+            evaluation.set_iteration(id, 2);
+            if evaluation.solve(&goals, &|term| program.terms.is_input(term)) && self.fits_block(&mut evaluation) {
+                let inputs = Inputs { iterations, ..evaluation.inputs().clone() };
+                let scenario = self.scenario_of(runs, Evaluation::new(program, inputs), 1);
+                runs.all.push(simulate(program, &runs.plan, scenario));
             }
         }
     }
@@ -428,9 +309,4 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         };
         Some(self.gap().unwrap_or_else(|| format!("no {fault} was found, but {reason}")))
     }
-}
-
-/// The lengths of an array's dimensions, outermost first.
-fn dimensions(ty: Type<'_>) -> Vec<i64> {
-    std::iter::successors(Some(ty), |ty| ty.element()).filter_map(Type::length).map(|length| length as i64).collect()
 }

@@ -115,7 +115,7 @@ impl<'u> Summary<'u> {
 }
 
 impl<'u> Unit<'u> {
-    /// Whether a host function, or one that it calls, launches a kernel or calls a GPU runtime.
+    /// Whether a host function, or one that it calls, launches a kernel, prepares a launch, or calls a GPU runtime.
     pub(super) fn reaches_gpu(&self, function: Decl<'u>) -> bool {
         let known = &self.analyses().reaches_gpu;
         known.get(function.canonical(), || {
@@ -136,9 +136,22 @@ impl<'u> Unit<'u> {
             } else {
                 Summary::of(function)
             };
-            summary.is_some_and(|summary| {
-                summary.calls.iter().filter_map(|call| call.callee()).any(|callee| self.reaches_gpu(callee))
-            })
+            // What another file does with a tensor may need the guard of its caller here.
+            let takes_tensor =
+                || function.parameters().any(|parameter| parameter.ty().canonical().to_string().contains("at::Tensor"));
+            summary.is_none() && !function.is_library() && takes_tensor()
+                || summary.is_some_and(|summary| {
+                    summary.calls.iter().filter_map(|call| call.callee()).any(|callee| self.reaches_gpu(callee))
+                        || self.is_gpu()
+                            && summary
+                                .definition
+                                .descendants()
+                                .any(|node| node.kind() == Kind::Member && node.ty().is_dim3())
+                        || self.is_gpu()
+                            && function
+                                .parameters()
+                                .any(|parameter| parameter.ty().pointee().is_some_and(|ty| ty.is_dim3()))
+                })
         })
     }
 

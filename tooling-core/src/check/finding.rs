@@ -177,6 +177,12 @@ pub struct Incomplete {
 }
 
 impl Incomplete {
+    /// Whether the whole function was searched for a fault, in vain but without a proof.
+    #[doc(hidden)]
+    pub fn was_searched(&self) -> bool {
+        self.reason.contains(" was found, but ")
+    }
+
     pub(crate) fn new(function: Decl<'_>, reason: &str) -> Self {
         Self {
             location: function.location(),

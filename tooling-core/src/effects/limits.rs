@@ -3,6 +3,8 @@
 use compile_db::Arch;
 
 pub const MAX_THREADS: i64 = 1024;
+/// NVIDIA's limits of a grid. AMD allows more, but witnesses keep to these, as portable code does.
+pub const USUAL_GRID: [i64; 3] = [i32::MAX as i64, 65_535, 65_535];
 const KIB: u64 = 1024;
 
 /// The most that a kernel may declare, by the start of the processor's name. NVIDIA's larger figures hold only for
@@ -41,10 +43,9 @@ impl Limits {
         };
         let allows_more = is_amd || sdk_major >= 13;
         let static_shared_bytes = archs.iter().filter(|_| allows_more).map(static_shared).min().unwrap_or(usual);
-        let most = i64::from(i32::MAX);
         Self {
             block: if is_amd { [MAX_THREADS; 3] } else { [MAX_THREADS, MAX_THREADS, 64] },
-            grid: if is_amd { [u32::MAX.into(); 3] } else { [most, 65_535, 65_535] },
+            grid: if is_amd { [u32::MAX.into(); 3] } else { USUAL_GRID },
             threads_along_axis: is_amd.then_some(u32::MAX.into()),
             static_shared_bytes,
             default_shared_bytes: if is_amd { static_shared_bytes } else { usual },

@@ -103,5 +103,10 @@ pub(crate) fn into_report(tool: &Tool, collected: Collected, ran: &BTreeSet<Stri
         ..Report::default()
     };
     report.jobs.sort();
+    // One reason for each function will do. What was not followed comes before what was searched in vain.
+    if report.shard.is_none() {
+        report.incomplete.sort_by_cached_key(|function| (function.location.clone(), function.was_searched()));
+        report.incomplete.dedup_by(|a, b| (&a.location, &a.function) == (&b.location, &b.function));
+    }
     report
 }

@@ -203,13 +203,9 @@ impl<'p> Project<'p> {
         self.interpreter.plan(&self.entries, |entry| self.adjustments(entry))
     }
 
-    fn why_gone(&self, entry: &Entry) -> String {
-        match super::moved::suggest_map(entry.file(), &self.input.databases) {
-            Some(map) => {
-                format!("the file does not exist; if the database was written elsewhere, give --path-map {map}")
-            }
-            None => FILE_IS_GONE.to_owned(),
-        }
+    fn advise_map(&self, entry: &Entry) -> Option<String> {
+        let map = super::moved::suggest_map(entry.file(), &self.input.databases).filter(|_| !entry.file().exists())?;
+        Some(format!("the file does not exist; if the database was written elsewhere, give --path-map {map}"))
     }
 
     pub(crate) fn select(&self) -> anyhow::Result<Selected> {
@@ -222,12 +218,20 @@ impl<'p> Project<'p> {
                     Err((Status::Skipped, "it is excluded by the settings".to_owned()))
                 }
                 Outcome::Skipped(reason) => Err((Status::Skipped, reason.to_owned())),
+                Outcome::Failed(_)
+                    if !entry.directory().exists()
+                        && let Some(advice) = self.advise_map(entry) =>
+                {
+                    Err((Status::Failed, advice))
+                }
                 Outcome::Failed(error) => Err((Status::Failed, error.to_string())),
                 Outcome::Jobs(jobs) => {
                     let picked = self.selection.pick(&jobs).map_err(|reason| (Status::Skipped, reason));
                     selected.all_jobs.extend(jobs);
                     picked.and_then(|picked| {
-                        entry.file().is_file().then_some(picked).ok_or_else(|| (Status::Failed, self.why_gone(entry)))
+                        entry.file().is_file().then_some(picked).ok_or_else(|| {
+                            (Status::Failed, self.advise_map(entry).unwrap_or_else(|| FILE_IS_GONE.to_owned()))
+                        })
                     })
                 }
             };

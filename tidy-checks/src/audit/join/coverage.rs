@@ -44,7 +44,7 @@ impl Coverage {
             let reason = job.reason.as_deref().unwrap_or("code near the errors may be missing");
             gaps.push(Gap::whole(kind, &job.file, format!("{} ({}): {reason}", job.status, job.target)));
         }
-        gaps.extend(report.incomplete.iter().map(|function| Gap {
+        gaps.extend(report.incomplete.iter().filter(|function| !function.was_searched()).map(|function| Gap {
             kind: "function not fully analysed",
             location: function.location.clone(),
             lines: None,

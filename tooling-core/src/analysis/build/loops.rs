@@ -176,7 +176,7 @@ impl<'u> Builder<'_, 'u> {
             let next = self.read_cell(*cell);
             let node = self.stores[first_store..]
                 .iter()
-                .rfind(|(stored, _)| stored.is_same_place(*cell))
+                .find(|(stored, _)| stored.is_same_place(*cell))
                 .map(|(_, node)| *node);
             let carried = &mut self.program.loops[id.index()].carried[index];
             (carried.next, carried.node) = (next, node);

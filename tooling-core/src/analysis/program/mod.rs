@@ -170,7 +170,7 @@ pub struct Carried<'u> {
     pub term: Term,
     pub initial: Term,
     pub next: Term,
-    /// The last assignment in the loop.
+    /// The first assignment in the loop.
     pub node: Option<Node<'u>>,
 }
 

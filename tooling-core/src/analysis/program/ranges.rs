@@ -75,7 +75,9 @@ impl<'p, 'u> Ranges<'p, 'u> {
     /// Adds what holds in a kernel whose launch succeeded.
     pub fn in_kernel(mut self, grid: [Term; 3], block: [Term; 3]) -> Self {
         let limits = self.program.unit.limits();
-        for (extent, limit) in grid.into_iter().zip(limits.grid).chain(block.into_iter().zip(limits.block)) {
+        for (extent, limit) in
+            grid.into_iter().zip(crate::effects::limits::USUAL_GRID).chain(block.into_iter().zip(limits.block))
+        {
             self.limit(extent, Interval::new(1, limit.into()));
         }
         self.extents = Some((grid, block));

@@ -21,6 +21,8 @@ const SCALES: [i64; 9] =
 const MAX_SEARCHES: usize = 40;
 /// The most launches of one kernel in which the same products are searched in vain.
 const MAX_FAILED_SEARCHES: usize = 3;
+/// An unsigned number from here on is taken to be a negative one.
+const NEGATIVE_AS_UNSIGNED: i128 = 3 << 30;
 const UNPROVED: &str = "no overflow was found, but only some sizes were tried";
 
 /// What becomes of a 32-bit value.
@@ -93,7 +95,7 @@ fn unwrapped(evaluation: &mut Evaluation<'_, '_>, product: Term) -> Option<i128>
     let Expr::Binary(op, a, b) = terms.expr(product) else { return None };
     let (left, right) = (evaluation.exact(a)?, evaluation.exact(b)?);
     // A negative number that is taken as unsigned wraps on purpose.
-    let is_small = |value: i128| (0..=i128::from(i32::MAX)).contains(&value);
+    let is_small = |value: i128| (0..NEGATIVE_AS_UNSIGNED).contains(&value);
     op.exact(left as i64, right as i64, Sort::LONG).filter(|_| is_small(left) && is_small(right))
 }
 
@@ -265,7 +267,7 @@ struct Search<'s, 'p, 'u> {
 impl<'p, 'u> Search<'_, 'p, 'u> {
     fn launch_at(&mut self, scale: i64) -> Option<Evaluation<'p, 'u>> {
         let model = self.model;
-        let goals = self.goals.get_or_insert_with(|| model.likely_launch());
+        let goals = self.goals.get_or_insert_with(|| model.any_launch());
         let inputs =
             self.launches.entry(scale).or_insert_with(|| {
                 let mut launch = model.solved(&[scale], true, goals)?;

@@ -141,6 +141,9 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         if all.has(Doubts::UNDEFINED) || is_by_ticket {
             return false;
         }
+        if self.updates_beside_atomic(conflict) {
+            return true;
+        }
         if self.is_by_data(conflict) {
             let kinds = [first, second].map(|touch| self.kind_of(touch.event));
             let reads_unfinished =
@@ -153,6 +156,12 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                 && self.address_of(touch).is_some_and(|address| self.influence(address).has(Influence::THREAD))
         };
         !(is_selective(first) || is_selective(second)) || conflict.threads_hit * 8 >= conflict.threads_active
+    }
+
+    /// Whether one access is a plain update and the other an atomic one, which says that threads share such elements.
+    fn updates_beside_atomic(&self, conflict: &Conflict) -> bool {
+        let kinds = [&conflict.first, &conflict.second].map(|touch| self.kind_of(touch.event));
+        kinds.contains(&AccessKind::Atomic) && kinds.contains(&AccessKind::Update)
     }
 
     fn is_by_data(&self, conflict: &Conflict) -> bool {
@@ -210,12 +219,14 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         let both_picked = touches.iter().all(|touch| touch.condition_doubts.has(picking));
         let both_write = [first, second].iter().flatten().all(|access| access.kind == AccessKind::Write);
         let is_election = both_picked
+            && !self.updates_beside_atomic(conflict)
             && !is_update
             && (is_same_statement
                 || conflict.shared.is_none() && !both_write
                 || conflict.shared.is_some() && both_write);
         let is_scatter = conflict.shared.is_none()
             && is_update
+            && !self.updates_beside_atomic(conflict)
             && self.is_by_data(conflict)
             && second
                 .is_some_and(|access| self.may_be_permutation(access.address) || self.is_set_first(access.address));
@@ -272,6 +283,10 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             !(other.reaches(pair.0) && other.reaches(pair.1)) || other.conflicts.iter().any(is_same)
         };
         let is_loaded = (conflict.first.address_doubts | conflict.second.address_doubts).has(Doubts::LOADED);
+        if is_loaded && self.updates_beside_atomic(conflict) {
+            // With large sizes and small indices, the parts of one buffer cannot run into each other.
+            return run.scenario.inputs.usual > run.scenario.data_limit;
+        }
         if is_by_data || conflict.shared.is_none() && self.same_threads_always_meet(run, conflict) {
             return true;
         }

@@ -4,12 +4,15 @@ use super::bounds::{Limit, StrayAccess};
 use super::{buffer_name, integer_inputs};
 use crate::analysis::kernel::KernelModel;
 use crate::analysis::program::{Access, Expr, Influence, Linear, ObjectKind, Site, Term};
-use crate::analysis::search::Evaluation;
+use crate::analysis::search::{Evaluation, Goal};
 use crate::analysis::simulate::Thread;
 use crate::ir::{BinaryOp, Sort, arithmetic};
 
 /// Sizes that leave a tail for every usual block.
 const RAGGED_SIZES: [i64; 4] = [257, 33, 9, 3];
+
+/// A dividend that leaves a tail however the quotient is rounded up.
+const RAGGED_DIVIDEND: i64 = 1356;
 
 /// A quotient that a grid's size is computed from.
 #[derive(Clone, Copy)]
@@ -92,9 +95,15 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             .collect();
         suspects.first()?;
         let goals = self.likely_launch();
-        let (evaluation, items) = RAGGED_SIZES.iter().find_map(|size| {
-            let mut evaluation = self.solved(&[*size], true, &goals)?;
-            self.items(quotient, axis, &mut evaluation).map(|items| (evaluation, items))
+        let with_tail = |sizes: &[i64], goals: &[Goal]| {
+            sizes.iter().find_map(|size| {
+                let mut evaluation = self.solved(&[*size], true, goals)?;
+                self.items(quotient, axis, &mut evaluation).map(|items| (evaluation, items))
+            })
+        };
+        // Where the items are a difference, as in `end - begin`, equal inputs leave none.
+        let (evaluation, items) = with_tail(&RAGGED_SIZES, &goals).or_else(|| {
+            with_tail(&RAGGED_SIZES[..1], &[&goals[..], &[Goal::equal(quotient.dividend, RAGGED_DIVIDEND)]].concat())
         })?;
         let threads = evaluation.clone().number(self.launch.block[axis]);
         let thread_at = |item: i64| {

@@ -11,6 +11,8 @@ use rustc_hash::FxHashSet;
 
 /// How far below a term its factors are looked for.
 const MAX_DEPTH: u32 = 8;
+/// The most factors that are collected from the arms of choices.
+const MAX_CANDIDATES: usize = 12;
 
 pub enum ZeroCause<'u> {
     /// The function itself expects a zero, and tests for it here, too late.
@@ -142,7 +144,14 @@ impl<'p, 'u> HostModel<'p, 'u> {
     /// A quotient that is zero though no input is. One of two plain inputs is taken to be exact by agreement.
     fn truncated(&self, site: Site<'u>, term: Term, axis: Option<usize>) -> Option<Zero<'u>> {
         let (program, terms) = (self.program, &self.program.terms);
-        self.factors(term, MAX_DEPTH).into_iter().find_map(|quotient| {
+        let mut candidates = self.factors(term, MAX_DEPTH);
+        while let Some(position) = candidates.iter().position(|factor| matches!(terms.expr(*factor), Expr::Select(..)))
+            && let Expr::Select(_, a, b) = terms.expr(candidates[position])
+            && candidates.len() < MAX_CANDIDATES
+        {
+            candidates.splice(position..=position, [a, b].into_iter().flat_map(|arm| self.factors(arm, MAX_DEPTH)));
+        }
+        candidates.into_iter().find_map(|quotient| {
             let Expr::Binary(BinaryOp::Div, dividend, divisor) = terms.expr(quotient) else { return None };
             let (above, below) = (integer_inputs(program, [dividend]), integer_inputs(program, [divisor]));
             let is_count = self.is_rounded_up(divisor);
@@ -156,7 +165,8 @@ impl<'p, 'u> HostModel<'p, 'u> {
                 return None;
             }
             let positive = above.iter().chain(&below).map(|input| Goal::at_least(*input, 1));
-            let goals: Vec<_> = positive.chain([Goal::equal(quotient, 0), Goal::at_least(dividend, 1)]).collect();
+            let goals: Vec<_> =
+                positive.chain([Goal::equal(quotient, 0), Goal::at_least(dividend, 1), Goal::equal(term, 0)]).collect();
             let mut evaluation = self.reach(site.path, &goals)?;
             let cause =
                 ZeroCause::Truncated { dividend: evaluation.number(dividend), divisor: evaluation.number(divisor) };

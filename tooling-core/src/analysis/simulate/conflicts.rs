@@ -155,6 +155,14 @@ impl Simulation<'_, '_> {
                 self.compare(read, stamp, element);
             }
         }
+        // A plain write stays in view behind its own thread's atomic update, since other threads' updates meet it.
+        let is_plain = |earlier: Stamp| {
+            earlier.execution > self.history.barrier_at
+                && self.history.execution(earlier.execution).kind != AccessKind::Atomic
+        };
+        if is_plain(shadow.write) && self.history.execution(stamp.execution).kind == AccessKind::Atomic {
+            return Shadow { value, ..shadow };
+        }
         // Two threads of one atomic operation are kept, so that a later read by either meets the other.
         if !is_over
             && self.history.execution(stamp.execution).kind == AccessKind::Atomic

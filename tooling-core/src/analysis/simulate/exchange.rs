@@ -43,6 +43,10 @@ impl Simulation<'_, '_> {
         let value = self.value(exchange.value);
         let result = match exchange.kind {
             Exchange::Index | Exchange::Up | Exchange::Down | Exchange::Xor => self.shuffle(exchange, value, width),
+            // Made-up data hardly ever has all lanes agree, so every other run takes it that they do.
+            Exchange::All if value.doubts.has(Doubts::SCATTERED) && self.scenario.seed % 2 == 1 => {
+                Lanes::exactly(Numbers::uniform(1)).doubted(value.doubts)
+            }
             Exchange::Ballot | Exchange::Any | Exchange::All | Exchange::Count if !value.is_hash => {
                 let vote = self.vote(exchange.kind, value.numbers, width, &active.mask);
                 Lanes { numbers: vote, garbage: None, ..value.doubted(active.doubts) }

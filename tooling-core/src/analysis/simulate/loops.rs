@@ -22,6 +22,9 @@ impl Simulation<'_, '_> {
         let (work_before, outer_doubts) = (self.work, self.loop_doubts);
         let (mut running, mut iteration, mut stops_at) = (entering.mask, 0, None);
         loop {
+            if iteration >= 2 && !self.run.repeated.contains(&id) {
+                self.run.repeated.push(id);
+            }
             self.start_iteration(id);
             self.history.enter(id, iteration);
             self.run_events(repeat.events.clone(), &running);

@@ -354,8 +354,8 @@ impl Simulation<'_, '_> {
         let furthest = self.vectors.bounds(offsets.numbers).1.clamp(0, MAX_SHARED_BYTES.into()) as usize;
         shared.cells.resize(shared.cells.len().max((furthest >> unit_bits) + count), Cell::default());
 
-        let is_certain = !(shared.may_be_written || self.memory.is_uncertain)
-            && (!offsets.doubts.has(Doubts::LOADED) || !shared.is_touched);
+        let may_hit_written = offsets.doubts.has(Doubts::LOADED) && shared.is_touched;
+        let is_certain = !(shared.may_be_written || self.memory.is_uncertain || may_hit_written);
         let (spoiling, mut spoiled) = (self.values.garbage_lanes(value.and_then(|value| value.garbage)), Mask::NONE);
         let mut source = None;
         for lane in active.mask.lanes() {

@@ -15,6 +15,8 @@ pub struct Run {
     pub scenario: Scenario,
     first_event: usize,
     pub(super) reached: Vec<bool>,
+    /// The loops that some thread went through more than twice.
+    pub repeated: Vec<LoopId>,
     pub conflicts: Vec<Conflict>,
     pub overruns: Vec<Overrun>,
     /// Threads that miss a barrier of the block.
@@ -115,6 +117,7 @@ impl Run {
             scenario,
             first_event: events.start,
             reached: vec![false; events.len()],
+            repeated: Vec::new(),
             conflicts: Vec::new(),
             overruns: Vec::new(),
             divergences: Vec::new(),

@@ -3,7 +3,7 @@
 use super::{Builder, Lowered};
 use crate::ir::{BinaryOp, Callee, Instruction, Sort, ValueId};
 use crate::syntax::ast::{Call, Decl, Kind, Node, Type};
-use crate::syntax::gpu::Launch;
+use crate::syntax::gpu::{Launch, ThreadIndex};
 
 /// Whether a constructor or an assignment only copies bytes, or is a library's and is taken to.
 fn is_plain_copy(function: Decl<'_>) -> bool {
@@ -30,6 +30,9 @@ impl<'u> Builder<'_, 'u> {
             let callee = Callee::Pointer(self.value(pointer));
             return Some(self.finish_call(call, callee, None, signature));
         };
+        if let Some(product) = self.product_of_indices(call, callee) {
+            return Some(product);
+        }
         if is_plain_copy(callee) {
             let (target, value) = (call.object(), self.value(*call.arguments().first()?));
             let place = self.object_address(target, node);
@@ -46,6 +49,20 @@ impl<'u> Builder<'_, 'u> {
             && !callee.cursor().is_static_method();
         let this = has_this.then(|| self.object_address(call.object(), node));
         Some(self.finish_call(call, Callee::Direct(callee), this, callee.ty()))
+    }
+
+    /// Some versions of HIP overload `blockDim.x * gridDim.x`.
+    fn product_of_indices(&mut self, call: Call<'u>, callee: Decl<'u>) -> Option<Lowered> {
+        if callee.name() != "operator*" {
+            return None;
+        }
+        let index_in = |argument: Node<'u>| argument.descendants().find_map(ThreadIndex::cast);
+        let is_coordinate = |argument: &Node<'u>| argument.ty().canonical().to_string().contains("__HIP_Coordinates");
+        let indices: Vec<_> = call.arguments().into_iter().filter(is_coordinate).filter_map(index_in).collect();
+        let [a, b] = <[_; 2]>::try_from(indices)
+            .ok()?
+            .map(|index| self.emit(Instruction::Index(index), Sort::UNSIGNED, call.node()));
+        Some(Lowered::Value(self.emit(Instruction::Binary(BinaryOp::Mul, a, b), Sort::UNSIGNED, call.node())))
     }
 
     /// The object that a construction is a plain copy of.

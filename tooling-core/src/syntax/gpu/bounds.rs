@@ -9,7 +9,7 @@ const MAX_MENTIONS: usize = 32;
 const MAX_TEXT: usize = 400;
 
 /// The arguments of a kernel's `__launch_bounds__`, as they are written.
-fn written(kernel: Decl<'_>) -> Option<String> {
+pub(super) fn written(kernel: Decl<'_>) -> Option<String> {
     let mut text = None;
     kernel.cursor().walk(|child, _| {
         text = (child.kind() == clang_sys::CXCursor_AnnotateAttr)

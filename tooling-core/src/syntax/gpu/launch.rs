@@ -38,6 +38,10 @@ impl<'u> Kernel<'u> {
     pub fn max_threads(self) -> Option<u64> {
         super::bounds::max_threads(self.0)
     }
+
+    pub(crate) fn has_unknown_bound(self) -> bool {
+        super::bounds::written(self.0).is_some() && self.max_threads().is_none()
+    }
 }
 
 /// A grid or block size.

@@ -1,0 +1,44 @@
+//! The way to a launch whose whole path no search takes.
+//!
+//! A launch in `main` stands behind every earlier test of the program, and often in a loop that picks its kernel. Most
+//! of those tests say nothing about the launch.
+
+use super::kernel::KernelModel;
+use super::program::{LoopId, Term};
+use super::search::{Evaluation, Goal, Inputs};
+use rustc_hash::FxHashMap;
+
+/// The most iterations of a host loop that are tried.
+const MAX_ITERATIONS: i64 = 12;
+const USUAL: i64 = 257;
+
+impl KernelModel<'_, '_> {
+    /// The goals that bear on the launch, and the iteration of each host loop in which most of them hold.
+    pub(super) fn relaxed(&self, goals: &[Goal]) -> (Vec<Goal>, FxHashMap<LoopId, i64>) {
+        let program = self.program;
+        let tests: Vec<Term> = Goal::of_path(program, self.host_path()).iter().map(|goal| goal.term).collect();
+        let mut evaluation = Evaluation::new(program, Inputs::all(USUAL));
+        let mut loops: Vec<_> = self.site.into_iter().flat_map(|site| program.loops_around(site)).collect();
+        loops.reverse();
+        for id in loops {
+            let holding = |iteration: &i64| {
+                evaluation.set_iteration(id, *iteration);
+                tests.iter().filter(|test| evaluation.holds(**test)).count()
+            };
+            let best = (0..MAX_ITERATIONS).rev().max_by_key(holding).unwrap_or(0);
+            evaluation.set_iteration(id, best);
+        }
+        let settings = self.launch.grid.into_iter().chain(self.launch.block).chain([self.launch.shared_bytes]);
+        let sizes = self.arguments.iter().copied().filter(|argument| program.terms.sort(*argument).is_integer());
+        let own_inputs = program.inputs_of(settings.chain(sizes));
+        let bears_on_launch = |goal: &&Goal| {
+            if !tests.contains(&goal.term) {
+                return true;
+            }
+            let inputs = program.inputs_of([goal.term]);
+            evaluation.refuel();
+            evaluation.exact(goal.term).is_some() && inputs.iter().all(|input| own_inputs.contains(input))
+        };
+        (goals.iter().filter(bears_on_launch).copied().collect(), evaluation.inputs().iterations.clone())
+    }
+}
