@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 
 /// The effort that all launches and instantiations of one kernel get in a unit. Beyond it, only those are asked that
-/// run code which no earlier one has, and beyond the second limit none is.
+/// have code or a block size which no earlier one has, and beyond the second limit none is.
 const EFFORT_FOR_ALL: u64 = 1_000_000;
 const EFFORT_FOR_NEW_CODE: u64 = 4_000_000;
 
@@ -126,7 +126,11 @@ fn explore_launches<'u>(
         Action::Launch(launch) => Some((launch.kernel?, launch.clone(), event.site)),
         _ => None,
     });
-    let launches: Vec<(Decl<'u>, Launch<'u>, Site<'u>)> = launches.collect();
+    let mut launches: Vec<(Decl<'u>, Launch<'u>, Site<'u>)> = launches.collect();
+    // A block of one warp shows the least, so it is the first to be left out.
+    let is_one_warp =
+        |launch: &Launch<'u>| launch.block.map(|extent| program.terms.value(extent)) == [32, 1, 1].map(Some);
+    launches.sort_by_key(|(_, launch, _)| is_one_warp(launch));
     let (host, unit) = (program.mark(), program.unit);
     let leave_out = |kernel| unit.give_up_on(kernel, "it has more launches and instantiations than are examined");
     let mut asked = FxHashSet::default();

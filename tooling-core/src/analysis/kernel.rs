@@ -37,10 +37,11 @@ impl<'u> Appended<'u> {
         Self { kernel, launch, site, arguments, start, max_threads: bound.min(MAX_THREADS), named_axes }
     }
 
-    /// The places in the source that have events.
+    /// The places in the source that have events, and the block's size where that is a constant.
     pub(super) fn places(&self, program: &Program<'u>) -> Vec<u64> {
         let place = |event: &Event<'u>| rustc_hash::FxBuildHasher.hash_one(event.site.node.position().id());
-        program.events[self.start.events..].iter().map(place).collect()
+        let block = rustc_hash::FxBuildHasher.hash_one(self.launch.block.map(|extent| program.terms.value(extent)));
+        program.events[self.start.events..].iter().map(place).chain([block]).collect()
     }
 
     /// Equal for instantiations and launches that give the same model, which are then asked once.

@@ -206,8 +206,12 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             let goals: Vec<_> =
                 runs.goals.iter().copied().chain(tests.iter().map(|test| Goal::equal(*test, 1))).collect();
             tried.push(tests);
-            let scenario =
-                self.scenario(runs, if tried.len().is_multiple_of(2) { &RAGGED[..2] } else { &ROUND[..2] }, true, &goals);
+            let scenario = self.scenario(
+                runs,
+                if tried.len().is_multiple_of(2) { &RAGGED[..2] } else { &ROUND[..2] },
+                true,
+                &goals,
+            );
             // The same inputs are worth another run only with other data.
             if let Some(scenario) = scenario
                 .filter(|scenario| is_by_data || runs.all.iter().all(|run| run.scenario.inputs != scenario.inputs))

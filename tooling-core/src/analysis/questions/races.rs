@@ -230,6 +230,18 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             && self.is_by_data(conflict)
             && second
                 .is_some_and(|access| self.may_be_permutation(access.address) || self.is_set_first(access.address));
+        // A loop runs into the next row only if its caller gives it a bound that is longer than a row.
+        let has_open_bound = |touch: &&Touch| {
+            let tests = self.program.tests(self.program.event(touch.event).site.path).map(|path| path.test);
+            tests
+                .filter(|test| self.program.terms.within(*test).is_some())
+                .any(|test| self.influence(test).has(Influence::INPUT))
+        };
+        let is_by_long_row = conflict.shared.is_none()
+            && conflict.is_across_iterations
+            && both_write
+            && !is_update
+            && touches.iter().any(has_open_bound);
         // A loop of compare-and-swap starts from a plain read, and repeats if that was stale.
         let is_swap = |touch: &&Touch| {
             let call = Call::cast(self.program.event(touch.event).site.node);
@@ -237,7 +249,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         };
         let seeds_swap = touches.iter().any(is_swap)
             && [first, second].iter().flatten().any(|access| access.kind == AccessKind::Read);
-        is_warp_synchronous || is_election || is_scatter || seeds_swap
+        is_warp_synchronous || is_election || is_scatter || seeds_swap || is_by_long_row
     }
 
     /// Whether a thread also sets an element outright, and so takes it for its own.
