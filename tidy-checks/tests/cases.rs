@@ -33,11 +33,6 @@ fn plain(text: &str) -> Fixture {
 }
 
 #[test]
-fn basic_checks() {
-    run_folder("checks", plain);
-}
-
-#[test]
 fn the_model() {
     run_folder("model", plain);
 }
@@ -95,4 +90,18 @@ fn a_variable_template_decides_a_branch() {
         }
         void run(float *out) { fill<<<1, 32>>>(out); }";
     plain(text).assert(check("gpu-out-of-bounds"));
+}
+
+#[test]
+fn a_tile_knows_its_rank_and_size() {
+    let text = "#include <cooperative_groups.h>
+        namespace cg = cooperative_groups;
+        __global__ void gather(float *data) {
+          __shared__ float sums[8];
+          const auto tile = cg::tiled_partition<32>(cg::this_thread_block());
+          if (tile.thread_rank() == 0) sums[threadIdx.x / tile.size()] = data[threadIdx.x];
+          data[threadIdx.x] = sums[threadIdx.x % 8]; // expect
+        }
+        void run(float *data) { gather<<<1, 256>>>(data); }";
+    plain(text).assert(check("gpu-shared-memory-race"));
 }

@@ -66,7 +66,9 @@ fn check_ballot(node: Node<'_>, cx: &mut Context<'_>) -> Option<()> {
         .ancestors()
         .find(|above| above.kind() != Kind::Paren)
         .filter(|above| above.kind() == Kind::Implicit && node.ty().size() == Some(8))?;
-    (narrowed.ty().is_integer() && narrowed.ty().size() == Some(4)).then_some(())?;
+    if !narrowed.ty().is_integer() || narrowed.ty().size() != Some(4) {
+        return None;
+    }
     cx.report(
         node,
         format!("the result of '{name}' is kept in 32 bits, which drops half of the 64 lanes of {}", wide.processor()),

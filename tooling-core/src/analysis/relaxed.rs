@@ -14,6 +14,7 @@ const USUAL: i64 = 257;
 
 impl KernelModel<'_, '_> {
     /// The goals that bear on the launch, and the iteration of each host loop in which most of them hold.
+    /// Of a loop that tries several block sizes, an iteration with more than one warp is taken.
     pub(super) fn relaxed(&self, goals: &[Goal]) -> (Vec<Goal>, FxHashMap<LoopId, i64>) {
         let program = self.program;
         let tests: Vec<Term> = Goal::of_path(program, self.host_path()).iter().map(|goal| goal.term).collect();
@@ -23,7 +24,10 @@ impl KernelModel<'_, '_> {
         for id in loops {
             let holding = |iteration: &i64| {
                 evaluation.set_iteration(id, *iteration);
-                tests.iter().filter(|test| evaluation.holds(**test)).count()
+                let threads =
+                    self.launch.block.iter().fold(1, |all, extent| evaluation.number(*extent).saturating_mul(all));
+                let has_several_warps = (64..=self.max_threads).contains(&threads);
+                (tests.iter().filter(|test| evaluation.holds(**test)).count(), has_several_warps)
             };
             let best = (0..MAX_ITERATIONS).rev().max_by_key(holding).unwrap_or(0);
             evaluation.set_iteration(id, best);

@@ -80,7 +80,10 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         if targets.is_empty() {
             return runs;
         }
-        if self.site.is_some() && self.solved(&[RAGGED[0], ROUND[0], RAGGED[3]], true, &runs.goals).is_none() {
+        let tries_sizes = self.launch.block.iter().any(|extent| self.program.terms.within(*extent).is_some());
+        if tries_sizes
+            || self.site.is_some() && self.solved(&[RAGGED[0], ROUND[0], RAGGED[3]], true, &runs.goals).is_none()
+        {
             let (goals, iterations) = self.relaxed(&runs.goals);
             (runs.goals, runs.relaxed) = (goals, Some(iterations));
         }

@@ -32,7 +32,8 @@ const NAMED_GROUPS: [(Group, &str); 5] = [
 impl Group {
     fn of_type(ty: Type<'_>) -> Self {
         let name = ty.decl().map_or("", |class| class.name());
-        if name.contains("thread_block_tile") {
+        // A tile's rank and size are static members of a base class.
+        if name.contains("thread_block_tile") || name.ends_with("tile_base") {
             return template_numbers(ty).first().map_or(Self::Unknown, |size| Self::Tile(*size as u32));
         }
         NAMED_GROUPS.iter().find(|(_, class)| *class == name).map_or(Self::Unknown, |(group, _)| *group)

@@ -298,7 +298,9 @@ impl<'p, 'u> Search<'_, 'p, 'u> {
             .into_iter()
             .chain(blocks.iter().map(|(index, count)| Goal::between(*index, 0, count - 1)))
             .collect();
-        evaluation.solve(&goals, &|term| program.terms.varies(term) && !threads.contains(&term)).then_some(())?;
+        if !evaluation.solve(&goals, &|term| program.terms.varies(term) && !threads.contains(&term)) {
+            return None;
+        }
         let mut loops: Vec<_> = program.loops_around(site).filter(|id| program.loop_at(*id).is_counted).collect();
         loops.reverse();
         for id in loops {
@@ -451,7 +453,9 @@ impl<'u> HostModel<'_, 'u> {
                 }
                 let wrap = smallest(|scale| {
                     let mut evaluation = Evaluation::new(program, Inputs::all(scale));
-                    evaluation.solve(&Goal::of_path(program, call_site.path), &|_| true).then_some(())?;
+                    if !evaluation.solve(&Goal::of_path(program, call_site.path), &|_| true) {
+                        return None;
+                    }
                     let value = unwrapped(&mut evaluation, product.term).filter(|value| *value > product.limit)?;
                     Some((evaluation, value))
                 });

@@ -114,7 +114,9 @@ impl Cache {
     pub(crate) fn read<T: DeserializeOwned>(&self, path: &Path) -> Option<T> {
         let bytes = std::fs::read(path).ok()?;
         let (checksum, body) = bytes.split_at_checked(32)?;
-        (checksum == digest(body).as_bytes()).then_some(())?;
+        if checksum != digest(body).as_bytes() {
+            return None;
+        }
         Self::mark_used(path);
         serde_json::from_slice(body).ok()
     }
@@ -162,7 +164,9 @@ impl Cache {
 
     pub(crate) fn load<'f>(&self, key: &str, folders: impl Iterator<Item = &'f Path>) -> Option<Outcome> {
         let record: Record<Part> = self.persists.then(|| self.read(&self.folder("results").join(key)))??;
-        record.own.inputs.are_unchanged(&self.disk).then_some(())?;
+        if !record.own.inputs.are_unchanged(&self.disk) {
+            return None;
+        }
         let outcome = Outcome {
             shared: record.shared.iter().map(|id| self.shared_part(id)).collect::<Option<_>>()?,
             own: record.own,

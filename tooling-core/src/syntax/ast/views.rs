@@ -121,7 +121,9 @@ pub struct Loop<'u> {
 impl<'u> Loop<'u> {
     /// The view of a loop node.
     pub fn cast(node: Node<'u>) -> Option<Self> {
-        matches!(node.kind(), Kind::For | Kind::While | Kind::Do | Kind::RangeFor).then_some(())?;
+        if !matches!(node.kind(), Kind::For | Kind::While | Kind::Do | Kind::RangeFor) {
+            return None;
+        }
         let mut parts: Vec<_> = node.children().filter(|child| child.kind() != Kind::Variable).collect();
         let body = if node.kind() == Kind::Do && !parts.is_empty() { parts.remove(0) } else { parts.pop()? };
         let mut clauses = [None; 3];
