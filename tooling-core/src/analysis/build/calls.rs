@@ -5,6 +5,7 @@ use crate::analysis::program::{Action, HostCall, ObjectKind, Reach, Term};
 use crate::effects::{Arg, Effect, Row};
 use crate::ir::{Body, Sort};
 use crate::syntax::ast::{Call, Decl, Kind, Node, Type};
+use crate::syntax::gpu::ExecutionSpace;
 use std::hash::BuildHasher;
 use std::rc::Rc;
 
@@ -85,6 +86,10 @@ impl<'u> Builder<'_, 'u> {
         if (callee.is_library() || callee.api().is_some()) && !is_simple
             || callee.cursor().is_virtual() && callee.kind() != Kind::Destructor
         {
+            return None;
+        }
+        // A plain call of a kernel, as one through a pointer can be, does not run its body on the host.
+        if callee.execution_space() == ExecutionSpace::Kernel {
             return None;
         }
         let unit = self.program.unit;

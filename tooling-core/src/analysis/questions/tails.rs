@@ -156,9 +156,19 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             influence.has(Influence::thread(axis) | Influence::block(axis))
                 && (influence.has(Influence::DATA | Influence::LOST) || is_of_other_size())
         };
+        // Where several threads share an item, as a warp may, the address follows the lane and not the thread's number.
+        let follows_lane = || {
+            let is_lane = |term: Term| {
+                matches!(program.terms.expr(term), Expr::Binary(BinaryOp::Rem | BinaryOp::And, ..))
+                    && !self.influence(term).has(Influence::BLOCK)
+                    && self.influence(term).has(Influence::THREAD)
+            };
+            program.below([access.address], |_| false).into_iter().any(is_lane)
+        };
         first.is_some()
             && first < last
             && last < past
+            && !follows_lane()
             && views.iter_mut().all(|view| view.holds(condition))
             && !program.terms.conjuncts(condition).into_iter().any(may_guard)
     }
