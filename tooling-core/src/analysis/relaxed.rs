@@ -5,12 +5,12 @@
 
 use super::kernel::KernelModel;
 use super::program::{LoopId, Term};
+use super::scenarios::RAGGED;
 use super::search::{Evaluation, Goal, Inputs};
 use rustc_hash::FxHashMap;
 
 /// The most iterations of a host loop that are tried.
 const MAX_ITERATIONS: i64 = 12;
-const USUAL: i64 = 257;
 
 impl KernelModel<'_, '_> {
     /// The goals that bear on the launch, and the iteration of each host loop in which most of them hold.
@@ -18,7 +18,7 @@ impl KernelModel<'_, '_> {
     pub(super) fn relaxed(&self, goals: &[Goal]) -> (Vec<Goal>, FxHashMap<LoopId, i64>) {
         let program = self.program;
         let tests: Vec<Term> = Goal::of_path(program, self.host_path()).iter().map(|goal| goal.term).collect();
-        let mut evaluation = Evaluation::new(program, Inputs::all(USUAL));
+        let mut evaluation = Evaluation::new(program, Inputs::all(RAGGED[0]));
         let mut loops: Vec<_> = self.site.into_iter().flat_map(|site| program.loops_around(site)).collect();
         loops.reverse();
         for id in loops {

@@ -20,6 +20,7 @@ const MAX_EXTRA_RUNS: usize = 4;
 const MAX_EXTRA_SEARCHES: usize = 12;
 const MAX_REPEATED_LOOPS: usize = 2;
 const MAX_BLOCKS_WITH_JOBS: i64 = 10;
+
 pub(super) struct Runs {
     plan: Plan,
     /// What holds in all of them: the launch succeeds, with the chosen shape.
@@ -48,11 +49,8 @@ impl<'p, 'u> KernelModel<'p, 'u> {
     fn is_worth_reaching(&self, plan: &Plan, id: EventId) -> bool {
         match &self.program.event(id).action {
             Action::Access(access) => {
-                let has_size = |root| {
-                    self.program.object_at(root).is_some_and(|object| self.program.object(object).bytes.is_some())
-                };
                 plan.watches(id)
-                    || self.program.roots(access.address).into_iter().any(has_size)
+                    || self.program.may_have_size(access.address)
                     || may_be_shared(self.program, access.address)
             }
             Action::Barrier { .. } | Action::Collective(_) => true,
@@ -97,7 +95,11 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         {
             if is_open && (is_needed || runs.all.is_empty()) {
                 let mut scenario = self.scenario(&runs, usuals, flag, &runs.goals);
-                scenario.iter_mut().filter(|_| usuals == ROUND).for_each(|scenario| scenario.blocks.truncate(1));
+                if usuals == ROUND
+                    && let Some(scenario) = &mut scenario
+                {
+                    scenario.blocks.truncate(1);
+                }
                 runs.all.extend(scenario.map(|scenario| simulate(self.program, &runs.plan, scenario)));
             }
         }

@@ -75,6 +75,12 @@ impl<'u> Program<'u> {
         self.roots(pointer).into_iter().filter(|root| self.terms.value(*root).is_none()).map(function).collect()
     }
 
+    /// Whether an address may be in an object whose size is known.
+    pub(in crate::analysis) fn may_have_size(&self, address: Term) -> bool {
+        let mut objects = self.roots(address).into_iter().filter_map(|root| self.object_at(root));
+        objects.any(|object| self.object(object).bytes.is_some())
+    }
+
     pub fn object_of(&self, address: Term) -> Option<ObjectId> {
         self.object_at(self.root(address)?)
     }

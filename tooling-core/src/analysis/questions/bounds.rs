@@ -56,7 +56,7 @@ impl<'u> KernelModel<'_, 'u> {
         let mut found = self.unguarded_tails();
         let size_of = |access: &Access| self.program.object(self.program.object_of(access.address)?).bytes;
         let mut known: Option<(_, Ranges<'_, 'u>)> = None;
-        let is_proved = |site: Site<'u>, access: &Access| {
+        let mut is_proved = |site: Site<'u>, access: &Access| {
             let (_, ranges) = match known.take().filter(|(path, _)| *path == site.path) {
                 Some(same) => known.insert(same),
                 None => known.insert((site.path, self.ranges(site.path))),
@@ -65,15 +65,9 @@ impl<'u> KernelModel<'_, 'u> {
             access.field.is_none()
                 && ranges.offset(access.address).is_some_and(|offset| offset.is_within(Interval::new(0, room)))
         };
-        let has_size = |access: &Access| {
-            self.program.roots(access.address).into_iter().any(|root| {
-                self.program.object_at(root).is_some_and(|object| self.program.object(object).bytes.is_some())
-            })
-        };
-        let mut is_proved = is_proved;
         let mut sized = self
             .accesses()
-            .filter(|(.., access)| has_size(access))
+            .filter(|(.., access)| self.program.may_have_size(access.address))
             .skip_while(|(_, site, access)| is_proved(*site, access))
             .peekable();
         if sized.peek().is_none() {
