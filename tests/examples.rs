@@ -169,17 +169,3 @@ fn missing_archs_compares_files_of_one_vendor() {
     let printed = succeed(Command::new(example("missing-archs")).arg(project.0.path()));
     assert_eq!(printed, format!("{}: not built for sm_90\n", project.0.path().join("main.cu").display()));
 }
-
-#[test]
-fn programs_written_against_the_first_release_still_work() {
-    let project = Project::new();
-    assert_eq!(project.run(example("released-pass-stream"), "").len(), 4);
-    let runs =
-        [("rename", "--from math::limit --to clip"), ("unused-kernels", ""), ("wrap-launches", "--helper launch")];
-    for (name, arguments) in runs {
-        let findings = project.run(example(&format!("released-{name}")), arguments);
-        assert!(!findings.is_empty(), "{name}");
-        assert_eq!(findings, project.run(example(name), arguments), "{name}");
-    }
-    succeed(Command::new(example("released-missing-archs")).arg(project.0.path()));
-}

@@ -1,10 +1,11 @@
 //! Analyses that checks share. Each is computed once for a function, and only when a check asks for it.
 //!
 //! [`range_of`], [`launches_of`] and [`waits_for_device`] ask the model that the built-in checks stand on.
-//! [`Summary`] is the call graph, and [`Trace`] shows what a kernel does with shared memory and barriers. The others
-//! answer small questions about source as it is written, and so also work in templates.
+//! [`Summary`] is the call graph. [`Assignments`] and [`Dependence`] answer small questions about source as it is
+//! written, and so also work in templates.
 
 mod build;
+mod dependence;
 mod explore;
 mod host;
 mod kernel;
@@ -12,7 +13,6 @@ mod known;
 mod program;
 mod questions;
 mod relaxed;
-mod released;
 mod scenarios;
 mod search;
 mod shapes;
@@ -21,9 +21,8 @@ mod summary;
 mod witness;
 
 pub use crate::syntax::ast::assignments::Assignments;
+pub use dependence::Dependence;
 pub use known::{KnownLaunch, launches_of, range_of, waits_for_device};
-pub use program::{AccessKind, Term};
-pub use released::{Access, Affine, Barrier, Cfg, Condition, Dependence, Race, Reason, Site, Trace};
 pub use summary::Summary;
 
 pub(crate) use explore::{Model, explore};
@@ -70,7 +69,6 @@ pub(crate) struct Results<'u> {
     vectors: RefCell<FxHashMap<usize, Vectors>>,
     variables: Table<Node<'u>, Rc<FxHashMap<Decl<'u>, Dependence>>>,
     results: Table<Decl<'u>, Dependence>,
-    graphs: Table<Node<'u>, Rc<Cfg<'u>>>,
     /// The functions that were not fully analysed, and why.
     pub(crate) abandoned: RefCell<Vec<(Decl<'u>, &'static str)>>,
 }

@@ -1,9 +1,8 @@
 //! The call graph: what each function does itself, and what it reaches.
 
-use crate::effects::{Effect, Family};
-use crate::ir::Instruction;
+use crate::effects::Effect;
 use crate::syntax::ast::{Call, Decl, Kind, Node, Unit};
-use crate::syntax::gpu::{Builtin, Kernel, Library, MemorySpace, Role, ThreadIndex};
+use crate::syntax::gpu::{Kernel, Library, MemorySpace, Role};
 use rustc_hash::FxHashSet;
 use std::rc::Rc;
 
@@ -54,14 +53,6 @@ impl<'u> Summary<'u> {
         self.globals.iter().copied()
     }
 
-    /// Whether it may get at the block index: itself, or as the result of a call.
-    pub fn may_read_block_index(&self) -> bool {
-        let returns_it =
-            |call: &Call<'u>| call.callee().is_some_and(|callee| super::Dependence::of_result(callee).on_block());
-        self.globals().any(|name| Builtin::cast(name) == Some(Builtin::BlockIdx))
-            || self.calls.iter().any(|call| returns_it(call) || ThreadIndex::cast(call.node()).is_some())
-    }
-
     /// The function and the user's functions that it may call, directly or not, nearest first. Each comes with the
     /// call that first reaches it. A launched kernel does not count as called.
     pub fn reachable_from(function: Decl<'u>) -> Vec<(Option<Call<'u>>, Rc<Self>)> {
@@ -81,37 +72,6 @@ impl<'u> Summary<'u> {
             }
         }
         reached
-    }
-
-    /// Whether the function, or one that it calls, has a barrier of the block or of a warp.
-    pub fn synchronizes(function: Decl<'u>) -> bool {
-        Self::reachable_from(function).iter().any(|(_, summary)| {
-            let mut roles = summary.calls.iter().filter_map(|call| call.callee()?.api()).map(|api| api.role);
-            let waits = |role| {
-                matches!(
-                    role,
-                    Role::BlockBarrier | Role::GroupSync | Role::WarpSync | Role::BlockCollective | Role::OtherSync
-                )
-            };
-            roles.any(waits) || summary.waits_in_assembly()
-        })
-    }
-
-    fn waits_in_assembly(&self) -> bool {
-        let body = self.definition.decl().and_then(|function| function.unit().body(function));
-        let lines = body.iter().flat_map(|body| &body.values).flat_map(|value| match &value.instruction {
-            Instruction::Assembly(assembly, _) => &assembly.lines[..],
-            _ => &[],
-        });
-        let mut rows = lines.filter_map(|line| Family::Assembly.find(None, &line.mnemonic, line.arguments.len()));
-        rows.any(|row| matches!(row.effect, Effect::Barrier(_) | Effect::PartialBarrier))
-    }
-
-    /// Whether the function, or one that it calls, names a `__shared__` variable.
-    pub fn uses_shared_memory(function: Decl<'u>) -> bool {
-        let is_shared =
-            |name: Node<'u>| name.decl().is_some_and(|variable| variable.memory_space() == MemorySpace::Shared);
-        Self::reachable_from(function).iter().any(|(_, summary)| summary.globals().any(is_shared))
     }
 }
 

@@ -13,26 +13,21 @@ pub struct Linear(pub BTreeMap<Vec<Term>, i64>);
 
 impl Linear {
     pub fn of(program: &Program<'_>, term: Term) -> Self {
-        Self::within(program, term, true, &mut { MAX_STEPS })
-    }
-
-    /// As [`Linear::of`], with a product of two unknowns left as one factor.
-    pub fn without_products(program: &Program<'_>, term: Term) -> Self {
-        Self::within(program, term, false, &mut { MAX_STEPS })
+        Self::within(program, term, &mut { MAX_STEPS })
     }
 
     pub fn number(value: i64) -> Self {
         Self::default().plus(&Self([(Vec::new(), 1)].into()), value)
     }
 
-    fn within(program: &Program<'_>, term: Term, expands: bool, steps_left: &mut u32) -> Self {
+    fn within(program: &Program<'_>, term: Term, steps_left: &mut u32) -> Self {
         let terms = &program.terms;
         let atom = || Self([(vec![term], 1)].into());
         if *steps_left == 0 || terms.sort(term) == Sort::Float {
             return atom();
         }
         *steps_left -= 1;
-        let mut of = |operand| Self::within(program, operand, expands, steps_left);
+        let mut of = |operand| Self::within(program, operand, steps_left);
         let sum = match terms.expr(term) {
             // `x + 4294967295u` is how `x - 1` may look.
             Expr::Constant(value) if terms.sort(term) == Sort::UNSIGNED => Self::number(Sort::INT.wrap(value)),
@@ -40,7 +35,7 @@ impl Linear {
             Expr::Convert(inner) if terms.sort(term).bits() >= 32 && terms.sort(inner) != Sort::Float => of(inner),
             Expr::Binary(BinaryOp::Add | BinaryOp::Offset, a, b) => of(a).plus(&of(b), 1),
             Expr::Binary(BinaryOp::Sub, a, b) => of(a).plus(&of(b), -1),
-            Expr::Binary(BinaryOp::Mul, a, b) if expands || terms.value(b).is_some() => of(a).times(&of(b)),
+            Expr::Binary(BinaryOp::Mul, a, b) => of(a).times(&of(b)),
             Expr::Binary(BinaryOp::Shl, a, b) if let Some(bits @ 0..32) = terms.value(b) => {
                 Self::default().plus(&of(a), 1 << bits)
             }

@@ -1,7 +1,7 @@
 //! Do all the threads come to a barrier, and all the lanes that a mask names to a warp operation?
 
 use crate::analysis::kernel::KernelModel;
-use crate::analysis::program::{Action, Decision, Event, EventId, Influence, PathId, Reach, Site, Term};
+use crate::analysis::program::{Action, Decision, Event, EventId, Influence, PathId, Reach, Site};
 use crate::analysis::search::Doubts;
 use crate::analysis::simulate::{Absence, Run, Thread};
 use crate::analysis::witness::{Answer, Witness};
@@ -110,30 +110,6 @@ impl<'u> KernelModel<'_, 'u> {
         Answer::new(splits, || self.why_unproved(fault, suspects.into_iter()))
     }
 
-    /// Whether a test holds for some threads of a block, or of a run of `lanes` threads in it, and not for others.
-    pub(in crate::analysis) fn splits_threads(&self, test: Term, site: Site<'u>, lanes: Option<usize>) -> bool {
-        self.influence(test).has(Influence::THREAD)
-            && self.runs().all.iter().any(|run| {
-                let [x, y, z] = run.scenario.block;
-                let views = run.scenario.blocks.iter().flat_map(|block| [false, true].map(|is_last| (*block, is_last)));
-                views.into_iter().any(|(block, is_last_iteration)| {
-                    let mut inputs = run.scenario.inputs.clone();
-                    if is_last_iteration && let Some(id) = site.within {
-                        let last = self.as_thread(inputs.clone(), Thread { block, index: [0; 3] }).last_iteration(id);
-                        inputs.iterations.insert(id, (last.unwrap_or(0) - 1).max(0));
-                    }
-                    let holds = |lane: i64| {
-                        self.as_thread(inputs.clone(), Thread { block, index: [lane % x, lane / x % y, lane / x / y] })
-                            .holds(test)
-                    };
-                    let results: Vec<_> = (0..x * y * z).map(holds).collect();
-                    results
-                        .chunks(lanes.unwrap_or(results.len()).max(1))
-                        .any(|group| group.contains(&true) && group.contains(&false))
-                })
-            })
-    }
-
     /// Whether threads wait at different barriers, so that the order in which a run makes their accesses means nothing.
     pub(super) fn barriers_are_mismatched(&self, run: &Run) -> bool {
         run.divergences
@@ -149,12 +125,7 @@ impl<'u> KernelModel<'_, 'u> {
     }
 
     /// How the last test of a path keeps threads from an event.
-    pub(in crate::analysis) fn cause_of(
-        &self,
-        event: EventId,
-        test: PathId,
-        has_left_loop: bool,
-    ) -> Option<(SplitCause, Decision<'u>)> {
+    fn cause_of(&self, event: EventId, test: PathId, has_left_loop: bool) -> Option<(SplitCause, Decision<'u>)> {
         let program = self.program;
         let (decision, site) = (program.path(test).decision?, program.event(event).site);
         let in_same_call = program.trail(site).into_iter().find(|step| step.frame == decision.frame);

@@ -103,7 +103,7 @@ impl Dependence {
     }
 
     /// What a function's result depends on. All its parameters, if its body is not known.
-    pub(in crate::analysis) fn of_result(function: Decl<'_>) -> Self {
+    fn of_result(function: Decl<'_>) -> Self {
         let results = &function.unit().analyses().results;
         results.get(function, || {
             let is_grid = || function.parent().is_some_and(|group| group.name() == "grid_group");
