@@ -4,6 +4,7 @@
 
 mod audit;
 mod build;
+mod fixes;
 mod gpu;
 mod support;
 mod torch;

@@ -1,4 +1,5 @@
-use crate::support::tensors::{include, is_operator};
+use crate::fixes::current_stream::{CURRENT_STREAM, move_all};
+use crate::support::tensors::is_operator;
 use crate::support::{api_call, is_null};
 use tooling_core::analysis::Assignments;
 use tooling_core::analysis::model::{Action, Effect, HostModel};
@@ -170,6 +171,7 @@ impl Check for DefaultStream {
         if !is_operator(host) {
             return;
         }
+        let (mut found, mut movable) = (Vec::new(), Vec::new());
         for event in host.events() {
             let is_on_default = match &event.action {
                 Action::Launch(launch) => host.program.terms.value(launch.stream) == Some(0),
@@ -189,14 +191,14 @@ impl Check for DefaultStream {
                 None if Launch::cast(node).is_some() => "this launch",
                 None => continue,
             };
-            let edits = match &work {
-                Some(work) if !host.program.unit.is_hip() => work.edits("c10::cuda::getCurrentCUDAStream()"),
-                _ => None,
-            };
-            let fix = edits.map(|edits| Fix::safe(edits.into_iter().chain(include(node))));
             let message =
                 format!("{what} uses the default stream, but an operator's work belongs on PyTorch's current stream");
-            cx.report(host.program.launch_place(event.site), message).fix(fix);
+            found.push((host.program.launch_place(event.site), message));
+            movable.extend(work.and_then(|work| work.edits(CURRENT_STREAM)).map(|edits| (node, edits)));
+        }
+        let fix = if movable.is_empty() { None } else { move_all(host, &movable) };
+        for (place, message) in found {
+            cx.report(place, message).fix(fix.clone());
         }
     }
 

@@ -54,7 +54,9 @@ impl Check for DeprecatedApi {
         if name == "cudaDeviceSynchronize" && node.execution_space().is_device_only() {
             cx.report(node, "'cudaDeviceSynchronize' is gone from device code in CUDA 12; use a tail launch");
         } else if let Some((version, instead)) = removal(name) {
-            let name_span = if instead.starts_with("cuda") { node.name_span() } else { None };
+            // A project's own stand-in for the successor would call itself.
+            let is_in_successor = node.function().is_some_and(|function| function.name() == instead);
+            let name_span = if instead.starts_with("cuda") && !is_in_successor { node.name_span() } else { None };
             let fix = name_span.map(|span| Fix::safe([span.replace(instead)]));
             cx.report(node, format!("'{name}' is gone in CUDA {version}; use {instead}")).fix(fix);
         }

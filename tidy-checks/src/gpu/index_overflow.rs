@@ -1,7 +1,7 @@
+use crate::fixes::widen::widen;
 use crate::support::witness::{attach, explain, inputs, place, report};
 use tooling_core::analysis::model::{Fate, HostModel, KernelModel, Overflow};
-use tooling_core::ast::{Kind, Node, Operator};
-use tooling_core::{Check, Class, Context, Edit, Fix, Meta};
+use tooling_core::{Check, Class, Context, Fix, Meta};
 
 pub(crate) struct IndexOverflow;
 
@@ -25,36 +25,10 @@ fn message(overflow: &Overflow<'_>) -> String {
     }
 }
 
-/// Widens every product of one cause, or none if one of them cannot be.
-fn widen<'u>(group: &[&Overflow<'u>]) -> Option<Fix> {
-    let (mut edits, mut may_wrap) = (Vec::new(), false);
-    for overflow in group {
-        overflow.to_widen.first()?;
-        // Widening the innermost products widens all that is computed from them.
-        let is_innermost =
-            |product: &&Node<'u>| !overflow.to_widen.iter().any(|inner| inner != *product && product.contains(*inner));
-        for product in overflow.to_widen.iter().filter(is_innermost) {
-            edits.extend(cast(product.sides()?.0, overflow.is_unsigned)?);
-        }
-        // Unsigned subtraction may be meant to wrap.
-        let is_unsigned_difference = |node: Node<'_>| node.operator() == Some(Operator::Sub) && node.ty().is_unsigned();
-        may_wrap |= overflow.used.node.descendants().any(is_unsigned_difference);
-    }
-    edits.sort();
-    edits.dedup();
-    Some(if may_wrap { Fix::needs_review(edits) } else { Fix::safe(edits) })
-}
-
-fn cast(factor: Node<'_>, is_unsigned: bool) -> Option<Vec<Edit>> {
-    let cast = if is_unsigned { "static_cast<unsigned long long>" } else { "static_cast<long long>" };
-    let span = factor.span()?;
-    let is_bracketed = factor.source()?.starts_with('(')
-        && factor.descendants().find(|inner| inner.kind() != Kind::Implicit)?.kind() == Kind::Paren;
-    Some(if is_bracketed {
-        vec![span.insert_before(cast)]
-    } else {
-        vec![span.clone().insert_before(format!("{cast}(")), span.insert_after(")")]
-    })
+/// Widens every product of one cause, or none if the value of one passes through a variable.
+fn fix(group: &[&Overflow<'_>]) -> Option<Fix> {
+    let products: Vec<_> = group.iter().flat_map(|overflow| &overflow.to_widen).copied().collect();
+    if group.iter().any(|overflow| overflow.to_widen.is_empty()) { None } else { widen(&products) }
 }
 
 impl Check for IndexOverflow {
@@ -84,7 +58,7 @@ impl Check for IndexOverflow {
             for other in group.iter().filter(|other| other.site.node != first.site.node) {
                 finding.note(place(kernel.program, other.site), "this overflows from the same index");
             }
-            finding.fix(widen(&group));
+            finding.fix(fix(&group));
         }
     }
 
@@ -96,7 +70,7 @@ impl Check for IndexOverflow {
                 overflow.value
             );
             let finding =
-                attach(report(host.program, overflow.site, message, cx), &overflow.witness).fix(widen(&[&overflow]));
+                attach(report(host.program, overflow.site, message, cx), &overflow.witness).fix(fix(&[&overflow]));
             if !overflow.used.node.contains(overflow.site.node) {
                 finding.note(place(host.program, overflow.used), "it gives the number of bytes here");
             }

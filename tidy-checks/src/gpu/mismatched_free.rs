@@ -27,6 +27,21 @@ fn right_function(allocator: Allocator, allocation: Node<'_>) -> &'static str {
     }
 }
 
+/// Whether a call still compiles under another function's name.
+fn can_take_place_of(right: &str, call: Call<'_>) -> bool {
+    let [argument] = call.arguments()[..] else { return false };
+    let ty = argument.bare().ty();
+    let takes_argument = match right {
+        "free" | "cudaFree" | "cudaFreeHost" | "cuMemFreeHost" | "hipFree" | "hipHostFree" => ty.is_pointer(),
+        "cuMemFree" | "cuMemRelease" => ty.is_integer(),
+        _ => right.contains("Array") && ty.canonical().to_string().to_lowercase().contains("array"),
+    };
+    // Each library has a status type of its own, and `free` has none.
+    let library = |name: &str| ["cuda", "cu", "hip"].into_iter().find(|start| name.starts_with(start));
+    let has_same_status = call.callee().is_some_and(|wrong| library(wrong.name()) == library(right));
+    takes_argument && (has_same_status || call.node().is_discarded())
+}
+
 impl Check for MismatchedFree {
     fn meta(&self) -> Meta {
         Meta::new("gpu-mismatched-free", include_str!("mismatched_free.md")).class(Class::WrongResult).on_hosts()
@@ -45,11 +60,9 @@ impl Check for MismatchedFree {
                 continue;
             }
             let right = right_function(allocator, origin.node);
-            // `free` returns no status, so it cannot take the place of a call whose status is used. A helper that frees may
-            // have other callers, for which it is right.
-            let fits = allocator != Allocator::New && (allocator != Allocator::Malloc || site.node.is_discarded());
-            let can_rename = fits && call.arguments.len() == 1 && site.node.function() == origin.node.function();
-            let callee = if can_rename { Call::cast(site.node) } else { None };
+            // A helper that frees may have other callers, for which it is right.
+            let is_own = site.node.function() == origin.node.function();
+            let callee = Call::cast(site.node).filter(|call| is_own && can_take_place_of(right, *call));
             let fix = callee
                 .and_then(Call::callee_expression)
                 .and_then(Node::span)

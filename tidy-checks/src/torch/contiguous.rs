@@ -7,8 +7,7 @@ use tooling_core::{Check, Class, Confidence, Context, Fix, Meta};
 pub(crate) struct Contiguous;
 
 fn keep_result(call: Node<'_>) -> Option<Fix> {
-    let variable =
-        object_variable(call).filter(|variable| !variable.ty().is_const() && !variable.ty().is_reference())?;
+    let variable = object_variable(call).filter(|variable| !variable.ty().is_const() && variable.ty().is_record())?;
     // A kernel that writes the tensor would then write the copy.
     Some(Fix::needs_review([call.span()?.insert_before(format!("{} = ", variable.name()))]))
 }

@@ -1,8 +1,9 @@
-use crate::support::tensors::{data_calls, include, is_operator, is_tensor, object_variable, passed_tensors};
+use crate::fixes::device_guard::guard;
+use crate::support::tensors::{is_operator, is_tensor};
 use crate::support::witness::place;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use tooling_core::analysis::model::{Action, Effect, HostModel, Launch, Site, Term};
+use tooling_core::analysis::model::{Action, Effect, HostModel, Site, Term};
 use tooling_core::ast::{Call, Decl, Kind, Node};
 use tooling_core::{Check, Class, Confidence, Context, Facts, Fix, Location, Meta};
 
@@ -101,22 +102,6 @@ fn registration(node: Node<'_>) -> Option<(Decl<'_>, Decl<'_>)> {
     Some((named.find(|key| *key != entry && signature(*key) == signature(entry))?, entry))
 }
 
-/// Starts the function with a guard for a parameter that the launch is given.
-fn guard_fix<'u>(host: &HostModel<'_, 'u>, launch: &Launch<'u>) -> Option<Fix> {
-    let passed = passed_tensors(host.program, launch);
-    let mut named = data_calls(host)
-        .filter(|(.., tensor)| passed.contains(tensor))
-        .filter_map(|(site, ..)| object_variable(site.node));
-    let tensor = named.find(|variable| host.function.parameters().any(|parameter| parameter == *variable))?;
-    let body = host.function.definition()?.body()?;
-    let first = body.children().next()?;
-    let indent = " ".repeat(first.location().column.saturating_sub(1) as usize);
-    let guard = format!("const c10::DeviceGuard device_guard({}.device());\n{indent}", tensor.name());
-    let edit = first.start()?.insert_before(guard);
-    let is_free = !body.text().contains("device_guard") && !host.function.is_instantiation();
-    is_free.then(|| Fix::safe(include(body).into_iter().chain([edit])).sealed(body))
-}
-
 impl Check for DeviceGuard {
     fn meta(&self) -> Meta {
         Meta::new("torch-device-guard", include_str!("device_guard.md"))
@@ -189,7 +174,7 @@ impl Check for DeviceGuard {
             }
         }
         if let Some((site, launch, stream)) = unguarded {
-            let (launch, fix) = (program.launch_place(site).location(), guard_fix(host, launch));
+            let (launch, fix) = (program.launch_place(site).location(), guard(host, site, launch));
             cx.emit(
                 &own,
                 &Fact::Launches {

@@ -65,5 +65,6 @@ pub struct Edit {
 /// Whether two edits of one file cannot both be made.
 pub(crate) fn conflict(a: &Edit, b: &Edit) -> bool {
     let both_insert_here = a.span == b.span && a.span.start == a.span.end;
-    a != b && (a.span.start < b.span.end && b.span.start < a.span.end || both_insert_here)
+    let both_include = [a, b].iter().all(|edit| edit.text.starts_with("#include ") && edit.text.ends_with('\n'));
+    a != b && (a.span.start < b.span.end && b.span.start < a.span.end || both_insert_here && !both_include)
 }

@@ -215,6 +215,21 @@ impl<'u> Node<'u> {
         Some(Span { file: self.unit().path(place.file), start: place.offset, end: place.offset })
     }
 
+    /// The edit that makes a statement the first of a block. It goes right after the brace, and so before any directive
+    /// or comment that belongs to what was first.
+    #[doc(hidden)]
+    pub fn prepend_statement(self, statement: &str) -> Option<crate::base::location::Edit> {
+        let (brace, first) = (self.start()?, self.children().next()?);
+        let text = self.unit().contents(self.cursor().extent().0.expanded()?.file);
+        let before_first = text.get(brace.start as usize..first.start()?.start as usize)?.strip_prefix(b"{")?;
+        let lead = match before_first.iter().rposition(|byte| *byte == b'\n') {
+            Some(line_end) => before_first[line_end..].iter().take_while(|byte| byte.is_ascii_whitespace()).collect(),
+            None => vec![&b' '],
+        };
+        let lead: String = lead.into_iter().map(|byte| char::from(*byte)).collect();
+        Some(Span { start: brace.start + 1, end: brace.start + 1, ..brace }.replace(format!("{lead}{statement}")))
+    }
+
     /// The edit that includes a header in the node's file, or `None` if that names it already. It goes before the
     /// first `#include` that is in the fewest conditionals.
     #[doc(hidden)]
