@@ -43,10 +43,19 @@ impl Database {
         if file.ends_with(FLAGS) { Ok(Self::from_flags(&file, &text)) } else { Self::from_json(&file, text) }
     }
 
-    /// Looks for a database in `start` and each folder above it, and in their usual build folders.
+    /// Looks for a database in `start`, in each folder above it up to the root of its git repository, and in their
+    /// usual build folders. Outside a repository, one from above counts only if it has a file on the way to `start`.
     pub fn find(start: impl AsRef<Path>) -> Result<PathBuf, LoadError> {
         let start = absolute(Path::new("."), start);
-        start.ancestors().find_map(database_near).ok_or(LoadError::NotFound(start))
+        let folder = if start.is_file() { start.parent().unwrap_or(&start) } else { &start };
+        let found = match folder.ancestors().position(is_repository) {
+            Some(levels) => folder.ancestors().take(levels + 1).find_map(database_near),
+            None => database_near(folder).or_else(|| {
+                let mut steps = folder.ancestors().zip(folder.ancestors().skip(1));
+                steps.find_map(|(below, above)| database_near(above).filter(|database| has_file_in(database, below)))
+            }),
+        };
+        found.ok_or(LoadError::NotFound(start))
     }
 
     /// The entries, in the order of the file.
@@ -131,12 +140,35 @@ fn without_position(error: &serde_json::Error) -> String {
     message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause).to_owned()
 }
 
+fn is_repository(folder: &Path) -> bool {
+    folder.join(".git").exists()
+}
+
+/// A database that cannot be read counts, so that the user hears what is wrong with it.
+fn has_file_in(database: &Path, folder: &Path) -> bool {
+    let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let real_folder = real(folder);
+    let is_inside = |entry: &Entry| entry.file.starts_with(folder) || real(&entry.file).starts_with(&real_folder);
+    Database::load(database).map_or(true, |loaded| loaded.entries.iter().any(is_inside))
+}
+
+/// `build`, `build-debug` and `builddir` are build folders, and `outlines` is none.
+fn is_build_folder(name: &str) -> bool {
+    let mut endings = BUILD_FOLDERS.iter().filter_map(|usual| name.strip_prefix(usual));
+    endings.any(|ending| {
+        !ending.starts_with(char::is_lowercase) || ["s", "dir", "put", "debug", "release"].contains(&ending)
+    })
+}
+
 /// The database in `folder` itself, or else the shallowest one in a build folder of it.
 fn database_near(folder: &Path) -> Option<PathBuf> {
     let own = [COMMANDS, FLAGS].iter().map(|name| folder.join(name)).find(|path| path.is_file());
     own.or_else(|| {
-        let is_build = |name: &str| BUILD_FOLDERS.iter().any(|usual| name.starts_with(usual));
-        let wanted = |e: &walkdir::DirEntry| e.depth() != 1 || is_build(&e.file_name().to_string_lossy());
+        let wanted = |e: &walkdir::DirEntry| match e.depth() {
+            0 => true,
+            1 if !is_build_folder(&e.file_name().to_string_lossy()) => false,
+            _ => !is_repository(e.path()),
+        };
         let walk = WalkDir::new(folder).max_depth(3).follow_links(true).sort_by_file_name();
         let found = walk.into_iter().filter_entry(wanted).flatten().filter(|e| e.file_name() == COMMANDS);
         found.min_by_key(walkdir::DirEntry::depth).map(walkdir::DirEntry::into_path)

@@ -56,7 +56,8 @@ impl Language {
         }
     }
 
-    pub(crate) fn is_header(path: &Path) -> bool {
+    #[doc(hidden)]
+    pub fn is_header(path: &Path) -> bool {
         Self::of_header(path).is_some() || matches!(extension(path), Some("h" | "inl" | "inc"))
     }
 

@@ -30,7 +30,7 @@ impl Call {
         let mut calls = Vec::new();
         for words in &chain {
             match words.as_slice() {
-                [cd, .., folder] if cd == "cd" => directory = absolute(&directory, folder),
+                [cd, .., folder] if cd == "cd" || cd == "pushd" => directory = absolute(&directory, folder),
                 [export, rest @ ..] if export == "export" => exported.extend(rest.iter().filter_map(|w| assignment(w))),
                 _ => {
                     calls.extend(Self::behind_launchers(words, &directory, quoting).map(|c| (c, words, exported.len())))

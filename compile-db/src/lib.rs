@@ -22,6 +22,7 @@ mod compiler;
 mod database;
 mod entry;
 mod error;
+mod expand;
 mod flag;
 mod interpreter;
 mod job;
@@ -46,8 +47,12 @@ pub use flag::{Flag, Search};
 pub use interpreter::{Interpreter, Invocation, Outcome, Planned};
 pub use job::{Emits, Job};
 pub use language::Language;
-// Shared with gpu-tidy's other crates, and no part of the promised API.
-#[doc(hidden)]
-pub use paths::{absolute, read_text};
 pub use sanitizer::DroppedSanitizer;
 pub use select::Selection;
+// Shared with gpu-tidy's other crates, and no part of the promised API.
+#[doc(hidden)]
+pub use {
+    expand::expand_options_files,
+    paths::{absolute, read_text},
+    split::posix as split_shell_line,
+};

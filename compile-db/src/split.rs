@@ -16,7 +16,7 @@ pub(crate) enum Quoting {
 /// Splits a shell line. Redirections are left out, `$NAME` stays as it is, and command substitution is refused.
 ///
 /// Generators often leave `(`, `;` and `>` unquoted inside a macro's value, so operators count only between words.
-pub(crate) fn posix(line: &str) -> Result<Chain, CommandError> {
+pub fn posix(line: &str) -> Result<Vec<Vec<String>>, CommandError> {
     let mut chain = vec![Vec::new()];
     let subshell = line.trim().strip_prefix('(').and_then(|inner| inner.strip_suffix(')'));
     let mut chars = subshell.unwrap_or(line).trim_start_matches([' ', '(']).chars().peekable();

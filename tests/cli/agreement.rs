@@ -108,7 +108,7 @@ fn sarif_escapes_braces_describes_rules_and_has_githubs_fingerprint() {
     let project = Project::new(&[("a.cpp", &format!("int v;\n{DROPPED}")), (".gpu-tidy", rule)]);
     let run = &project.run("a.cpp --header-filter=a.cpp --format sarif").exits(0).json()["runs"][0];
     assert_eq!(run["results"][0]["message"]["text"], "use {{0}}");
-    assert!(run["results"][0]["partialFingerprints"]["primaryLocationLineHash"].is_string());
+    assert!(run["results"][0]["partialFingerprints"]["gpuTidy/v2"].is_string());
     assert!(each(&run["tool"]["driver"]["rules"], "fullDescription").iter().all(|text| text["text"].is_string()));
 }
 

@@ -1,6 +1,6 @@
 //! From a project with no usable database to findings.
 
-use crate::support::{Project, Run, each, eventually, files_under};
+use crate::support::{Project, Run, each, eventually, files_under, setting};
 use serde_json::json;
 
 const KERNEL: &str = "#include \"config.h\"\nvoid release(void *p) { cudaFree(p); }\n";
@@ -152,5 +152,65 @@ fn pytorch_builds_are_captured_without_nvcc_or_a_gpu() {
     }
     let project = bare(&[]);
     Run::of(project.program(&format!("{environment}/bin/pip")).args(["show", "captured-ops"])).exits(1);
-    project.run("capture -- python setup.py install").exits(2).says("build_ext");
+}
+
+const NEEDS_TILE: &str = "#include <tile.h>\n#if TILE != 8 || !defined(FIRST)\n#error not as it is built\n#endif\n";
+
+#[test]
+fn a_rule_may_rename_its_dependency_file() {
+    let rules = "all: src/k.o main.o\nsrc/k.o: src/k.cu\n\tnvcc -MT $@ -MD -MP -MF k.Tpo -c -o $@ $< && mv k.Tpo k.Po\n\
+        main.o: main.cc\n\tg++ -MMD -c $< && cp main.d main.P && mv main.o moved.o\n\tg++ -Wp,-MD,.main.d -c $< && cat .main.d\n";
+    bare(&[("Makefile", rules)]).run("capture -- make").exits(0).says("3 commands");
+}
+
+#[test]
+fn flags_from_the_environment_are_recorded() {
+    let rules = "export NVCC_APPEND_FLAGS := -DTILE=8\nexport CPATH := tiles\n\
+        a.o: ; NVCC_PREPEND_FLAGS=-DFIRST nvcc -c a.cu -o a.o\n";
+    let project = bare(&[("Makefile", rules), ("a.cu", NEEDS_TILE), ("tiles/tile.h", "")]);
+    project.run("capture -- make").exits(0);
+    project.run("--no-sdk").exits(0);
+}
+
+#[test]
+fn a_response_file_that_ninja_deletes_is_recorded() {
+    let rule = |name: &str, command: &str| {
+        format!(
+            "rule {name}\n  command = {command} -c $in -o $out\n  rspfile = $out.rsp\n  rspfile_content = -DTILE=8 -DFIRST \"-Imy tiles\"\n"
+        )
+    };
+    let rules = [rule("cuda", "nvcc --options-file $out.rsp"), rule("cxx", "g++ @$out.rsp")].concat()
+        + "build out/a.o: cuda a.cu\nbuild out/b.o: cxx b.cc\n";
+    let project = bare(&[("build.ninja", &rules), ("a.cu", NEEDS_TILE), ("b.cc", NEEDS_TILE), ("my tiles/tile.h", "")]);
+    for flag in ["", "--compile"] {
+        let mut capture = project.command(&format!("capture {flag} -- ninja"));
+        let path = format!("{}/bin:{}", setting("GPU_TIDY_TEST_CUDA13"), setting("PATH"));
+        Run::of(capture.env("PATH", path)).exits(0).says("2 commands");
+        project.run("--no-sdk").exits(0);
+    }
+}
+
+#[test]
+fn a_log_may_change_the_folder() {
+    for log in [
+        "cd src && nvcc -I../include -c k.cu\n",
+        "(cd 'src'; nvcc -I../include -c k.cu)\n",
+        "cd include && cd ../src && /usr/bin/nvcc -I../include -c k.cu -o k.o\n",
+        "+ cd src\n+ nvcc -I../include -c k.cu\n",
+    ] {
+        let project = bare(&[("log", log)]);
+        project.run("capture --from-log log").exits(0).says("1 command");
+        assert_eq!(project.places("--no-sdk"), ["src/k.cu:2"], "{log}");
+    }
+}
+
+#[test]
+fn a_missing_nvcc_has_the_version_that_pytorch_was_built_for() {
+    let setup =
+        "import subprocess, torch.version\nsubprocess.check_call('nvcc --version && nvcc -c src/k.cu', shell=True)\n";
+    let project = bare(&[("setup.py", setup), ("torch/__init__.py", ""), ("torch/version.py", "cuda = '13.0'\n")]);
+    let mut capture = project.command(&format!("capture -- {}/bin/python setup.py", setting("GPU_TIDY_TEST_PYTHON")));
+    std::fs::create_dir(project.path("empty")).unwrap();
+    capture.env("PATH", project.path("empty")).env_remove("CUDA_PATH").env_remove("CUDA_HOME");
+    Run::of(&mut capture).exits(0).prints("release 13.0, V13.0");
 }

@@ -69,3 +69,21 @@ fn compiler_warnings_are_opt_in() {
     assert_eq!(project.places("--checks=clang-diagnostic-*"), ["a.cpp:2", "a.cpp:3"]);
     assert_eq!(project.places("--checks=clang-diagnostic-unused-*"), ["a.cpp:2"]);
 }
+
+#[test]
+fn only_the_projects_own_faulty_settings_fail_a_job() {
+    let settings = "Checks: '-*,modernize-use-nullptr,readability-identifier-naming'\n\
+                    CheckOptions: {readability-identifier-naming.FunctionCase: lower_case}\n";
+    let outdated = format!("{settings}AnalyzeTemporaryDtors: false\n");
+    let project = Project::new(&[
+        (".clang-tidy", settings),
+        ("src/a.cpp", "#include \"../pool/pool.h\"\nint *none() { return 0; }\n"),
+        ("pool/pool.h", "int take();\n"),
+        ("pool/.clang-tidy", &outdated),
+        ("build/_deps/other/b.cpp", ""),
+        ("build/_deps/other/.clang-tidy", &outdated),
+    ]);
+    project.run("--clang-tidy").exits(0).prints("modernize-use-nullptr");
+    project.write("src/.clang-tidy", outdated);
+    project.run("--clang-tidy").exits(2).says("src/.clang-tidy");
+}

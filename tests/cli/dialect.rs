@@ -157,5 +157,15 @@ fn a_cpp_file_gets_the_sdk_here_in_place_of_one_that_is_missing() {
     let sdk = std::env::var("GPU_TIDY_TEST_CUDA12").expect("scripts/test names the SDKs");
     let project = Project::new(&[("binding.cpp", "#include <cuda_fp16.h>\nhalf value;\n")]);
     project.run(&format!("--cuda-path {sdk} -- g++ -I/usr/local/cuda-0.0/include -c binding.cpp")).exits(0);
-    project.run(&format!("--cuda-path {sdk} -- g++ -c binding.cpp")).prints("'cuda_fp16.h' file not found");
+    project.run(&format!("--cuda-path {sdk} -- g++ -c binding.cpp")).exits(0);
+    project.run("-- g++ -c binding.cpp").exits(0);
+    project.run("--no-sdk -- g++ -c binding.cpp").exits(1).says("install a CUDA SDK");
+}
+
+#[test]
+fn a_command_that_names_a_wrong_sdk_is_told_so() {
+    let project = Project::new(&[("a.cu", "")]);
+    let run = |sdk: &str| project.run(&format!("--no-pch -- clang++ --cuda-path={sdk} -c a.cu")).exits(0);
+    run("/no/such/cuda").says("'/no/such/cuda' as its CUDA SDK, but there is none there");
+    assert!(!run(&setting("GPU_TIDY_TEST_CUDA13")).err.contains("there is none there"));
 }

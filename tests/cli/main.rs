@@ -1,23 +1,32 @@
 //! End-to-end tests of the command line, each on a small project of its own.
 
 mod agreement;
+mod audit;
+mod baselines;
 mod builds;
 mod cache;
 mod changes;
 mod clang_tidy;
+mod commands;
 mod dialect;
 mod encodings;
 mod environments;
+mod examples;
 mod faults;
 mod fixes;
+mod manual;
 mod model;
+mod outputs;
 mod pages;
-mod released;
+mod query;
 mod remote;
 mod reports;
 mod rules;
 mod settings;
 mod shards;
+mod stored;
 mod subcommands;
 mod support;
 mod suppression;
+mod trials;
+mod undoing;

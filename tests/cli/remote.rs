@@ -3,7 +3,7 @@
 use crate::support::*;
 
 fn checkout() -> Project {
-    Project::new(&[("a.cpp", "#include \"h.h\"\n"), ("b.cpp", DROPPED), ("h.h", OLD)])
+    Project::new(&[("a.cpp", "#include \"h.h\"\n"), ("b.cpp", DROPPED), ("h.h", DROPPED)])
 }
 
 #[track_caller]
@@ -17,6 +17,7 @@ fn assert_cached(project: &Project, arguments: &str, is_cached: bool) -> Run {
 #[test]
 fn a_cache_serves_a_checkout_under_another_path_and_fixes_its_files() {
     let (first, second) = (checkout(), checkout());
+    [&first, &second].iter().for_each(|project| project.write("h.h", OLD));
     assert_cached(&first, "", false);
     first.tool(&format!("cp -r {} {}", first.cache.display(), second.cache.display()));
     assert_cached(&second, "--fix", true);
@@ -61,4 +62,64 @@ fn a_library_is_known_by_where_it_lives_unless_the_settings_say_otherwise() {
     assert_eq!(project.places(""), NONE);
     project.write(".gpu-tidy", "ProjectFolders: [../site-packages]\n");
     assert_eq!(project.places("").len(), 1);
+}
+
+/// Changes the text of every record of a store, with its checksum.
+fn alter(store: &std::path::Path, old: &str, new: &str) {
+    let mut count = 0;
+    for file in files_under(&store.join("results")) {
+        let body = std::fs::read_to_string(&file).unwrap()[32..].to_owned();
+        count += body.matches(old).count();
+        let body = body.replace(old, new);
+        std::fs::write(file, format!("{}{body}", &blake3::hash(body.as_bytes()).to_hex()[..32])).unwrap();
+    }
+    assert!(count > 0, "no record has {old}");
+}
+
+#[test]
+fn no_edit_comes_from_the_store() {
+    let store = tempfile::tempdir().unwrap();
+    let remote = format!("--remote-cache {}", store.path().display());
+    let checkout = || Project::new(&[("a.cpp", OLD)]);
+    checkout().run(&remote).exits(0);
+    alter(store.path(), "\"text\":\"cudaDeviceSynchronize\"", "\"text\":\"/* altered */ cudaDeviceSynchronize\"");
+    alter(store.path(), "is gone in", "is away in");
+    let remote = format!("{remote} --remote-cache-read-only");
+    for way in
+        ["--diff", "--format json", "--format sarif", "--format html", "--export-fixes -", "--shard 1/1 --format json"]
+    {
+        let out = checkout().run(&format!("{remote} {way}")).exits(0).prints("cudaDeviceSynchronize").out;
+        assert!(!out.contains("/* altered"), "{way}: {out}");
+    }
+    for later in [&remote, ""] {
+        let project = checkout();
+        // A run that shows no edit takes the record, and that must not leave it behind as a local one.
+        project.run(&remote).exits(0).prints("is away in");
+        project.run(&format!("{later} --fix")).exits(0);
+        assert_eq!(project.read("a.cpp"), NEW);
+    }
+}
+
+#[test]
+fn no_edit_comes_from_a_fact_in_the_store() {
+    let store = tempfile::tempdir().unwrap();
+    let source = "#include <ATen/core/Tensor.h>\n__global__ void k(float *);\nvoid run(at::Tensor t) { k<<<1, 1>>>(t.data_ptr<float>()); }\n";
+    let arguments = format!(
+        "--remote-cache {} --no-pch --checks=-*,torch-device-guard a.cu -- nvcc -std=c++17 -I{}",
+        store.path().display(),
+        setting("GPU_TIDY_TEST_TORCH")
+    );
+    Project::new(&[("a.cu", source)]).run(&arguments).exits(0);
+    alter(store.path(), "const c10::DeviceGuard", "altered");
+    Project::new(&[("a.cu", source)]).run(&format!("--diff {arguments}")).exits(0).prints("const c10::DeviceGuard");
+}
+
+#[test]
+fn a_record_cannot_have_another_file_quoted() {
+    let store = tempfile::tempdir().unwrap();
+    let remote = format!("--remote-cache {}", store.path().display());
+    let checkout = || Project::new(&[("a.cpp", DROPPED), ("private.txt", "not for the log\n")]);
+    checkout().run(&remote).exits(0);
+    alter(store.path(), "/a.cpp\",\"line\"", "/private.txt\",\"line\"");
+    assert!(!checkout().run(&remote).exits(0).prints("a.cpp:1").out.contains("not for the log"));
 }

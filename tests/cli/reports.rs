@@ -81,3 +81,11 @@ fn a_stored_baseline_opens() {
     project.write("accepted.json", stored.replacen("\"version\": 1", "\"version\": 999", 1));
     project.run("--baseline accepted.json").exits(2).says("later release");
 }
+
+#[test]
+fn a_fix_in_sarif_has_the_line_ends_of_its_file() {
+    let rule = "CustomChecks: [{Name: r, Query: 'match returnStmt()', Diagnostic: [{BindName: root, Message: m}], \
+                Edits: [{Include: <cstddef>}]}]\n";
+    let project = Project::new(&[("a.cpp", "int f() { return 1; }\r\n"), (".gpu-tidy", rule)]);
+    project.run("--format sarif").exits(0).prints(r"#include <cstddef>\r\n");
+}

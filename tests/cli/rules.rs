@@ -3,7 +3,7 @@
 use crate::support::*;
 
 const CALLS: &str = r#"callExpr(callee(functionDecl(hasName("old"))))"#;
-const DECLARATIONS: &str = "int old(...);\n";
+const DECLARATIONS: &str = "int old(...), young(...), f(...);\n";
 
 /// A project with one rule, which has these `Edits`.
 fn with_rule(query: &str, edits: &str, code: &str) -> Project {
@@ -84,12 +84,12 @@ fn an_edit_keeps_precedence_comments_and_line_ends() {
         "int a = 3 * (2 + 1), b = 2 + 1;",
     );
     assert_rewritten("[{Replace: root, Text: '0'}]", "int a = old(1, // why\n 2);", "int a = /* why */ 0;");
-    let project = with_rule(CALLS, "[{InsertAfter: root.statement, Text: 'old();'}, {Include: <cstddef>}]", "");
-    project.write("a.cpp", "int old();\r\nvoid f() {\r\n  old(); // one\r\n  if (1) old();\r\n}\r\n");
+    let project = with_rule(CALLS, "[{InsertAfter: root.statement, Text: 'young();'}, {Include: <cstddef>}]", "");
+    project.write("a.cpp", "int old(), young();\r\nvoid f() {\r\n  old(); // one\r\n  if (1) old();\r\n}\r\n");
     project.run("--fix").exits(0);
     assert_eq!(
         project.read("a.cpp"),
-        "#include <cstddef>\r\nint old();\r\nvoid f() {\r\n  old(); // one\r\n  old();\r\n  if (1) { old(); old(); }\r\n}\r\n"
+        "#include <cstddef>\r\nint old(), young();\r\nvoid f() {\r\n  old(); // one\r\n  young();\r\n  if (1) { old(); young(); }\r\n}\r\n"
     );
 }
 

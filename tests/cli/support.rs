@@ -172,6 +172,11 @@ impl Run {
     }
 }
 
+/// A variable that `scripts/test` sets.
+pub fn setting(name: &str) -> String {
+    std::env::var(name).unwrap_or_else(|_| panic!("this test needs {name}; scripts/test sets it"))
+}
+
 /// One field of each element of an array.
 pub fn each(array: &Value, field: &str) -> Vec<Value> {
     array.as_array().unwrap().iter().map(|element| element[field].clone()).collect()

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import os
 import subprocess
 
@@ -194,3 +195,53 @@ async def test_it_serves_several_folders_and_says_once_what_is_missing(tmp_path)
             await editor.shown(name, [check])
         for cause in ["database", "CUDA SDK", "without a cache"]:
             assert sum(cause in each.message for each in editor.client.messages) == 1
+
+
+@pytest.mark.parametrize("literal", ['R"ptx(a ")" b\n)ptx"', '"a \\\nb"', 'u8R"(a\\\nb)"', '"a" /* b\n*/'])
+async def test_suppress_leaves_a_literal_that_goes_on_as_it_is(tmp_path, literal):
+    text = f"void load(const void *);\nvoid f(int *v) {{ cudaFree(v); load({literal}); }}\n"
+    async with editing(Project(tmp_path, {"a.cu": text})) as editor:
+        editor.open("a.cu")
+        [dropped] = await editor.shown("a.cu", ["gpu-unchecked-status"])
+        suppressed = applied(text, (await editor.actions("a.cu", dropped))["Suppress"])
+        assert literal in suppressed
+        editor.type("a.cu", suppressed)
+        await editor.shown("a.cu", [])
+
+
+def test_a_plain_editor_with_raw_uris_gets_only_what_it_declared(tmp_path):
+    project = Project(tmp_path / "é [1]", {"a.cu": RACY})
+    arguments = [BINARY, "server", "--no-sdk"]
+    server = subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=project.environment)
+
+    def send(method, params=None, **more):
+        body = json.dumps({"jsonrpc": "2.0", "method": method, "params": params, **more}).encode()
+        server.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+        server.stdin.flush()
+
+    def until(key, value):
+        while True:
+            size = int(server.stdout.readline().split()[1])
+            server.stdout.readline()
+            if (message := json.loads(server.stdout.read(size))).get(key) == value:
+                return message
+
+    document = {"uri": f"file://{project.root}/a.cu"}
+    send("initialize", {"rootUri": f"file://{project.root}", "capabilities": {"textDocument": {}}}, id=1)
+    until("id", 1)
+    send("initialized", {})
+    send("textDocument/didOpen", {"textDocument": {**document, "languageId": "cuda", "version": 1, "text": RACY}})
+    published = until("method", "textDocument/publishDiagnostics")["params"]
+    [race] = published["diagnostics"]
+    assert published["uri"] == document["uri"] and not {"relatedInformation", "codeDescription"} & set(race)
+    asked = {"textDocument": document, "range": race["range"], "context": {"diagnostics": []}}
+    send("textDocument/codeAction", asked, id=2)
+    [command] = until("id", 2)["result"]
+    send("workspace/executeCommand", command, id=3)
+    [edit] = until("method", "workspace/applyEdit")["params"]["edit"]["changes"][document["uri"]]
+    assert "NOLINT" in edit["newText"]
+    send("shutdown", id=4)
+    send("textDocument/codeAction", asked, id=5)
+    assert until("id", 5)["error"]["code"] == -32600
+    send("exit")
+    assert server.wait(WAIT) == 0

@@ -7,7 +7,7 @@ use std::path::Path;
 use support::{as_hip, check, extension, for_each};
 use tooling_core::testing::Fixture;
 
-fn run_folder(folder: &str, fixture: impl Fn(&str) -> Fixture) {
+fn run_folder(folder: &str, fixture: impl Fn(&str) -> Fixture + Sync) {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(folder);
     let files = folder.read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
     for_each(files.collect(), |file| run_case(&folder.join(file), &fixture));

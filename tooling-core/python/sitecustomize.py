@@ -30,9 +30,16 @@ def load_nothing(module: ModuleType) -> None:
     vars(module)["_import_module_from_library"] = import_module
 
 
+def tell_cuda_version(module: ModuleType) -> None:
+    """PyTorch refuses an nvcc of another major version than its own, so the stand-in for nvcc must know that."""
+    if getattr(module, "cuda", None):
+        os.environ["GPU_TIDY_TORCH_CUDA"] = module.cuda
+
+
 CHANGES: "dict[str, Callable[[ModuleType], None]]" = {
     "setuptools.command.build_ext": build_all_and_copy_nothing,
     "torch.utils.cpp_extension": load_nothing,
+    "torch.version": tell_cuda_version,
 }
 
 

@@ -1,6 +1,7 @@
 //! What the tests of checks share.
 #![allow(dead_code, reason = "each test file uses a part")]
 
+use rayon::prelude::*;
 use tooling_core::Check;
 use tooling_core::testing::Fixture;
 
@@ -19,12 +20,10 @@ pub fn as_hip(cuda: &str) -> String {
     format!("#include <hip/hip_runtime.h>\n{body}")
 }
 
-/// Runs all the checks, so that one failure does not hide another.
-pub fn for_each(names: Vec<String>, test: impl Fn(&str)) {
-    let failed: Vec<_> = names
-        .iter()
-        .filter(|name| std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| test(name))).is_err())
-        .collect();
+/// Runs all the cases on all cores, so that one failure does not hide another.
+pub fn for_each(names: Vec<String>, test: impl Fn(&str) + Sync) {
+    let fails = |name: &&String| std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| test(name))).is_err();
+    let failed: Vec<_> = names.par_iter().filter(fails).collect();
     assert!(failed.is_empty(), "{failed:?}");
 }
 

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     let comment = r"//[^\r\n]*|/\*(?s:.*?)\*/";
-    let literal = r#""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|\.?[0-9](?:[eEpP][-+]|[\w.'])*"#;
+    let literal = r#""(?:[^"\\\n]|\\\r\n|\\(?s:.))*"|'(?:[^'\\\n]|\\.)*'|\.?[0-9](?:[eEpP][-+]|[\w.'])*"#;
     let operator = r"<<<|>>>|\.\.\.|::|->|\+\+|--|&&|\|\||<<=?|>>=?|[-+*/%&|^<>=!]=";
     Regex::new(&format!(r"(?-u){comment}|{literal}|[\w\x80-\xff]+|{operator}|[^\s\\]")).expect("the pattern is valid")
 });
@@ -37,8 +37,22 @@ impl Token<'_> {
 }
 
 pub(crate) fn with_comments(text: &[u8], from: usize) -> impl Iterator<Item = Token<'_>> {
-    let found = TOKEN.find_iter(text.get(from..).unwrap_or_default());
-    found.map(move |found| Token { start: from + found.start(), text: found.as_bytes() })
+    let mut position = from;
+    std::iter::from_fn(move || {
+        let found = TOKEN.find(text.get(position..)?)?;
+        let start = position + found.start();
+        position = start + raw_string_length(&text[start..]).unwrap_or(found.len());
+        Some(Token { start, text: &text[start..position] })
+    })
+}
+
+/// The length of the raw string that a text starts with. It ends at a mark of its own choice, which no pattern can find.
+fn raw_string_length(text: &[u8]) -> Option<usize> {
+    let prefix =
+        ["R\"", "u8R\"", "uR\"", "UR\"", "LR\""].into_iter().find(|prefix| text.starts_with(prefix.as_bytes()))?;
+    let rest = &text[prefix.len()..];
+    let end = [b")", &rest[..memchr::memchr(b'(', rest)?], b"\""].concat();
+    Some(prefix.len() + memchr::memmem::find(rest, &end)? + end.len())
 }
 
 pub(crate) fn tokens(text: &[u8], from: usize) -> impl Iterator<Item = Token<'_>> {

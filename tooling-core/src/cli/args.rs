@@ -19,7 +19,7 @@ pub(super) struct Cli {
 pub(super) enum Action {
     /// Analyse the selected jobs (the default)
     Check(RunArgs),
-    /// Write a compilation database by running a build command with stand-ins for the compilers
+    /// Write a compilation database by running a build command without its compilers, and then undoing it
     Capture(CaptureArgs),
     /// Show the host and device jobs in each command
     Jobs(JobsArgs),
@@ -144,7 +144,7 @@ pub(super) struct CaptureArgs {
     /// Keep the database's entries for other files
     #[arg(long)]
     pub(super) merge: bool,
-    /// Pass each call on to the real compiler, for a build that runs what it compiles
+    /// Build for real and undo nothing, for a build that runs what it compiles
     #[arg(long)]
     pub(super) compile: bool,
     /// Read the commands from a saved log, and run nothing
@@ -214,6 +214,11 @@ pub(super) struct MergeArgs {
     /// Hide findings that are less sure than this
     #[arg(long, value_name = "LEVEL")]
     pub(super) min_confidence: Option<crate::Confidence>,
+    /// The build folder or database with which --fix tries the fixes [default: found from here upward]
+    #[arg(short = 'p', value_name = "DIR|FILE")]
+    pub(super) databases: Vec<PathBuf>,
+    #[command(flatten)]
+    pub(super) sdk: SdkArgs,
     #[command(flatten)]
     pub(super) report: ReportArgs,
 }

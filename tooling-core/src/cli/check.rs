@@ -86,12 +86,13 @@ fn run_once(tool: &Tool, args: &RunArgs, extra: &Extra<'_>) -> anyhow::Result<En
         input.hook_files = Some(input.paths.drain(..).map(PathBuf::from).collect());
     }
     let mut resolver = extra.resolver(tool, &input, &args.checks)?;
-    resolver.needs_skipped_lines = args.options.report_unused_nolint;
+    resolver.needs_skipped_lines = args.options.report_unused_nolint || args.report.changes_baseline();
     // A baseline needs all the findings, and is about the checks.
     let takes_baseline = args.options.shard.is_none() && !resolver.exclusive;
     let baseline = if takes_baseline { resolver.for_folder(&input.start())?.config.baseline.clone() } else { None };
     let mut presenter = Presenter::new(tool, extra.command, &args.report, baseline)?;
     let session = Session::open(Project::load(tool, &input, resolver)?, &args.options)?;
+    presenter.spare(session.project().database_files().chain(input.config_file.clone()).collect::<Vec<_>>())?;
     let selector = session.selector(overlay);
     let selection = match &args.stdin_filename {
         Some(name) => selector.for_file(&real(Path::new(name)))?,
@@ -101,6 +102,7 @@ fn run_once(tool: &Tool, args: &RunArgs, extra: &Extra<'_>) -> anyhow::Result<En
     let manner = Manner {
         clang_tidy: args.checks.clang_tidy_binary.as_deref(),
         shows_progress: !args.report.quiet,
+        sharing: args.report.sharing(),
         ..Manner::default()
     };
     let Finished { report, mut times } = session.run(selection, &manner)?;
@@ -113,7 +115,7 @@ fn run_once(tool: &Tool, args: &RunArgs, extra: &Extra<'_>) -> anyhow::Result<En
     if args.watch {
         read.extend(session.project().files_to_watch());
     }
-    let status = presenter.present(report)?;
+    let status = presenter.present(report, Some((&session, &manner)))?;
     anyhow::ensure!(!has_no_job, "no job was selected");
     Ok(Ended { status, read })
 }

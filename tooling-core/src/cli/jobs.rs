@@ -1,6 +1,7 @@
 //! `jobs` and `export-db`.
 
 use super::args::{ExportArgs, JobsArgs};
+use super::outputs::{Kind, ensure_replaceable, ensure_unread};
 use super::present::{deliver, print};
 use super::say;
 use crate::Tool;
@@ -113,6 +114,12 @@ pub(super) fn export(tool: &Tool, args: &ExportArgs) -> anyhow::Result<u8> {
         .as_deref()
         .filter(|path| *path != "-".as_ref() as &std::path::Path)
         .map(|path| if is_folder(path) { real(path).join("compile_commands.json") } else { real(path) });
+    if let Some(file) = &output {
+        // Only a database that an earlier export wrote has its preludes beside it.
+        let is_exported = file.with_file_name("gpu-tidy-headers").is_dir();
+        ensure_replaceable(file, is_exported.then_some(Kind::Database))?;
+        ensure_unread(file, project.database_files())?;
+    }
     let headers = match output.as_ref().filter(|file| file.is_file() || !file.exists()) {
         Some(file) => file.with_file_name("gpu-tidy-headers"),
         None => Cache::new(project::cache_root(args.input.sdk.cache_dir.as_deref())?, true).folder("headers"),

@@ -4,10 +4,13 @@ use super::args::MergeArgs;
 use super::check::Extra;
 use super::present::Presenter;
 use crate::engine::finish::{into_report, run_project_wide};
-use crate::engine::options::{CheckArgs, InputArgs};
+use crate::engine::options::{CheckArgs, InputArgs, RunOptions};
+use crate::engine::project::Project;
 use crate::engine::run::merge_reports;
+use crate::engine::session::{Manner, Session};
 use crate::report::filter::Globs;
 use crate::{Severity, Tool};
+use anyhow::Context as _;
 
 pub(super) fn run(tool: &Tool, args: &MergeArgs) -> anyhow::Result<u8> {
     let (mut collected, name) = merge_reports(&args.reports)?;
@@ -26,10 +29,6 @@ pub(super) fn run(tool: &Tool, args: &MergeArgs) -> anyhow::Result<u8> {
     run_project_wide(&checks, &resolver, &mut collected, |check, facts, context| check.finish(facts, context))?;
     let ran = std::mem::take(&mut collected.checks_run);
     let mut report = into_report(tool, collected, &ran, &Default::default(), None);
-    // Reports of the first release do not say which checks ran.
-    if ran.is_empty() {
-        report.scope.idle_checks.clear();
-    }
     report.findings.retain(|finding| Some(finding.confidence) >= args.min_confidence);
     let errors = Globs::new(&args.warnings_as_errors.join(","));
     report
@@ -37,5 +36,19 @@ pub(super) fn run(tool: &Tool, args: &MergeArgs) -> anyhow::Result<u8> {
         .iter_mut()
         .filter(|finding| errors.decide(&finding.check) == Some(true))
         .for_each(|finding| finding.severity = Severity::Error);
-    presenter.present(report)
+    report.scope.coverage.views.iter_mut().for_each(|(view, _)| {
+        view.min_confidence = view.min_confidence.max(args.min_confidence.unwrap_or(view.min_confidence));
+    });
+    if !args.report.fix || report.findings.iter().all(|finding| finding.fix.is_none()) {
+        return presenter.present(report, None);
+    }
+
+    // The fixes are tried under the checks that the shards ran, as far as this folder's settings know them.
+    let input = InputArgs { databases: args.databases.clone(), sdk: args.sdk.clone(), ..InputArgs::default() };
+    let known = tool.checks.iter().map(|check| check.meta().name().to_owned()).filter(|name| ran.contains(name));
+    let mut resolver = extra.resolver(tool, &input, &CheckArgs::default())?;
+    resolver.flags.checks = known.collect::<Vec<_>>().join(",");
+    let options = RunOptions::default();
+    let session = Session::open(Project::load(tool, &input, resolver).context("cannot try the fixes")?, &options)?;
+    presenter.present(report, Some((&session, &Manner::default())))
 }

@@ -6,6 +6,7 @@ mod check;
 mod info;
 mod jobs;
 mod merge;
+mod outputs;
 mod present;
 mod rules;
 mod watch;
@@ -89,8 +90,8 @@ fn normalize(definition: &clap::Command, mut words: Vec<OsString>) -> anyhow::Re
 }
 
 fn run(tool: &Tool) -> anyhow::Result<u8> {
-    if let Some((folder, name)) = capture::stand_in::role() {
-        return capture::stand_in::run(&folder, &name);
+    if let Some(status) = capture::run_as_helper() {
+        return status;
     }
     let words: Vec<_> = std::env::args_os().collect();
     if matches!(words.get(1).and_then(|word| word.to_str()), Some("--version" | "-version" | "-V")) {

@@ -1,11 +1,14 @@
 //! What happens to a finished report: the last filters, fixes, output and the summary.
 
 use super::args::ReportArgs;
+use super::outputs::{Kind, ensure_replaceable, ensure_unread};
 use super::say;
-use crate::base::files::write_atomically;
+use crate::base::files::{real, write_atomically};
 use crate::check::finding::{COMPILE_ERROR, NOT_REWRITTEN};
+use crate::engine::session::{Manner, Session, Sharing};
+use crate::engine::trial::Trial;
 use crate::report::filter::{Baseline, LineFilter};
-use crate::report::fix::FixSet;
+use crate::report::fix::{FixSet, Wanted};
 use crate::report::output;
 use crate::{Command, Render, Report, Tool};
 use anyhow::Context as _;
@@ -13,6 +16,9 @@ use std::collections::BTreeMap;
 use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+
+/// The formats that hold no edits.
+const WITHOUT_EDITS: [&str; 3] = ["text", "github", "gitlab"];
 
 /// Held while the user's files are written, so that an interrupt waits for the end.
 pub(super) static WRITING: Mutex<()> = Mutex::new(());
@@ -49,6 +55,45 @@ fn left_alone(report: &Report) -> Vec<String> {
     by_reason.into_iter().map(line).collect()
 }
 
+impl ReportArgs {
+    fn uses_fixes(&self) -> bool {
+        self.fix || self.diff || self.export_fixes.is_some()
+    }
+
+    pub(super) fn changes_baseline(&self) -> bool {
+        self.write_baseline.is_some() || self.prune_baseline
+    }
+
+    pub(super) fn sharing(&self) -> Sharing {
+        let omits_edits = !self.uses_fixes() && WITHOUT_EDITS.contains(&self.format.as_str());
+        if omits_edits { Sharing::All } else { Sharing::WithoutEdits }
+    }
+
+    fn exported_file(&self) -> Option<PathBuf> {
+        let path = self.export_fixes.as_ref()?;
+        let is_folder = path.is_dir() || path.to_string_lossy().ends_with('/');
+        Some(if is_folder { path.join("gpu-tidy.yaml") } else { path.clone() })
+    }
+
+    /// The files to be written, each with its kind if that is one that others must not replace.
+    fn outputs(&self) -> Vec<(PathBuf, Option<Kind>)> {
+        let reports = self.output.clone().into_iter().chain(self.exported_file()).map(|path| (path, None));
+        let baseline = self.write_baseline.clone().map(|path| (path, Some(Kind::Baseline)));
+        reports.filter(|(path, _)| path != Path::new("-") && !path.starts_with("/dev")).chain(baseline).collect()
+    }
+}
+
+/// Leaves out the fixes that would bring a compile error or a finding.
+fn tried(fixes: FixSet, report: &Report, session: &Session<'_>, manner: &Manner<'_>) -> anyhow::Result<FixSet> {
+    if fixes.fixed.is_empty() {
+        return Ok(fixes);
+    }
+    let offered = report.findings.iter().filter_map(|finding| finding.fix.as_ref());
+    let edits = offered.filter(|fix| fix.safe || fixes.wanted.with_unsafe).flat_map(|fix| &fix.edits);
+    let trial = Trial::new(session, &edits.map(|edit| edit.span.file.clone()).collect(), manner)?;
+    fixes.without_harmful(&report.findings, |file| trial.can_try(file), |edited| trial.harms(edited))
+}
+
 pub(super) struct Presenter<'p> {
     args: &'p ReportArgs,
     render: Render,
@@ -73,6 +118,12 @@ impl<'p> Presenter<'p> {
                 names.into_iter().collect::<Vec<_>>().join(", ")
             )
         })?;
+        let outputs = args.outputs();
+        for (position, (path, kind)) in outputs.iter().enumerate() {
+            ensure_replaceable(path, *kind)?;
+            let is_repeated = outputs[..position].iter().any(|(other, _)| real(other) == real(path));
+            anyhow::ensure!(!is_repeated, "'{}' is named for two outputs", path.display());
+        }
         let line_filter = args.line_filter.as_deref().map(LineFilter::parse).transpose()?.flatten();
         let path =
             if args.no_baseline { None } else { args.write_baseline.clone().or(args.baseline.clone()).or(configured) };
@@ -87,7 +138,7 @@ impl<'p> Presenter<'p> {
     fn apply_baseline(&mut self, report: &mut Report) -> anyhow::Result<()> {
         let Some(baseline) = &mut self.baseline else { return Ok(()) };
         anyhow::ensure!(
-            report.exit_status() != 2 || self.args.write_baseline.is_none() && !self.args.prune_baseline,
+            report.exit_status() != 2 || !self.args.changes_baseline(),
             "no baseline was written, because the run is incomplete:\n{}",
             output::summary(report, true).join("\n")
         );
@@ -107,22 +158,35 @@ impl<'p> Presenter<'p> {
         Ok(())
     }
 
-    pub(super) fn present(&mut self, mut report: Report) -> anyhow::Result<u8> {
+    /// Fails if an output would replace one of the run's inputs.
+    pub(super) fn spare(&self, inputs: impl IntoIterator<Item = impl AsRef<Path>> + Clone) -> anyhow::Result<()> {
+        self.args.outputs().iter().try_for_each(|(path, _)| ensure_unread(path, inputs.clone()))
+    }
+
+    /// `trier` is the session in which `--fix` tries the edited texts. Only a report with no fixes may come without one.
+    pub(super) fn present(
+        &mut self,
+        mut report: Report,
+        trier: Option<(&Session<'_>, &Manner<'_>)>,
+    ) -> anyhow::Result<u8> {
         let args = self.args;
+        self.spare(&report.scope.read)?;
         self.apply_baseline(&mut report)?;
         if let Some(filter) = &self.line_filter {
             report.findings.retain(|finding| finding.check == COMPILE_ERROR || filter.keeps(finding));
         }
 
-        let uses_fixes = args.fix || args.diff || args.export_fixes.is_some();
-        let mut fixes = FixSet::choose(if uses_fixes { &report.findings } else { &[] }, args.unsafe_fixes);
-        fixes.formats = args.format_fixes;
-        if uses_fixes {
+        let wanted = Wanted { with_unsafe: args.unsafe_fixes, formatted: args.format_fixes, in_place: args.fix };
+        let mut fixes = FixSet::choose(if args.uses_fixes() { &report.findings } else { &[] }, wanted);
+        if args.fix
+            && let Some((session, manner)) = trier
+        {
+            fixes = tried(fixes, &report, session, manner).context("no fix was applied")?;
+        }
+        if args.uses_fixes() {
             report.notices.extend(left_alone(&report));
         }
-        if let Some(path) = &args.export_fixes {
-            let is_folder = path.is_dir() || path.to_string_lossy().ends_with('/');
-            let file = if is_folder { path.join("gpu-tidy.yaml") } else { path.clone() };
+        if let Some(file) = args.exported_file() {
             deliver(Some(&file), fixes.export(&report.findings).as_bytes())?;
         }
         // The report shows the source as it was analysed, so it is made before the files change.

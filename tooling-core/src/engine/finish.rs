@@ -45,11 +45,13 @@ pub(crate) fn run_project_wide(
 }
 
 /// The starts of headers' names, each with the package that has them.
-const PACKAGES: [(&str, &str); 12] = [
+const PACKAGES: [(&str, &str); 14] = [
     ("cmath", "the C++ library's headers, such as the package g++"),
     ("climits", "the C++ library's headers, such as the package g++"),
     ("Python.h", "Python's headers, such as the package python3-dev"),
     ("cublas", "nvidia-cublas-cu12"),
+    ("cuda_", "a CUDA SDK, as `gpu-tidy doctor` describes"),
+    ("cuda.h", "a CUDA SDK, as `gpu-tidy doctor` describes"),
     ("cudnn", "nvidia-cudnn-cu12"),
     ("cufft", "nvidia-cufft-cu12"),
     ("curand", "nvidia-curand-cu12"),
@@ -113,7 +115,7 @@ pub(crate) fn into_report(
         notices: notices.into_iter().collect(),
         shard: shard.map(|shard| Shard { facts: facts.clone(), files: read.clone(), ..shard }),
         facts,
-        scope: Scope { idle_checks: &known - ran, files: read.clone(), read, is_whole: true },
+        scope: Scope { read, coverage: collected.coverage },
         overlay: overlay.clone(),
         checks_run: ran.clone(),
         checks,

@@ -18,5 +18,6 @@ pub(crate) mod settings;
 pub mod testing;
 pub(crate) mod tool;
 pub(crate) mod toolchain;
+pub(crate) mod trial;
 pub(crate) mod watcher;
 pub(crate) mod worker;

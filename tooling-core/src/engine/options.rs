@@ -167,6 +167,27 @@ pub(crate) struct RunOptions {
     pub(crate) profile: bool,
 }
 
+impl Default for RunOptions {
+    fn default() -> Self {
+        Self {
+            changed_since: None,
+            staged: false,
+            pre_commit: false,
+            report_unused_nolint: false,
+            shard: None,
+            threads: 0,
+            timeout: std::time::Duration::from_secs(600),
+            memory_limit: None,
+            no_cache: false,
+            remote_cache: None,
+            remote_cache_read_only: false,
+            cache_size: 4096,
+            no_pch: false,
+            profile: false,
+        }
+    }
+}
+
 fn shard(text: &str) -> Result<(usize, usize), &'static str> {
     let parts = text.split_once('/').and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
     parts.filter(|(index, count)| (1..=*count).contains(index)).ok_or("expected K/N with K from 1 to N")

@@ -2,7 +2,7 @@
 
 use super::options::{CheckArgs, InputArgs, SdkArgs};
 use crate::Tool;
-use crate::base::files::real;
+use crate::base::files::{real, repository_of};
 use crate::base::overlay::Overlay;
 use crate::engine::cache::Cache;
 use crate::engine::run::Work;
@@ -163,6 +163,22 @@ fn load_databases(input: &InputArgs, paths: &[PathBuf]) -> anyhow::Result<Databa
     Ok(paths.iter().map(Database::load).collect::<Result<Vec<_>, _>>()?.into_iter().flatten().map(moved).collect())
 }
 
+/// A copy of a checkout has the database of the original, through which `--fix` would edit that.
+fn ensure_not_copied(database: &Database, path: &Path) -> anyhow::Result<()> {
+    let path = compile_db::absolute(Path::new("."), path);
+    let Some(project) = repository_of(&path).map(real) else { return Ok(()) };
+    let is_inside = |place: &Path| place.starts_with(&project) || real(place).starts_with(&project);
+    if database.entries().iter().any(|entry| is_inside(entry.file()) || is_inside(entry.directory())) {
+        return Ok(());
+    }
+    let existing = database.entries().iter().map(Entry::file).find(|file| file.exists());
+    let Some(other) = existing.and_then(repository_of) else { return Ok(()) };
+    let (path, other, project) = (path.display(), other.display(), project.display());
+    bail!(
+        "'{path}' is about the repository '{other}', not this one; write it again, or give --path-map {other}={project}"
+    )
+}
+
 /// The entries that the paths name, and the others.
 fn split_by_paths(input: &InputArgs, database: Database) -> anyhow::Result<(Vec<Entry>, Vec<Entry>)> {
     if input.paths.is_empty() {
@@ -212,7 +228,11 @@ impl<'p> Project<'p> {
             let database = match database_paths(input, &*resolver.for_folder(&input.start())?) {
                 Ok(paths) => {
                     databases = paths;
-                    load_databases(input, &databases)?
+                    let database = load_databases(input, &databases)?;
+                    if input.databases.is_empty() {
+                        ensure_not_copied(&database, &databases[0])?;
+                    }
+                    database
                 }
                 Err(error) => {
                     is_guessed = true;

@@ -145,6 +145,33 @@ impl Selector<'_> {
         })
     }
 
+    /// The jobs in which an edit of some files could do harm, whether the run selected them or not: both sides of every
+    /// file of the database that may read one. The run's other jobs come second.
+    pub(super) fn for_trial(self, edited: &BTreeSet<PathBuf>) -> anyhow::Result<(Selection, Vec<Work>)> {
+        let (project, overlay) = (self.project, &self.scanner.overlay);
+        let is_affected = |work: &Work| self.may_read(work, |file| edited.contains(file));
+        let mut others = project.select(&project.entries, overlay)?.works;
+        others.retain(|work| !is_affected(work));
+
+        let mut selected = project.select(project.entries.iter().chain(project.all_entries()), overlay)?;
+        let mut works: Vec<_> = std::mem::take(&mut selected.works).into_par_iter().filter(is_affected).collect();
+        works.iter_mut().for_each(|work| work.covers = true);
+        Cover::new(self.toolchain, &self.scanner).complete(&mut works);
+        // Only a device job rejects host code in a kernel, and only the host job sees all host code.
+        for job in selected.all_jobs.iter().rev() {
+            let mut of_file = works.iter().filter(|work| work.job.file() == job.file());
+            let has_side = of_file.clone().any(|work| work.job.arch().is_some() == job.arch().is_some());
+            works.extend(of_file.next().filter(|_| !has_side).map(|work| work.with_job(job.clone())));
+        }
+        selected.works = works;
+        Ok((Selection { scanner: self.scanner, ..Selection::of(selected) }, others))
+    }
+
+    /// Whether a job may read a file whose real path is `wanted`.
+    pub(super) fn may_read(&self, work: &Work, wanted: impl Fn(&Path) -> bool) -> bool {
+        self.scanner.may_read(&work.source, &work.command(self.toolchain), |file| wanted(&self.scanner.real(file)))
+    }
+
     /// The real paths of the project's files that a job may read, or would if they were there.
     fn files_read(&self, work: &Work) -> BTreeSet<PathBuf> {
         let mut files = BTreeSet::new();
@@ -256,11 +283,8 @@ impl Selector<'_> {
             self.scanner = Scanner::new(change.after.clone());
         }
         works.retain(|work| !change.is_unstaged(&real(&work.source)));
-        let is_affected = |work: &Work| {
-            let is_touched = |file: &Path| change.touches(&self.scanner.real(file));
-            change.files().next().is_some()
-                && self.scanner.may_read(&work.source, &work.command(self.toolchain), is_touched)
-        };
+        let is_affected =
+            |work: &Work| change.files().next().is_some() && self.may_read(work, |file| change.touches(file));
         let (affected, unaffected): (Vec<_>, Vec<_>) = works.into_par_iter().partition(is_affected);
         selection.named = Some(affected.iter().map(|work| real(&work.source)).collect());
         selection.selected.works = affected;

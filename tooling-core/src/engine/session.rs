@@ -1,5 +1,6 @@
 //! One project with its cache, toolchain and workers: select jobs, and run them into a report.
 
+pub(crate) use super::cache::Sharing;
 use super::cache::{Cache, Remote};
 use super::finish::{into_report, run_project_wide};
 use super::options::RunOptions;
@@ -36,13 +37,14 @@ pub(crate) struct Session<'s> {
 }
 
 /// How one run goes about its work.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Manner<'m> {
     pub(crate) clang_tidy: Option<&'m Path>,
     pub(crate) shows_progress: bool,
     /// The text is being typed, so errors are likely, and a quick answer matters more than ruling out the prefix.
     pub(crate) is_draft: bool,
     pub(crate) cancellation: Cancellation,
+    pub(crate) sharing: Sharing,
 }
 
 /// A report, and the seconds that each phase and check took.
@@ -52,8 +54,8 @@ pub(crate) struct Finished {
 }
 
 /// What the passes of one run share.
-struct Run<'r> {
-    manner: &'r Manner<'r>,
+pub(super) struct Run<'r> {
+    manner: Manner<'r>,
     clang_tidy: Option<ClangTidy>,
     checks: Vec<&'r Arc<dyn Check>>,
     enabled: BTreeSet<String>,
@@ -120,14 +122,19 @@ impl<'s> Session<'s> {
         self.cache.refresh();
     }
 
-    pub(crate) fn run(&self, selection: Selection, manner: &Manner<'_>) -> anyhow::Result<Finished> {
-        let Selection { selected, enabled, notices, shard, scanner, focus, compared, .. } = &selection;
-        let run = Run {
-            manner,
-            clang_tidy: ClangTidy::for_works(&selected.works, manner.clang_tidy, selection.has_clang_tidy_checks)?,
+    pub(super) fn start<'r>(&'r self, selection: &Selection, manner: Manner<'r>) -> anyhow::Result<Run<'r>> {
+        let Selection { selected, enabled, has_clang_tidy_checks, .. } = selection;
+        Ok(Run {
+            clang_tidy: ClangTidy::for_works(&selected.works, manner.clang_tidy, *has_clang_tidy_checks)?,
             checks: self.project.tool.all_checks().filter(|check| enabled.contains(check.meta().name())).collect(),
             enabled: enabled.clone(),
-        };
+            manner,
+        })
+    }
+
+    pub(crate) fn run(&self, selection: Selection, manner: &Manner<'_>) -> anyhow::Result<Finished> {
+        let Selection { selected, notices, shard, scanner, focus, compared, .. } = &selection;
+        let run = self.start(&selection, manner.clone())?;
         let started = Instant::now();
         let mut of_build = Collected::default();
         // What belongs to no one job is reported by the first shard.
@@ -153,20 +160,23 @@ impl<'s> Session<'s> {
         if let Some(focus) = focus {
             focus.narrow(&mut report);
         }
-        report.scope.is_whole = selection.named.is_none();
-        // A header may have findings that only other files bring out.
-        report.scope.files.retain(|file| selection.named.as_ref().is_none_or(|named| named.contains(file)));
+        if let Some(named) = &selection.named {
+            report.scope.coverage.narrow_to(named);
+        }
         if let (Some(old), Some(compared)) = (old, compared) {
             let mended = compared.change.keep_brought(&mut report.findings, &old);
             report.notices.extend((mended > 0).then(|| format!("the change mends {}", count(mended, "finding"))));
             // What is no longer listed is not gone, so a baseline can learn nothing from this run.
-            report.scope.files.clear();
+            report.scope.coverage.narrow_to(&BTreeSet::new());
+        }
+        if let Some(shard) = &mut report.shard {
+            shard.coverage = report.scope.coverage.clone();
         }
         Ok(Finished { report, times })
     }
 
-    fn pass(&self, run: &Run<'_>, works: &[Work], scanner: &Scanner) -> Collected {
-        let (options, cache) = (self.options, self.cache.with(scanner.overlay.clone()));
+    pub(super) fn pass(&self, run: &Run<'_>, works: &[Work], scanner: &Scanner) -> Collected {
+        let (options, cache) = (self.options, self.cache.with(scanner.overlay.clone(), run.manner.sharing));
         let engine = Engine {
             toolchain: &self.toolchain,
             cache: &cache,
@@ -222,7 +232,7 @@ impl<'s> Session<'s> {
         Ok(self.finish(run, old, &compared.change.before, None)?.findings)
     }
 
-    fn finish(
+    pub(super) fn finish(
         &self,
         run: &Run<'_>,
         mut collected: Collected,
@@ -237,6 +247,11 @@ impl<'s> Session<'s> {
             })?;
         }
         collected.reports_unused_nolint = self.options.report_unused_nolint;
+        collected.coverage.is_whole = true;
+        collected.coverage.skipped_lines = resolver.needs_skipped_lines.then(|| collected.files.clone());
+        if self.options.report_unused_nolint {
+            collected.coverage.views.iter_mut().for_each(|(view, _)| view.checks.push(UNUSED_NOLINT.to_owned()));
+        }
         let mut report = into_report(self.project.tool, collected, &run.enabled, overlay, shard);
         for unused in report.findings.iter_mut().filter(|finding| finding.check == UNUSED_NOLINT) {
             if resolver.for_file(&unused.location.file)?.errors.decide(UNUSED_NOLINT) == Some(true) {

@@ -5,6 +5,7 @@ use super::document::Document;
 use super::positions::uri_of;
 use crate::base::location::{Edit, conflict};
 use crate::base::sources::Sources;
+use crate::base::tokens::with_comments;
 use crate::check::finding::COMPILE_ERROR;
 use crate::report::fix::with_line_ends_of;
 use crate::{Finding, Span};
@@ -27,8 +28,10 @@ pub(super) fn offer(document: &Document, asked: &CodeActionParams) -> Vec<CodeAc
             let action = action(document, title, QUICK_FIX, &fix.edits, &mut sources);
             actions.push(CodeAction { diagnostics: diagnostics.clone(), is_preferred: Some(fix.safe), ..action });
         }
-        let (title, edit) = (format!("Suppress {} on this line", finding.check), suppression(finding, &mut sources));
-        actions.push(CodeAction { diagnostics, ..action(document, title, QUICK_FIX, [&edit], &mut sources) });
+        if let Some(edit) = suppression(finding, &mut sources) {
+            let title = format!("Suppress {} on this line", finding.check);
+            actions.push(CodeAction { diagnostics, ..action(document, title, QUICK_FIX, [&edit], &mut sources) });
+        }
     }
     let safe = safe_edits(document);
     if !safe.is_empty() {
@@ -52,17 +55,24 @@ fn safe_edits(document: &Document) -> BTreeSet<&Edit> {
     taken
 }
 
-fn suppression(finding: &Finding, sources: &mut Sources) -> Edit {
+/// A comment at the end of the finding's line, or before its code if a literal or a comment goes on past that end.
+fn suppression(finding: &Finding, sources: &mut Sources) -> Option<Edit> {
     let (place, check) = (&finding.location, &finding.check);
     let source = sources.get(&place.file);
-    let line = source.line(place.line);
-    // A line comment would swallow the backslash that continues a macro.
-    let (length, text) = match line.trim_ascii_end().strip_suffix(b"\\") {
-        Some(code) => (code.len(), format!("/* NOLINT({check}) */ ")),
-        None => (line.len(), format!("  // NOLINT({check})")),
+    let (line, start) = (source.line(place.line), source.offset(place.line, 1));
+    let is_inside_token = |offset: usize| {
+        let mut earlier = with_comments(&source.bytes, 0).take_while(|token| token.start < offset);
+        earlier.any(|token| offset < token.end())
     };
-    let end = (source.offset(place.line, 1) + length) as u32;
-    Span { file: place.file.clone(), start: end, end }.replace(text)
+    let inline = format!("/* NOLINT({check}) */ ");
+    // A line comment would swallow the backslash that continues a macro, and that may continue a word too.
+    let at_end = match line.trim_ascii_end().strip_suffix(b"\\") {
+        Some(code) => code.last().is_none_or(u8::is_ascii_whitespace).then(|| (start + code.len(), inline.clone())),
+        None => Some((start + line.len(), format!("  // NOLINT({check})"))),
+    };
+    let before_code = (source.offset(place.line, place.column), format!(" {inline}"));
+    let (offset, text) = at_end.into_iter().chain([before_code]).find(|(offset, _)| !is_inside_token(*offset))?;
+    Some(Span { file: place.file.clone(), start: offset as u32, end: offset as u32 }.replace(text))
 }
 
 fn action<'e>(

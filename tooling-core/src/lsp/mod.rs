@@ -4,6 +4,7 @@
 
 mod actions;
 mod analyst;
+mod client;
 mod diagnostics;
 mod document;
 mod hover;
@@ -21,7 +22,8 @@ use serde_json::json;
 
 pub(crate) fn serve(tool: &Tool, input: &InputArgs, checks: &CheckArgs, options: &RunOptions) -> anyhow::Result<u8> {
     let (connection, _threads) = Connection::stdio();
-    let (id, parameters) = connection.initialize_start()?;
+    let (id, mut parameters) = connection.initialize_start()?;
+    client::Spellings::default().escape(&mut parameters);
     let parameters: InitializeParams = serde_json::from_value(parameters).context("cannot read `initialize`")?;
     let offered = parameters.capabilities.general.as_ref().and_then(|general| general.position_encodings.as_deref());
     let encoding = Encoding::choose(offered.unwrap_or_default());
@@ -30,6 +32,7 @@ pub(crate) fn serve(tool: &Tool, input: &InputArgs, checks: &CheckArgs, options:
         "textDocumentSync": {"openClose": true, "change": 1, "save": true},
         "hoverProvider": true,
         "codeActionProvider": {"codeActionKinds": ["quickfix", actions::FIX_ALL]},
+        "executeCommandProvider": {"commands": [client::APPLY_EDIT]},
         "workspace": {"workspaceFolders": {"supported": true, "changeNotifications": true}},
     });
     let about = json!({"name": "gpu-tidy", "version": env!("CARGO_PKG_VERSION")});
@@ -41,7 +44,6 @@ pub(crate) fn serve(tool: &Tool, input: &InputArgs, checks: &CheckArgs, options:
     let folders = folders.filter_map(|uri| positions::path_of(&uri)).collect();
     let setup = analyst::Setup { tool, input, checks, options };
     let pages = Scratch::new().ok();
-    std::thread::scope(|scope| {
-        server::Server::new(&connection, scope, setup, encoding, folders, pages.as_ref().map(Scratch::path)).run()
-    })
+    let (pages, features) = (pages.as_ref().map(Scratch::path), client::Features::of(&parameters.capabilities));
+    std::thread::scope(|scope| server::Server::new(&connection, scope, setup, encoding, features, folders, pages).run())
 }

@@ -1,6 +1,7 @@
 //! The loop that answers the editor, and decides which document is analysed next.
 
 use super::analyst::{self, Order, Setup};
+use super::client::{APPLY_EDIT, Features, Spellings};
 use super::document::Document;
 use super::positions::{Encoding, path_of};
 use super::{actions, diagnostics, hover};
@@ -10,7 +11,7 @@ use crate::base::sources::Source;
 use crate::engine::watcher::{Watcher, is_setup, may_matter};
 use crate::engine::worker::Cancellation;
 use crossbeam_channel::{Receiver, Sender, select_biased, unbounded};
-use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
+use lsp_server::{Connection, ErrorCode, Message, Notification, Request, RequestId, Response};
 use lsp_types::{
     CodeActionParams, Diagnostic, DidChangeTextDocumentParams, DidChangeWorkspaceFoldersParams,
     DidCloseTextDocumentParams, DidOpenTextDocumentParams, DidSaveTextDocumentParams, HoverParams, MessageType, Uri,
@@ -32,6 +33,8 @@ pub(super) struct Server<'scope, 'env> {
     scope: &'scope Scope<'scope, 'env>,
     setup: Setup<'env>,
     encoding: Encoding,
+    features: Features,
+    spellings: Spellings,
     pages: Option<&'env Path>,
     folders: BTreeSet<PathBuf>,
     analysts: BTreeMap<PathBuf, Sender<Order>>,
@@ -53,6 +56,7 @@ impl<'scope, 'env> Server<'scope, 'env> {
         scope: &'scope Scope<'scope, 'env>,
         setup: Setup<'env>,
         encoding: Encoding,
+        features: Features,
         folders: BTreeSet<PathBuf>,
         pages: Option<&'env Path>,
     ) -> Self {
@@ -63,6 +67,8 @@ impl<'scope, 'env> Server<'scope, 'env> {
             scope,
             setup,
             encoding,
+            features,
+            spellings: Spellings::default(),
             pages,
             folders,
             analysts: BTreeMap::new(),
@@ -85,7 +91,7 @@ impl<'scope, 'env> Server<'scope, 'env> {
                 if can_start { crossbeam_channel::at(self.last_change + QUIET) } else { crossbeam_channel::never() };
             select_biased! {
                 recv(self.connection.receiver) -> message => match message {
-                    Ok(Message::Request(request)) if self.connection.handle_shutdown(&request)? => break 0,
+                    Ok(Message::Request(request)) if request.method == "shutdown" => break self.shut_down(request.id),
                     Ok(Message::Request(request)) => self.answer(request),
                     Ok(Message::Notification(notification)) if notification.method == "exit" => break 1,
                     // A notification that cannot be read has no answer to carry the error.
@@ -102,6 +108,24 @@ impl<'scope, 'env> Server<'scope, 'env> {
         Ok(status)
     }
 
+    /// Refuses all further requests, until the editor says `exit`.
+    fn shut_down(&self, id: RequestId) -> u8 {
+        self.running.iter().for_each(|(_, cancellation)| cancellation.cancel());
+        self.send(Response::new_ok(id, ()));
+        for message in &self.connection.receiver {
+            match message {
+                Message::Request(Request { id, .. }) => self.send(Response::new_err(
+                    id,
+                    ErrorCode::InvalidRequest as i32,
+                    "the server is shut down".to_owned(),
+                )),
+                Message::Notification(notification) if notification.method == "exit" => break,
+                _ => {}
+            }
+        }
+        0
+    }
+
     fn send(&self, message: impl Into<Message>) {
         // If the editor is gone, the loop ends at its next read.
         let _ = self.connection.sender.send(message.into());
@@ -115,7 +139,9 @@ impl<'scope, 'env> Server<'scope, 'env> {
     }
 
     fn publish(&self, document: &Document, diagnostics: &[Diagnostic]) {
-        let parameters = json!({"uri": document.uri, "version": document.version, "diagnostics": diagnostics});
+        let diagnostics: Vec<_> = diagnostics.iter().map(|diagnostic| self.features.diagnostic(diagnostic)).collect();
+        let mut parameters = json!({"uri": document.uri, "version": document.version, "diagnostics": diagnostics});
+        self.spellings.restore(&mut parameters);
         self.send(Notification::new("textDocument/publishDiagnostics".to_owned(), parameters));
     }
 
@@ -123,24 +149,35 @@ impl<'scope, 'env> Server<'scope, 'env> {
         self.documents.values().find(|document| document.uri == *uri)
     }
 
-    fn answer(&self, Request { id, method, params }: Request) {
+    fn answer(&mut self, Request { id, method, mut params }: Request) {
+        self.spellings.escape(&mut params);
         let result: serde_json::Result<Value> = match method.as_str() {
             "textDocument/hover" => from_value(params).map(|asked: HoverParams| {
                 let place = asked.text_document_position_params;
                 json!(self.document(&place.text_document.uri).and_then(|document| hover::at(document, place.position)))
             }),
             "textDocument/codeAction" => from_value(params).map(|asked: CodeActionParams| {
-                json!(self.document(&asked.text_document.uri).map(|document| actions::offer(document, &asked)))
+                let offered = self.document(&asked.text_document.uri).map(|document| actions::offer(document, &asked));
+                offered.into_iter().flatten().map(|action| self.features.action(action)).collect()
             }),
+            "workspace/executeCommand" if params["command"] == APPLY_EDIT => {
+                let edit = json!({"edit": params["arguments"][0]});
+                self.send(Request::new(format!("edit {id}").into(), "workspace/applyEdit".to_owned(), edit));
+                Ok(Value::Null)
+            }
             _ => return self.send(Response::new_err(id, ErrorCode::MethodNotFound as i32, method)),
         };
         self.send(match result {
-            Ok(value) => Response::new_ok(id, value),
+            Ok(mut value) => {
+                self.spellings.restore(&mut value);
+                Response::new_ok(id, value)
+            }
             Err(error) => Response::new_err(id, ErrorCode::InvalidParams as i32, error.to_string()),
         });
     }
 
-    fn notice(&mut self, Notification { method, params }: Notification) -> Option<()> {
+    fn notice(&mut self, Notification { method, mut params }: Notification) -> Option<()> {
+        self.spellings.escape(&mut params);
         match method.as_str() {
             "textDocument/didOpen" => {
                 let opened = from_value::<DidOpenTextDocumentParams>(params).ok()?.text_document;

@@ -2,7 +2,7 @@
 
 use crate::base::files::{digest, digest_of};
 use crate::base::location::Location;
-use crate::base::sources::Sources;
+use crate::base::sources::{Source, Sources};
 use crate::check::finding::Finding;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -46,6 +46,14 @@ impl Identity {
 
     pub(crate) fn of_all(findings: &[Finding], sources: &mut Sources) -> Vec<Self> {
         findings.iter().map(|finding| Self::at(&finding.check, &finding.location, sources)).collect()
+    }
+
+    /// The first lines of the statements that have this code and are in this function.
+    pub(crate) fn lines_in(&self, source: &Source) -> impl Iterator<Item = u32> {
+        let has_code = |code: String| code.chars().take(MAX_CODE_CHARACTERS).eq(self.code.chars());
+        let of_function = source.outline().0.iter().filter(|statement| *statement.function == *self.function);
+        let alike = of_function.filter(move |statement| has_code(statement.code(&source.bytes)));
+        alike.map(|statement| source.line_and_column(statement.bytes.start).0)
     }
 
     /// The identity with only some of its neighbours.

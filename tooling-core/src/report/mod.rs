@@ -84,6 +84,8 @@ pub(crate) struct Shard {
     pub(crate) root: PathBuf,
     #[serde(default)]
     pub(crate) files: BTreeSet<PathBuf>,
+    #[serde(default)]
+    pub(crate) coverage: filter::Coverage,
 }
 
 /// What a run looked at.
@@ -91,11 +93,7 @@ pub(crate) struct Shard {
 pub(crate) struct Scope {
     /// The project's files that its jobs read.
     pub(crate) read: BTreeSet<PathBuf>,
-    /// Those of them of which it has every finding.
-    pub(crate) files: BTreeSet<PathBuf>,
-    /// The checks that the tool has and did not run.
-    pub(crate) idle_checks: BTreeSet<String>,
-    pub(crate) is_whole: bool,
+    pub(crate) coverage: filter::Coverage,
 }
 
 /// Everything that a run found. It serialises as `--format json`.

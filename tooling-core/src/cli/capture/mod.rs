@@ -2,18 +2,26 @@
 
 mod build;
 mod call;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod changes;
+mod environment;
+mod generated;
+mod guardian;
+mod journal;
 mod log;
-pub(super) mod stand_in;
+mod stand_in;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod trace;
 
 use super::args::CaptureArgs;
+use super::outputs::{Kind, ensure_replaceable, ensure_unread};
 use super::say;
 use crate::base::files::{real, write_atomically};
 use crate::report::output::count;
 use anyhow::{Context as _, bail, ensure};
 use build::Ending;
 use compile_db::absolute;
+use generated::Generated;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::BTreeSet;
@@ -33,11 +41,20 @@ struct Record {
     command: Option<String>,
 }
 
+/// Plays this process's part, if a capture has started it as one of its helpers.
+pub(super) fn run_as_helper() -> Option<anyhow::Result<u8>> {
+    let as_stand_in = stand_in::role().map(|name| stand_in::run(&name));
+    as_stand_in.or_else(|| guardian::role().map(|capture| guardian::run(&capture)))
+}
+
 pub(super) fn run(args: &CaptureArgs) -> anyhow::Result<u8> {
+    ensure_replaceable(&args.output, Some(Kind::Database))?;
+    ensure_unread(&args.output, &args.from_log)?;
+    let mut generated = Generated::beside(&args.output);
     let mut entries = if args.merge && args.output.exists() { read_database(&args.output)? } else { Vec::new() };
     let (records, ending) = match &args.from_log {
         Some(log) => (from_log(log)?, Ending::Succeeded),
-        None => build::run(&args.command, args.compile)?,
+        None => build::run(&args.command, (!args.compile).then_some(&mut generated))?,
     };
     let failure = match ending {
         Ending::Succeeded => None,
@@ -64,12 +81,15 @@ pub(super) fn run(args: &CaptureArgs) -> anyhow::Result<u8> {
         !captured.contains(&absolute(&directory, text_of(entry, "file")))
     });
     entries.extend(records.iter().map(serde_json::to_value).collect::<Result<Vec<_>, _>>()?);
+    if let Some(folder) = generated.write()? {
+        say(&format!("saved the sources and headers that the build generated in {}", folder.display()));
+    }
     write_atomically(&args.output, (serde_json::to_string_pretty(&entries)? + "\n").as_bytes())
         .with_context(|| format!("cannot write '{}'", args.output.display()))?;
     say(&format!("wrote {} to {}", count(records.len(), "command"), args.output.display()));
     match failure {
         Some(failure) => bail!(
-            "{failure}, so the database may lack some files. A build that runs or copies what it compiles needs --compile"
+            "{failure}, so the database may lack some files. A build that runs or reads what it compiles needs --compile"
         ),
         None => Ok(0),
     }

@@ -2,12 +2,15 @@
 //!
 //! Every record is written atomically and carries a checksum, so that damage and concurrent runs are only misses.
 
+mod connection;
 mod disk;
+mod foreign;
 mod inputs;
 mod remote;
 mod roots;
 
 pub(crate) use disk::Disk;
+pub(crate) use foreign::Sharing;
 pub(crate) use inputs::{Inputs, Search};
 pub(crate) use remote::Remote;
 pub(crate) use roots::Roots;
@@ -28,7 +31,7 @@ use std::time::SystemTime;
 
 const CHECKSUM_LENGTH: usize = 32;
 const MAX_VARIANTS: usize = 4;
-const FOLDERS: [&str; 4] = ["results", "parts", "prefixes", "headers"];
+const FOLDERS: [&str; 5] = ["results", "fetched", "parts", "prefixes", "headers"];
 
 /// What one unit gave: a job's own code, or a prefix that many jobs share.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -99,6 +102,11 @@ impl Key {
     pub(crate) fn new(job: &impl Serialize, roots: Roots) -> Self {
         Self { name: format!("results/{}", digest(roots.encode(job))), roots }
     }
+
+    /// Where the remote cache's records are kept, apart from those that were computed here.
+    fn fetched(&self) -> String {
+        self.name.replacen("results", "fetched", 1)
+    }
 }
 
 /// What has happened to the cache in this process.
@@ -115,6 +123,7 @@ pub(crate) struct Cache {
     /// False for a temporary folder, which serves only this run's prefixes.
     pub(crate) persists: bool,
     pub(crate) remote: Option<Arc<Remote>>,
+    sharing: Sharing,
     pub(crate) disk: Disk,
     parts: Memo<(String, Roots), Option<Arc<SharedPart>>>,
     history: Arc<History>,
@@ -131,13 +140,22 @@ fn unsealed(mut bytes: Vec<u8>) -> Option<Vec<u8>> {
 
 impl Cache {
     pub(crate) fn new(root: PathBuf, persists: bool) -> Self {
-        Self { root, persists, remote: None, disk: Disk::default(), parts: Memo::default(), history: Arc::default() }
+        Self {
+            root,
+            persists,
+            remote: None,
+            sharing: Sharing::default(),
+            disk: Disk::default(),
+            parts: Memo::default(),
+            history: Arc::default(),
+        }
     }
 
     /// The same cache, for a pass in which some files have other texts.
-    pub(crate) fn with(&self, overlay: Overlay) -> Self {
+    pub(crate) fn with(&self, overlay: Overlay, sharing: Sharing) -> Self {
         Self {
-            remote: self.remote.clone(),
+            remote: self.remote.clone().filter(|_| sharing != Sharing::Off),
+            sharing,
             disk: self.disk.with(overlay),
             history: self.history.clone(),
             ..Self::new(self.root.clone(), self.persists)
@@ -255,20 +273,24 @@ impl Cache {
         if let Some((line, outcome)) = variants(&local).find_map(|line| Some((line, valid(line)?))) {
             // A state that is still in use, such as the revision that each edit is compared with, must outlast the others.
             if !local.starts_with(line) {
-                self.add_variants(key, std::iter::once(line));
+                self.add_variants(&key.name, std::iter::once(line));
             }
             return Some(outcome);
         }
-        let remote = self.download(&key.name)?;
-        let found = variants(&remote).find_map(|line| Some((line, valid(line)?)));
-        // Those that do not fit are kept too, so that this machine's next upload does not drop them.
-        self.add_variants(key, found.iter().map(|(line, _)| *line).chain(variants(&remote)));
-        found.map(|(_, outcome)| outcome)
+        self.remote.as_ref()?;
+        let fetched = Self::read_bytes(&self.folder(&key.fetched())).unwrap_or_default();
+        let outcome = variants(&fetched).find_map(valid).or_else(|| {
+            let downloaded = self.download(&key.name)?;
+            // Those that do not fit are kept too, so that this machine's next upload does not drop them.
+            self.write_bytes(&self.folder(&key.fetched()), &downloaded);
+            variants(&downloaded).find_map(valid)
+        });
+        outcome.filter(|outcome| self.sharing.accepts(outcome, &self.disk))
     }
 
-    /// Puts records before those that a key has, and returns what it then has.
-    fn add_variants<'r>(&self, key: &Key, newest: impl Iterator<Item = &'r [u8]>) -> Vec<u8> {
-        let path = self.folder(&key.name);
+    /// Puts records before those that a file of the cache has, and returns what it then has.
+    fn add_variants<'r>(&self, name: &str, newest: impl Iterator<Item = &'r [u8]>) -> Vec<u8> {
+        let path = self.folder(name);
         let (older, mut kept) = (Self::read_bytes(&path).unwrap_or_default(), newest.collect::<Vec<&[u8]>>());
         kept.extend(variants(&older));
         let mut seen = BTreeSet::new();
@@ -284,8 +306,10 @@ impl Cache {
         }
         let shared: Vec<_> = outcome.shared.iter().map(|shared| shared.id.clone()).collect();
         let record = Record { shared, lookups: self.lookups(outcome, folders), own: &outcome.own };
-        let body = self.add_variants(key, std::iter::once(&key.roots.encode(&record)[..]));
+        let line = key.roots.encode(&record);
+        self.add_variants(&key.name, std::iter::once(&line[..]));
         let Some(remote) = &self.remote else { return };
+        let body = self.add_variants(&key.fetched(), std::iter::once(&line[..]));
         for name in record.shared.iter().map(|id| format!("parts/{id}")) {
             let upload = || std::fs::read(self.folder(&name)).into_iter().for_each(|bytes| remote.put(&name, bytes));
             self.history.uploaded.get(&name, upload);
@@ -305,7 +329,7 @@ impl Cache {
     /// Removes what was used longest ago until the cache fits, if this run added to it.
     pub(crate) fn evict(&self, limit_bytes: u64) {
         if self.persists && self.history.wrote.get().is_some() {
-            let mut files = self.files(&FOLDERS[..3]);
+            let mut files = self.files(&FOLDERS[..4]);
             files.sort_by_key(|(used, ..)| std::cmp::Reverse(*used));
             let mut kept = 0;
             for (_, size, path) in files {

@@ -189,6 +189,12 @@ impl<'c> Store<'c> {
         Ok(source.keep()?.1)
     }
 
+    /// Removes a prefix that could not be built, with whatever clang had written of it under a temporary name.
+    pub(crate) fn discard(source: &Path) {
+        let (Some(folder), Some(name)) = (source.parent(), source.file_stem()) else { return };
+        matching(folder, &format!("{}*", name.display())).into_iter().for_each(|file| drop(std::fs::remove_file(file)));
+    }
+
     /// Records a prefix that was saved beside `source`.
     pub(crate) fn add(
         &self,

@@ -10,7 +10,7 @@ use crate::engine::cache::{Disk, Outcome, Part};
 use crate::engine::settings::Settings;
 use crate::engine::toolchain::ClangCommand;
 use crate::engine::worker::Lost;
-use crate::report::filter::Globs;
+use crate::report::filter::{Coverage, Globs, Viewpoint};
 use crate::report::merged::Merged;
 use crate::report::{JobReport, Status};
 use compile_db::Language;
@@ -35,6 +35,7 @@ pub(crate) struct Collected {
     pub(crate) times: BTreeMap<String, f64>,
     /// The project's files that were read, each with the lines that every job left out, where those are known.
     pub(crate) files: BTreeMap<PathBuf, BTreeSet<u32>>,
+    pub(crate) coverage: Coverage,
     pub(crate) reports_unused_nolint: bool,
     /// The checks that ran for the reports that were merged into this.
     pub(crate) checks_run: BTreeSet<String>,
@@ -113,12 +114,20 @@ impl Collected {
         self.incomplete.extend(part.incomplete.iter().cloned());
         let is_own = |path: &Path| *path == main_file || !system_folders.iter().any(|folder| path.starts_with(folder));
         let read = part.inputs.files.iter().filter(|(path, _)| is_own(path)).map(|(path, _)| disk.real(path));
+        let seen = self.coverage.files_seen_from(Viewpoint {
+            target,
+            checks: work.settings.enabled.clone(),
+            min_confidence: work.settings.config.min_confidence.unwrap_or(Confidence::Medium),
+            runs_clang_tidy: work.settings.clang_tidy.is_some(),
+            has_compiler_warnings: work.settings.analysis.warnings,
+        });
         for file in read.filter(|path| is_own(path)) {
             if *file == *main_file || work.settings.shows_header(&file) && !work.settings.excludes(&file) {
                 let ranges = part.skipped.iter().filter(|(first, _)| *first.file == *file);
                 let skipped: BTreeSet<_> = ranges.flat_map(|(first, last)| first.line..=last.line).collect();
                 let by_all = self.files.entry(file.to_path_buf()).or_insert_with(|| skipped.clone());
                 by_all.retain(|line| skipped.contains(line));
+                seen.insert(file.to_path_buf());
             }
         }
     }
@@ -168,6 +177,7 @@ impl<'c> Collector<'c> {
             let sdk = if work.job.language() == Language::Hip { "ROCm" } else { "CUDA SDK" };
             state.notices.insert(format!("no {sdk} is in use, so built-in fallback headers stand in for it, and they have only its common parts; see `gpu-tidy doctor`"));
         }
+        state.notices.extend(command.wrong_sdk.clone());
         let folders = command.system_folders().map(|folder| self.disk.real(folder).to_path_buf());
         self.system_folders.lock().unwrap_or_else(PoisonError::into_inner).extend(folders);
     }

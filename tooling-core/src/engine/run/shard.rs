@@ -117,6 +117,12 @@ pub(crate) fn merge_reports(paths: &[PathBuf]) -> anyhow::Result<(Collected, Opt
     {
         bail!("shard {missing}/{} is missing", first.count);
     }
-    collected.facts.extend(shards.into_iter().flat_map(|(shard, _)| shard.facts));
+    collected.coverage.is_whole = shards.iter().all(|(shard, _)| shard.coverage.is_whole);
+    for (shard, _) in shards {
+        collected.facts.extend(shard.facts);
+        for (viewpoint, files) in shard.coverage.views {
+            collected.coverage.files_seen_from(viewpoint).extend(files);
+        }
+    }
     Ok((collected, Some(first.command)))
 }

@@ -163,7 +163,7 @@ impl<'t> Tasks<'t> {
         };
         let Ok(mut part) = self.ask(&request) else {
             self.collector.add_times(vec![("prefixes that could not be built (count)".to_owned(), 1.0)]);
-            let _ = std::fs::remove_file(&source);
+            Store::discard(&source);
             return None;
         };
         // Results must outlive the prefix that they were made on.

@@ -40,6 +40,9 @@ pub(crate) struct ClangCommand {
     pub(crate) forced_headers: Vec<PathBuf>,
     /// The language has no SDK here, and stand-in headers are used.
     pub(crate) lacks_sdk: bool,
+    /// The notice for a command that names an SDK which is not there.
+    #[serde(skip)]
+    pub(crate) wrong_sdk: Option<String>,
     /// The command's own system folders, which are neither the SDK's nor the compiler's.
     pub(crate) libraries: Vec<PathBuf>,
     /// The macros that are known to be defined or not when the file starts. A later one overrides an earlier.
@@ -173,6 +176,7 @@ impl Toolchain {
         let mut command = ClangCommand {
             common: job.target_arguments(job.arch().map(|arch| self.nearest_known(arch))),
             macros: predefined(job, sdk.as_deref()),
+            wrong_sdk: self.sdks.complaint_about(job),
             ..Default::default()
         };
         command.lacks_sdk = job.language().is_gpu() && sdk.is_none() && !brings_own_headers;
@@ -218,6 +222,12 @@ impl Toolchain {
         for folder in sdk_folders.iter().chain(&stand_ins) {
             command.add(Flag::Folder(Search::System, &folder.to_string_lossy()), &[], false);
         }
+        // They are searched last, so they only supply headers that would otherwise be missing.
+        for folder in self.sdks.spare_for(job).iter().flat_map(|sdk| &sdk.includes) {
+            if !command.folders().any(|named| named == folder) {
+                command.add(Flag::Folder(Search::After, &folder.to_string_lossy()), &[], false);
+            }
+        }
         command.add(Flag::Folder(Search::After, &self.headers.join("extra").to_string_lossy()), &[], false);
         let from_environment = ["CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH"].iter().filter_map(std::env::var_os);
         let implicit = from_environment
@@ -255,9 +265,10 @@ impl Toolchain {
         let start = checkout_of(job.file()).or(job.file().parent()).unwrap_or(job.file());
         let project = shared_with(start, &own).unwrap_or_else(|| start.to_owned());
         let packages = command.system_folders().find_map(packages_of).map(Path::to_owned);
-        let sdk = self.sdks.for_job(job).map(|sdk| real(&sdk.root)).filter(|root| root != Path::new("/usr"));
+        let sdks = self.sdks.for_job(job).into_iter().chain(self.sdks.spare_for(job));
+        let sdks = (b'S'..).zip(sdks.map(|sdk| real(&sdk.root)).filter(|root| root != Path::new("/usr")));
         let fixed = [(b'P', project), (b'H', self.headers.clone()), (b'R', self.libclang.resources.clone())];
-        fixed.into_iter().chain(packages.map(|folder| (b'Y', folder))).chain(sdk.map(|root| (b'S', root))).collect()
+        fixed.into_iter().chain(packages.map(|folder| (b'Y', folder))).chain(sdks).collect()
     }
 
     /// The architecture itself, or the closest one that this libclang knows; it silently parses the host otherwise.

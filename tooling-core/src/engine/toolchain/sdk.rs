@@ -127,6 +127,26 @@ impl Sdks {
         self.find(Self::language_needed(job)?, job.sdk(), Path::new(job.program()))
     }
 
+    /// The installed SDKs, for a C or C++ file whose command implies none. Its build may find their headers through the
+    /// environment or a compiler's wrapper, neither of which a database shows.
+    pub(crate) fn spare_for(&self, job: &Job) -> Vec<Arc<Sdk>> {
+        let languages = [Language::Cuda, Language::Hip].into_iter().filter(|_| Self::language_needed(job).is_none());
+        languages.filter_map(|language| self.find(language, None, Path::new(""))).collect()
+    }
+
+    /// What to tell the user, if a job's command names a folder that is no SDK and no option overrides it.
+    pub(crate) fn complaint_about(&self, job: &Job) -> Option<String> {
+        let (named, language) = (job.sdk()?, Self::language_needed(job)?);
+        let (given, what) = if language == Language::Hip { (&self.rocm, "ROCm") } else { (&self.cuda, "CUDA SDK") };
+        let instead = match self.for_job(job) {
+            _ if self.disabled || given.is_some() => return None,
+            Some(sdk) if sdk.root == named => return None,
+            Some(sdk) => format!("the one at '{}' is used instead", sdk.root.display()),
+            None => "no other was found".to_owned(),
+        };
+        Some(format!("a command names '{}' as its {what}, but there is none there; {instead}", named.display()))
+    }
+
     pub(crate) fn language_needed(job: &Job) -> Option<Language> {
         match (job.language(), job.compiler()) {
             (language, _) if language.is_gpu() => Some(language),

@@ -1,11 +1,13 @@
 //! Accepted findings, known by their identity and their path in the repository, so that code and checkout may move.
 
+use super::Viewpoint;
+use super::coverage::is_conditional;
 use crate::base::files::{digest_of, real, repository_of, repository_path, write_atomically};
 use crate::base::location::Location;
-use crate::base::sources::Sources;
+use crate::base::sources::{Source, Sources};
 use crate::check::finding::{COMPILE_ERROR, Finding};
 use crate::report::identity::{Identity, Pairing};
-use crate::report::{Report, Scope};
+use crate::{Confidence, Report, Status};
 use anyhow::{Context as _, ensure};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -23,6 +25,8 @@ enum Entry {
         file: PathBuf,
         #[serde(flatten)]
         identity: Identity,
+        #[serde(flatten)]
+        needs: Needs,
     },
     /// The form of version 1, which stays in a file until its part of the project is written again.
     ByLine {
@@ -30,6 +34,32 @@ enum Entry {
         line: Line,
         count: usize,
     },
+}
+
+/// What it takes to see a finding, where a default run would not.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(default)]
+struct Needs {
+    /// The device jobs that have it, if the host job does not.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    targets: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    confidence: Option<Confidence>,
+}
+
+impl Needs {
+    fn of(finding: &Finding) -> Self {
+        let is_on_host = finding.targets.iter().any(|target| target == "host");
+        Self {
+            targets: if is_on_host { Vec::new() } else { finding.targets.clone() },
+            confidence: Some(finding.confidence).filter(|confidence| *confidence < Confidence::Medium),
+        }
+    }
+
+    fn are_met_by(&self, view: &Viewpoint) -> bool {
+        view.min_confidence <= self.confidence.unwrap_or(Confidence::Medium)
+            && if self.targets.is_empty() { view.target == "host" } else { self.targets.contains(&view.target) }
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -60,13 +90,25 @@ pub struct Fixed {
 impl Entry {
     fn file_and_check(&self) -> (&Path, &str) {
         match self {
-            Self::ByIdentity { file, identity } => (file, &identity.check),
+            Self::ByIdentity { file, identity, .. } => (file, &identity.check),
             Self::ByLine { line, .. } => (&line.file, &line.check),
         }
     }
 
     fn identity(&self) -> Option<(&Path, &Identity)> {
-        if let Self::ByIdentity { file, identity } = self { Some((file, identity)) } else { None }
+        if let Self::ByIdentity { file, identity, .. } = self { Some((file, identity)) } else { None }
+    }
+
+    /// The lines of a file that hold the entry's code.
+    fn lines_in(&self, source: &Source) -> Vec<u32> {
+        match self {
+            Self::ByIdentity { identity, .. } => identity.lines_in(source).collect(),
+            Self::ByLine { line, .. } => {
+                let is_it =
+                    |text: &[u8]| String::from_utf8_lossy(text).split_whitespace().collect::<String>() == line.code;
+                (1..).zip(source.lines()).filter(|(_, text)| is_it(text)).map(|(number, _)| number).collect()
+            }
+        }
     }
 
     fn as_fixed(&self) -> Fixed {
@@ -139,12 +181,13 @@ impl Baseline {
         let findings: Vec<_> =
             report.findings.iter().filter(|finding| finding.check != COMPILE_ERROR).cloned().collect();
         let mut sources = report.sources();
-        let (is_covered, used) = (self.coverage(&report.scope), self.pair(&findings, &mut sources).1);
+        let (mut is_covered, used) = (self.coverage(report), self.pair(&findings, &mut sources).1);
         let is_kept = |(entry, used): &(&Entry, &usize)| **used == 0 && !is_covered(entry);
         let mut entries: Vec<_> =
             self.entries.iter().zip(&used).filter(is_kept).map(|(entry, _)| entry.clone()).collect();
         for (finding, identity) in findings.iter().zip(Identity::of_all(&findings, &mut sources)) {
-            entries.push(Entry::ByIdentity { file: relative(&finding.location.file, &self.folder), identity });
+            let file = relative(&finding.location.file, &self.folder);
+            entries.push(Entry::ByIdentity { file, identity, needs: Needs::of(finding) });
         }
         drop(is_covered);
         self.write(entries)
@@ -186,11 +229,10 @@ impl Baseline {
 
     fn compare(&self, report: &Report) -> Comparison {
         let (is_accepted, used) = self.pair(&report.findings, &mut report.sources());
-        let is_covered = self.coverage(&report.scope);
-        let gone = self.entries.iter().zip(used).map(|(entry, used)| match entry {
-            _ if !is_covered(entry) => 0,
-            Entry::ByIdentity { .. } => 1 - used,
-            Entry::ByLine { count, .. } => count - used,
+        let mut is_covered = self.coverage(report);
+        let gone = self.entries.iter().zip(used).map(|(entry, used)| {
+            let unmatched = if let Entry::ByLine { count, .. } = entry { count - used } else { 1 - used };
+            if unmatched > 0 && is_covered(entry) { unmatched } else { 0 }
         });
         Comparison { is_accepted, gone: gone.collect() }
     }
@@ -201,11 +243,41 @@ impl Baseline {
     }
 
     /// Whether the run would have seen an entry's finding, if it were still there.
-    fn coverage<'s>(&'s self, scope: &'s Scope) -> impl Fn(&Entry) -> bool + 's {
-        let files: BTreeSet<_> = scope.files.iter().map(|file| relative(file, &self.folder)).collect();
+    fn coverage<'s>(&'s self, report: &'s Report) -> impl FnMut(&Entry) -> bool + 's {
+        let coverage = &report.scope.coverage;
+        let jobs_with = |status| report.jobs.iter().filter(move |job| job.status == status).map(|job| real(&job.file));
+        let broken: BTreeSet<_> = jobs_with(Status::Errors).collect();
+        let sound: BTreeSet<_> = jobs_with(Status::Ok).filter(|file| !broken.contains(file)).collect();
+        let is_whole = coverage.is_whole && broken.is_empty();
+        // These join what several jobs tell them.
+        let needs_all_jobs: BTreeSet<_> = report.facts.iter().map(|fact| fact.check.as_str()).collect();
+        let mut views_of: BTreeMap<_, (&Path, Vec<&Viewpoint>)> = BTreeMap::new();
+        for (view, files) in &coverage.views {
+            // A job with errors may be the one that brings out a header's findings.
+            for file in files.iter().filter(|file| broken.is_empty() || sound.contains(*file)) {
+                views_of.entry(relative(file, &self.folder)).or_insert((file, Vec::new())).1.push(view);
+            }
+        }
+        let mut sources = report.sources();
         move |entry| {
             let (file, check) = entry.file_and_check();
-            !scope.idle_checks.contains(check) && (files.contains(file) || scope.is_whole && !self.is_on_disk(file))
+            let Some((path, views)) = views_of.get(file) else {
+                return is_whole && !self.is_on_disk(file) && coverage.views.iter().any(|(view, _)| view.runs(check));
+            };
+            let mut views = views.iter().filter(|view| view.runs(check));
+            let source = sources.get(path);
+            let lines = entry.lines_in(source);
+            if lines.is_empty() {
+                return views.next().is_some();
+            }
+            let may_be_skipped = |line: &u32| match &coverage.skipped_lines {
+                Some(skipped) => skipped.get(*path).is_some_and(|lines| lines.contains(line)),
+                None => is_conditional(source, *line),
+            };
+            let needs = if let Entry::ByIdentity { needs, .. } = entry { needs } else { &Needs::default() };
+            views.any(|view| needs.are_met_by(view))
+                && !lines.iter().any(may_be_skipped)
+                && (is_whole || !needs_all_jobs.contains(check))
         }
     }
 

@@ -4,6 +4,7 @@ use super::{fingerprints, short_path, write_json};
 use crate::base::location::{Edit, Location};
 use crate::base::sources::Sources;
 use crate::check::finding::{Finding, Fix};
+use crate::report::fix::with_line_ends_of;
 use crate::{Confidence, Report, Severity};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
@@ -37,10 +38,9 @@ fn changes(fix: &Fix, sources: &mut Sources) -> Value {
             .map(|offset| source.line_and_column(offset as usize))
             .map(|(line, column)| (line, source.character_column(line, column)));
         let region = json!({"startLine": start.0, "startColumn": start.1, "endLine": end.0, "endColumn": end.1});
-        by_file
-            .entry(&span.file)
-            .or_default()
-            .push(json!({"deletedRegion": region, "insertedContent": {"text": text}}));
+        by_file.entry(&span.file).or_default().push(
+            json!({"deletedRegion": region, "insertedContent": {"text": with_line_ends_of(&source.bytes, text)}}),
+        );
     }
     by_file
         .into_iter()
@@ -93,8 +93,8 @@ pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             "message": message(&finding.message),
             "locations": [{"physicalLocation": physical(&finding.location, &mut sources)}],
             "relatedLocations": notes,
-            // The first is the only key that GitHub reads.
-            "partialFingerprints": {"primaryLocationLineHash": fingerprint, "gpuTidy/v1": by_line},
+            // GitHub's upload adds a `primaryLocationLineHash` of its own, and warns of each one that differs.
+            "partialFingerprints": {"gpuTidy/v2": fingerprint, "gpuTidy/v1": by_line},
             "fixes": fixes,
             "properties": {"targets": finding.targets, "confidence": finding.confidence, "witness": finding.witness},
         }));

@@ -19,14 +19,16 @@ pub(crate) fn die_with_parent(command: &mut Command) {
     let _ = command;
 }
 
-/// Has the child stop for this thread to trace it, where that is allowed.
+/// Has the child stop for this thread to trace it, and again at each system call that a filter names. Where that is not
+/// allowed, starting it fails with `ENOTSUP`.
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-pub(crate) fn ask_to_be_traced(command: &mut Command) {
-    // SAFETY: `ptrace` is safe to call between `fork` and `exec`.
+pub(crate) fn ask_to_be_traced(command: &mut Command, filter: Option<seccompiler::BpfProgram>) {
+    // SAFETY: `ptrace`, `prctl` and `seccomp` are safe to call between `fork` and `exec`, and nothing is allocated.
     unsafe {
-        std::os::unix::process::CommandExt::pre_exec(command, || {
-            let _ = nix::sys::ptrace::traceme();
-            Ok(())
+        std::os::unix::process::CommandExt::pre_exec(command, move || {
+            let is_traced = nix::sys::ptrace::traceme().is_ok()
+                && filter.as_ref().is_none_or(|filter| seccompiler::apply_filter(filter).is_ok());
+            if is_traced { Ok(()) } else { Err(io::Error::from_raw_os_error(libc::ENOTSUP)) }
         });
     }
 }

@@ -4,7 +4,7 @@ mod exported;
 
 use super::{Engine, Work};
 use crate::Status;
-use crate::base::files::{find_on_path, real};
+use crate::base::files::{find_on_path, real, repository_of};
 use crate::base::scratch::Scratch;
 use crate::base::suggest::suggestion;
 use crate::engine::cache::{Inputs, Key, Outcome, Part, Search};
@@ -20,6 +20,10 @@ use std::process::{Command, Stdio};
 
 /// clang-tidy says this of a faulty `.clang-tidy`, and goes on without it.
 const BAD_SETTINGS: &str = "Error parsing ";
+
+/// The folders in which projects keep their dependencies.
+const OF_DEPENDENCIES: [&str; 9] =
+    ["_deps", "deps", "subprojects", "third_party", "thirdparty", "3rdparty", "extern", "external", "vendor"];
 
 pub(crate) struct ClangTidy {
     pub(crate) binary: PathBuf,
@@ -46,6 +50,22 @@ fn stand_ins(texts: &[(PathBuf, Vec<u8>)], folder: &Path) -> std::io::Result<Opt
         serde_json::json!({"version": 0, "use-external-names": false, "roots": roots}).to_string(),
     )?;
     Ok((!texts.is_empty()).then(|| format!("--vfsoverlay={}", description.display())))
+}
+
+/// What clang-tidy said of a faulty `.clang-tidy` that governs a source. That of a dependency is not the user's to mend.
+fn complaint_about_own_settings<'l>(log: &'l str, source: &Path) -> Option<&'l str> {
+    let here = real(Path::new("."));
+    let project = repository_of(&here).unwrap_or(&here);
+    let is_dependency = |folder: &Path| {
+        let inside = folder.strip_prefix(project).unwrap_or(Path::new(""));
+        inside.iter().any(|name| OF_DEPENDENCIES.iter().any(|usual| name == *usual))
+            || project.join(".git").exists() && folder.starts_with(project) && repository_of(folder) != Some(project)
+    };
+    let files =
+        source.ancestors().filter(|folder| !is_dependency(&real(folder))).map(|folder| folder.join(".clang-tidy"));
+    let faulty =
+        files.map(|file| file.display().to_string()).find(|file| log.contains(&format!("{BAD_SETTINGS}{file}")))?;
+    log.lines().find(|line| line.contains(&faulty))
 }
 
 /// What the settings add to the project's `.clang-tidy` files.
@@ -116,7 +136,9 @@ impl ClangTidy {
         let output =
             list.args(options(settings)).arg("--list-checks").arg(file).arg("--").stdin(Stdio::null()).output()?;
         let complaint = String::from_utf8_lossy(&output.stderr);
-        ensure!(!complaint.contains(BAD_SETTINGS), "clang-tidy: {}", complaint.lines().next().unwrap_or_default());
+        if let Some(complaint) = complaint_about_own_settings(&complaint, file) {
+            bail!("clang-tidy: {complaint}");
+        }
         let listed = String::from_utf8_lossy(&output.stdout);
         Ok(listed.lines().skip(1).flat_map(str::split_whitespace).map(str::to_owned).collect())
     }
@@ -213,7 +235,10 @@ impl ClangTidy {
         if !matches!(status.code(), Some(0 | 1)) {
             return Err(Lost(Status::Crashed, format!("clang-tidy died while analysing it ({status})")));
         }
-        if !status.success() && !fixes.exists() || log.contains(BAD_SETTINGS) {
+        if let Some(complaint) = complaint_about_own_settings(&log, &work.source) {
+            return Err(failed(&complaint));
+        }
+        if !status.success() && !fixes.exists() {
             return Err(failed(&log.lines().next().unwrap_or("it failed without a message")));
         }
         let listed = compile_db::read_text(&headers, 256).unwrap_or_default();

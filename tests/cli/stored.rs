@@ -1,15 +1,17 @@
-//! What the first release promised: its files open whole, and its flags, checks and exit statuses stay.
+//! The files that each release wrote open whole, and the flags, checks and exit statuses stay.
 
 use crate::support::*;
 use serde_json::Value;
 use std::path::Path;
 
-/// A project with the settings, the baseline and the reports that the first release wrote for it.
-fn stored() -> Project {
-    let project = Project::new(&[]);
-    for file in files_under(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/stored/project")) {
+const RELEASES: [&str; 2] = ["first-release", "second-release"];
+
+/// A project with the settings, the baseline and the reports that a release wrote for it.
+fn stored(release: &str) -> Project {
+    let (project, folder) = (Project::new(&[]), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/stored"));
+    for file in files_under(&folder.join(release)) {
         let text = std::fs::read_to_string(&file).unwrap().replace("/project", project.root.to_str().unwrap());
-        project.write(file.file_name().unwrap().to_str().unwrap(), text);
+        project.write(file.strip_prefix(folder.join(release)).unwrap().to_str().unwrap(), text);
     }
     project
 }
@@ -29,8 +31,11 @@ fn is_kept(old: &Value, new: &Value, same: fn(&Value, &Value) -> bool) -> bool {
 }
 
 #[test]
-fn its_report_and_its_audit_open_whole() {
-    let project = stored();
+fn reports_and_audits_open_whole() {
+    RELEASES.map(stored).iter().for_each(assert_reports_open);
+}
+
+fn assert_reports_open(project: &Project) {
     for (given, whole) in [("report.json", "report.json"), ("audit-shard.json", "audit.json")] {
         let mut old: Value = serde_json::from_str(&project.read(whole)).unwrap();
         old["jobs"][0].as_object_mut().unwrap().remove("cached");
@@ -42,16 +47,24 @@ fn its_report_and_its_audit_open_whole() {
 }
 
 #[test]
-fn a_new_audit_has_every_field_of_its_audit() {
-    let project = stored();
+fn a_new_audit_has_every_field_of_the_first_releases() {
+    let project = stored(RELEASES[0]);
     let old: Value = serde_json::from_str(&project.read("audit.json")).unwrap();
     let new = project.report("audit --no-sdk");
     assert!(is_kept(&old, &new, |old, new| std::mem::discriminant(old) == std::mem::discriminant(new)), "{new:#}");
 }
 
 #[test]
-fn its_settings_and_its_baseline_still_apply() {
-    let project = stored();
+fn rule_files_and_a_baseline_of_format_2_still_apply() {
+    let project = stored(RELEASES[1]);
+    project.run("test-rules rules").exits(0);
+    project.run("--no-sdk").exits(0).prints("free v on a stream [custom-no-free]").prints("gpu-shared-memory-race");
+    assert_eq!(project.places("--no-sdk --baseline accepted.json"), NONE);
+}
+
+#[test]
+fn the_first_settings_and_a_baseline_of_format_1_still_apply() {
+    let project = stored(RELEASES[0]);
     project.run("--no-sdk").exits(0).prints("costs $5, or ${more} [custom-no-free]").prints("gpu-shared-memory-race");
     assert_eq!(project.places("--no-sdk --baseline accepted.json"), NONE);
     project.run("--no-sdk --checks=-*,custom-* --diff").exits(0).prints("+  release(v);");
@@ -60,7 +73,7 @@ fn its_settings_and_its_baseline_still_apply() {
 }
 
 #[test]
-fn its_flags_checks_and_exit_statuses_stay() {
+fn flags_checks_and_exit_statuses_stay() {
     let project = Project::new(&[("a.cpp", DROPPED)]);
     for line in include_str!("../fixtures/stored/flags.txt").lines() {
         let (command, flags) = line.split_once(' ').unwrap();

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use tooling_core::matcher::Matcher;
 
-const QUERIES: &str = include_str!("fixtures/query/queries.txt");
+const QUERIES: &str = include_str!("../fixtures/query/queries.txt");
 
 /// A copy of the fixtures with their database, and a cache of its own.
 struct Project {
@@ -124,7 +124,7 @@ fn queries_use_every_clang_matcher() {
 
 #[test]
 fn the_reference_is_that_of_the_table() {
-    let page = include_str!("../docs/matchers.md");
+    let page = include_str!("../../docs/matchers.md");
     assert!(page.contains(&Matcher::reference()), "docs/matchers.md must hold:\n{}", Matcher::reference());
     let missing: Vec<_> = Matcher::gpu_names().filter(|name| !words(page).contains(name)).collect();
     assert!(missing.is_empty(), "docs/matchers.md lacks {missing:?}");
@@ -297,7 +297,8 @@ fn a_dump_shows_the_tree_in_matcher_names() {
 #[test]
 fn custom_checks_behave_like_any_other() {
     let project = Project::new();
-    let settings = include_str!("../docs/extending.md").split("```yaml\n").nth(1).unwrap().split("```").next().unwrap();
+    let settings =
+        include_str!("../../docs/extending.md").split("```yaml\n").nth(1).unwrap().split("```").next().unwrap();
     project.write("rule.yaml", settings);
     project.write(".gpu-tidy", "Rules: [rule.yaml]\n");
     let source = "__global__ void k(float *p) {\n  *p = expf(*p);\n  *p = expf(2); // NOLINT(custom-fast-exp)\n}\nfloat host(float x) { return expf(x); }\n";

@@ -8,11 +8,19 @@ use std::sync::LazyLock;
 
 const FILES: [&str; 3] = ["common.cuh", "kernels.cu", "main.cu"];
 
-/// `cargo test --test examples` does not build the examples, and would otherwise run stale ones.
+/// `cargo test --test cli` does not build the examples, and would otherwise run stale ones.
 fn example(name: &str) -> &'static Path {
     static BUILT: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
         let mut cargo = Command::new(env!("CARGO"));
-        cargo.current_dir(env!("CARGO_MANIFEST_DIR")).args(["build", "--examples", "--message-format=json"]);
+        cargo.current_dir(env!("CARGO_MANIFEST_DIR")).args([
+            "build",
+            "--workspace",
+            "--examples",
+            "--message-format=json",
+        ]);
+        // Build scripts watch these, which cargo has set for the test, and everything would be built again.
+        let of_package = |name: &String| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
+        std::env::vars().map(|(name, _)| name).filter(of_package).for_each(|name| _ = cargo.env_remove(name));
         let executable = |line: &str| Some(serde_json::from_str::<Value>(line).ok()?["executable"].as_str()?.into());
         succeed(&mut cargo).lines().filter_map(executable).collect()
     });

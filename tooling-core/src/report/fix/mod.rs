@@ -1,5 +1,9 @@
 //! Choosing a consistent set of fixes, and applying, previewing or exporting it.
 
+mod sift;
+
+pub(crate) use sift::Harm;
+
 use crate::base::files::{digest, real, repository_path, stage};
 use crate::base::location::{Edit, conflict};
 use crate::base::sources::Sources;
@@ -8,12 +12,23 @@ use anyhow::Context as _;
 use serde_json::json;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-struct EditedFile {
-    path: PathBuf,
-    old: Vec<u8>,
-    new: Vec<u8>,
+pub(crate) struct EditedFile {
+    pub(crate) path: PathBuf,
+    pub(crate) old: Vec<u8>,
+    pub(crate) new: Vec<u8>,
+}
+
+/// Which fixes are wanted, and in what form.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Wanted {
+    pub(crate) with_unsafe: bool,
+    /// The changed lines go through clang-format.
+    pub(crate) formatted: bool,
+    /// They are to be written, and not only shown.
+    pub(crate) in_place: bool,
 }
 
 /// Fixes that do not conflict, for files that have not changed since they were analysed.
@@ -27,32 +42,90 @@ pub(crate) struct FixSet {
     pub(crate) skipped: Vec<String>,
     /// How many more `--unsafe-fixes` would try.
     pub(crate) held_back: usize,
-    /// Whether the changed lines go through clang-format.
-    pub(crate) formats: bool,
+    pub(crate) wanted: Wanted,
+    /// The fixes that were tried and did harm, each with the reason.
+    rejected: BTreeMap<Fix, String>,
+}
+
+/// Why a file must not be replaced.
+fn protection(file: &Path) -> Option<&'static str> {
+    let metadata = std::fs::metadata(file).ok()?;
+    if metadata.permissions().readonly() || nix::unistd::access(file, nix::unistd::AccessFlags::W_OK).is_err() {
+        Some("the file is read-only")
+    } else {
+        (metadata.nlink() > 1).then_some("the file has another hard link, which would keep the old text")
+    }
 }
 
 impl FixSet {
-    pub(crate) fn choose(findings: &[Finding], with_unsafe: bool) -> Self {
-        let mut set = Self::default();
+    pub(crate) fn choose(findings: &[Finding], wanted: Wanted) -> Self {
+        Self::choose_except(findings, wanted, BTreeMap::new())
+    }
+
+    fn choose_except(findings: &[Finding], wanted: Wanted, rejected: BTreeMap<Fix, String>) -> Self {
+        let mut set = Self { wanted, rejected, ..Self::default() };
         let mut hashes = BTreeMap::new();
         for (index, finding) in findings.iter().enumerate() {
             match &finding.fix {
                 None => {}
-                Some(fix) if !fix.safe && !with_unsafe => set.held_back += 1,
-                Some(fix) => match set.obstacle(fix, &mut hashes) {
-                    Some(why) => {
-                        set.skipped.push(format!("{}: fix for {} skipped: {why}", finding.location, finding.check))
-                    }
-                    None => {
-                        for edit in &fix.edits {
-                            set.edits.entry(edit.span.file.clone()).or_default().insert(edit.clone());
+                Some(fix) if !fix.safe && !wanted.with_unsafe => set.held_back += 1,
+                Some(fix) => {
+                    match set.rejected.get(fix).cloned().or_else(|| set.obstacle(fix, &mut hashes).map(Into::into)) {
+                        Some(why) => {
+                            set.skipped.push(format!("{}: fix for {} skipped: {why}", finding.location, finding.check))
                         }
-                        set.fixed.push(index);
+                        None => {
+                            set.add(fix);
+                            set.fixed.push(index);
+                        }
                     }
-                },
+                }
             }
         }
         set
+    }
+
+    fn add(&mut self, fix: &Fix) {
+        for edit in &fix.edits {
+            self.edits.entry(edit.span.file.clone()).or_default().insert(edit.clone());
+        }
+    }
+
+    /// Chooses again, without the fixes that do harm. `try_texts` says what some edited texts would bring, and
+    /// `can_try` whether it would notice a fault in a file at all.
+    pub(crate) fn without_harmful(
+        mut self,
+        findings: &[Finding],
+        can_try: impl Fn(&Path) -> bool,
+        try_texts: impl Fn(&[EditedFile]) -> anyhow::Result<Vec<Harm>>,
+    ) -> anyhow::Result<Self> {
+        let wanted = self.wanted;
+        let mut last_harmless = BTreeMap::new();
+        let mut try_fixes = |fixes: &[&Fix]| {
+            let mut set = Self { wanted, ..Self::default() };
+            fixes.iter().for_each(|fix| set.add(fix));
+            let harms = if set.edits == last_harmless { Vec::new() } else { try_texts(&set.results()?)? };
+            if harms.is_empty() {
+                last_harmless = set.edits;
+            }
+            Ok(harms)
+        };
+        // Leaving a fix out may make room for one that conflicted with it, which must be tried too.
+        loop {
+            let chosen: BTreeSet<_> = self.fixed.iter().filter_map(|index| findings[*index].fix.as_ref()).collect();
+            let untried: Vec<_> = self.edits.keys().filter(|file| !can_try(file)).collect();
+            let (blind, triable): (Vec<_>, Vec<_>) =
+                chosen.into_iter().partition(|fix| fix.edits.iter().any(|edit| untried.contains(&&edit.span.file)));
+            let mut rejected = sift::harmful(triable, &mut try_fixes)?;
+            let why =
+                "it cannot be tried, since no command that was found compiles the file; give the database with -p";
+            rejected.extend(blind.into_iter().map(|fix| (fix.clone(), why.to_owned())));
+            if rejected.is_empty() {
+                return Ok(self);
+            }
+            rejected.append(&mut self.rejected);
+            self = Self::choose_except(findings, wanted, rejected);
+        }
     }
 
     fn obstacle(&mut self, fix: &Fix, hashes: &mut BTreeMap<PathBuf, String>) -> Option<&'static str> {
@@ -68,6 +141,10 @@ impl FixSet {
                 || bytes.get(edit.span.start as usize..edit.span.end as usize).is_none()
             {
                 Some("the file changed since it was analysed")
+            } else if self.wanted.in_place
+                && let Some(why) = protection(file)
+            {
+                Some(why)
             } else {
                 others
                     .any(|other| conflict(edit, other))
@@ -81,7 +158,8 @@ impl FixSet {
         for (path, edits) in &self.edits {
             let old = self.sources.get(path).bytes.clone();
             let edited = apply_edits(&old, edits);
-            let new = if self.formats { super::formatter::format_changes(path, &old, edited)? } else { edited };
+            let new =
+                if self.wanted.formatted { super::formatter::format_changes(path, &old, edited)? } else { edited };
             results.extend((old != new).then(|| EditedFile { path: path.clone(), old, new }));
         }
         Ok(results)
