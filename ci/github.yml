@@ -1,7 +1,11 @@
 # Fails a pull request for the findings that it brings. Copy it to .github/workflows/gpu-tidy.yml, and adapt `env`.
 # The runner needs no GPU and no nvcc.
 name: gpu-tidy
-on: pull_request
+on:
+  pull_request:
+  # A pull request can restore only its own caches and those of its base or the default branch. Name yours here.
+  push:
+    branches: [main]
 
 permissions:
   contents: read
@@ -30,4 +34,8 @@ jobs:
           key: gpu-tidy-${{ github.sha }}
           restore-keys: gpu-tidy-
       - run: gpu-tidy capture -- sh -c "$BUILD"
-      - run: gpu-tidy --changed-since HEAD^ --format github --warnings-as-errors '*'
+      - if: github.event_name == 'push'
+        name: Fill the cache
+        run: gpu-tidy --format github
+      - if: github.event_name == 'pull_request'
+        run: gpu-tidy --changed-since HEAD^ --format github --warnings-as-errors '*'

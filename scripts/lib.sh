@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What scripts/demo and scripts/test share.
+# What the scripts share.
 
 # Installs the Debian packages that are missing. Without apt it names them and fails.
 need_packages() {
@@ -15,4 +15,24 @@ need_packages() {
   [ "$(id -u)" = 0 ] || sudo=(sudo)
   "${sudo[@]}" apt-get update -qq
   "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# Starts a command in the background. `finish_jobs` shows its output, and fails if it does.
+jobs_started=()
+start_job() {
+  local log
+  log=$(mktemp)
+  "$@" >"$log" 2>&1 &
+  jobs_started+=("$! $log")
+}
+
+finish_jobs() {
+  local job status=0
+  for job in "${jobs_started[@]}"; do
+    wait "${job%% *}" || status=1
+    cat "${job#* }"
+    rm "${job#* }"
+  done
+  jobs_started=()
+  return $status
 }

@@ -220,8 +220,13 @@ fn restore(path: &Path, state: &State, capture: &Path) -> io::Result<()> {
         State::Link { target } if fs::read_link(path).is_ok_and(|now| now == *target) => Ok(()),
         State::Link { target } => remove(path).and_then(|()| symlink(target, path)),
         State::Folder { names, .. } => {
-            if !now.is_some_and(|now| now.is_dir()) {
-                remove(path).and_then(|()| fs::create_dir(path))?;
+            match now.filter(Metadata::is_dir) {
+                None => remove(path).and_then(|()| fs::create_dir(path))?,
+                // The build may have closed it. Another user's folder stays as it is.
+                Some(now) if now.mode() & 0o700 != 0o700 => {
+                    drop(fs::set_permissions(path, Permissions::from_mode(now.mode() | 0o700)))
+                }
+                Some(_) => {}
             }
             let Some(names) = names else { return Ok(()) };
             let entries = fs::read_dir(path)?.collect::<io::Result<Vec<_>>>()?;
