@@ -51,10 +51,12 @@ __global__ void f(float *v, int n, int shift) { *(v + ((blockIdx.x + 1) * n + (t
 __global__ void g(float *v, int n) { *(v + ((blockIdx.x + 1) * n + ~threadIdx.x)) = 0; } // unsafe
 __global__ void h(float *v, int n, int64_t skip, int64_t all) { int row = blockIdx.x; v[min(row * n + skip, all)] = 0; } // safe
 __global__ void i(float *v, int n, size_t skip, size_t all) { int row = blockIdx.x; v[min(row * n + skip, all)] = 0; } // safe
+__global__ void k(float *v, int w, int h, int d) { int y = blockIdx.y, z = blockIdx.z; int64_t at = z * (w * h * d) + y * (w * h); v[at] = 0; } // safe
 __global__ void j(float *v, int n, int64_t skip) { if (blockIdx.x * n + skip >= 0) v[blockIdx.x * n + skip] = 0; } // safe
 ";
     let fixed = assert_fixes(plain, "gpu-index-overflow", text);
     for part in [
+        "y * (static_cast<long long>(w) * h)",
         "min(static_cast<int64_t>(row)",
         "min(static_cast<size_t>(row)",
         "v[static_cast<int64_t>(blockIdx.x) * n + skip]",

@@ -3,6 +3,7 @@
 //! The cast widens all the arithmetic that the product takes part in. That keeps the meaning unless an unsigned part of
 //! it wraps on purpose: with `left = threadIdx.x - 1`, `row * cols + left` is right in 32 bits and wrong in 64.
 
+use std::collections::BTreeSet;
 use tooling_core::analysis::Assignments;
 use tooling_core::ast::{Call, Decl, Kind, Node, Operator, Type};
 use tooling_core::gpu::{Kernel, ThreadIndex};
@@ -14,6 +15,7 @@ const MAX_VARIABLES: usize = 16;
 /// Widens every product, or none if one of them cannot be edited.
 pub(crate) fn widen<'u>(products: &[Node<'u>]) -> Option<Fix> {
     products.first()?;
+    let products = &with_repeats(products)[..];
     // Widening the innermost products widens all that is computed from them.
     let is_innermost =
         |product: &Node<'u>| !products.iter().any(|inner| narrow_chain(*inner).skip(1).any(|above| above == *product));
@@ -27,6 +29,21 @@ pub(crate) fn widen<'u>(products: &[Node<'u>]) -> Option<Fix> {
     edits.sort();
     edits.dedup();
     Some(if is_safe { Fix::safe(edits) } else { Fix::needs_review(edits) })
+}
+
+/// The model names equal products only once, but each is computed where it stands.
+fn with_repeats<'u>(products: &[Node<'u>]) -> Vec<Node<'u>> {
+    let factors = |node: Node<'u>| {
+        let (left, right) = node.sides().filter(|_| node.operator() == Some(Operator::Mul))?;
+        Some(BTreeSet::from([left.bare().text(), right.bare().text()]))
+    };
+    let known: Vec<_> = products.iter().filter_map(|product| factors(*product)).collect();
+    let wholes: Vec<_> = products.iter().filter_map(|product| narrow_chain(*product).last()).collect();
+    let is_repeat = |node: &Node<'u>| {
+        factors(*node).is_some_and(|factors| known.contains(&factors))
+            && narrow_chain(*node).last().is_some_and(|whole| wholes.contains(&whole))
+    };
+    wholes.iter().flat_map(|whole| whole.descendants()).filter(is_repeat).chain(products.iter().copied()).collect()
 }
 
 fn is_narrow(ty: Type<'_>) -> bool {
