@@ -62,17 +62,17 @@ fn narrow_chain(product: Node<'_>) -> impl Iterator<Item = Node<'_>> {
 /// The type to compute an expression in. Where it meets a 64-bit operand, that operand's type is the only one that leaves
 /// the signedness of the result, and the overloads that it chooses, as they were.
 fn wide_type(narrow: Node<'_>) -> &'static str {
-    let is_operand = |conversion: &Node<'_>| {
-        let is_operator = |user: Node<'_>| {
-            matches!(user.kind(), Kind::Binary | Kind::Conditional) && user.operator() != Some(Operator::Assign)
-        };
-        conversion.kind() == Kind::Implicit
-            && conversion.ty().is_integer()
-            && conversion.parent().is_some_and(is_operator)
+    let is_operator = |user: Node<'_>| {
+        matches!(user.kind(), Kind::Binary | Kind::Conditional) && user.operator() != Some(Operator::Assign)
     };
-    let met = narrow.parent().filter(is_operand).map(Node::ty);
-    let ty = met.unwrap_or(narrow.ty());
-    let is_long = met.is_some_and(|ty| !ty.canonical().to_string().contains("long long"));
+    let conversion = narrow.parent().filter(|parent| parent.kind() == Kind::Implicit && parent.ty().is_integer());
+    // What is not converted offsets a pointer.
+    let Some(conversion) = conversion else { return "long long" };
+    let ty = conversion.ty();
+    if !conversion.parent().is_some_and(is_operator) {
+        return if ty.is_unsigned() && narrow.ty().is_unsigned() { "unsigned long long" } else { "long long" };
+    }
+    let is_long = !ty.canonical().to_string().contains("long long");
     match (is_long, ty.is_unsigned()) {
         (true, true) => "size_t",
         (true, false) if ty.to_string().ends_with("int64_t") => "int64_t",

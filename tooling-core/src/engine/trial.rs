@@ -2,6 +2,7 @@
 
 use super::run::{Collected, Work};
 use super::scan::Scanner;
+use super::selection::Selector;
 use super::session::{Manner, Run, Session, Sharing};
 use crate::base::files::real;
 use crate::base::overlay::Overlay;
@@ -18,6 +19,7 @@ use std::path::{Path, PathBuf};
 /// The jobs of the whole database that may read some files, with what they find in those files as they are.
 pub(crate) struct Trial<'t> {
     session: &'t Session<'t>,
+    selector: Selector<'t>,
     run: Run<'t>,
     works: Vec<Work>,
     before: Collected,
@@ -37,14 +39,14 @@ impl<'t> Trial<'t> {
         let run = session.start(&selection, manner)?;
         let works = selection.selected.works;
         let before = session.pass(&run, &works, &selection.scanner);
-        Ok(Self { session, run, works, before, others, of_others: OnceCell::new() })
+        let selector = Selector { scanner: selection.scanner, ..session.selector(Overlay::default()) };
+        Ok(Self { session, selector, run, works, before, others, of_others: OnceCell::new() })
     }
 
     /// Whether some job that reads a file compiles. Otherwise a trial could show nothing of an edit there.
     pub(crate) fn can_try(&self, file: &Path) -> bool {
-        let selector = self.session.selector(Overlay::default());
         let mut sound = self.works.iter().zip(&self.before.jobs).filter(|(_, job)| job.status == Status::Ok);
-        sound.any(|(work, _)| selector.may_read(work, |read| read == file))
+        sound.any(|(work, _)| self.selector.may_read(work, |read| read == file))
     }
 
     /// The errors and findings that the edited texts have and the present ones do not.
