@@ -1,12 +1,13 @@
 #!/usr/bin/env python3
-"""Plants one fault at a time in copies of a build's sources, and counts those that gpu-tidy reports.
+"""Plants one fault at a time in copies of a build's sources, and counts the verdicts that gpu-tidy gives them.
 
-Not every mutant is faulty: a barrier may be redundant, or its code not compiled. So each miss is printed with the lines
-around it, to be judged.
+No faulty mutant may be proved. But not every mutant is faulty: a barrier may be redundant, or its code not compiled. So
+each one that is not found is printed with the lines around it, to be judged.
 """
 
 import argparse
 import json
+import os
 import random
 import re
 import shlex
@@ -15,6 +16,7 @@ import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 RACES = "gpu-shared-memory-race,gpu-global-memory-race"
@@ -78,29 +80,58 @@ def mutants(source: Source, kind: str) -> Iterator[Mutant]:
                 yield Mutant(source, number, re.sub(pattern, replacement, line, count=1))
 
 
-def findings(binary: str, source: Source, lines: list[str], checks: str) -> set[tuple[int, str]] | None:
-    """The findings in a copy of the source with these lines, or None if it does not compile."""
+@dataclass(frozen=True)
+class Outcome:
+    findings: frozenset[tuple[int, str]]
+    # For the line of each of the file's kernels, whether all the checks prove it.
+    is_proved: dict[int, bool]
+
+
+@cache
+def analyse(binary: str, source: Source, lines: tuple[str, ...], checks: str) -> Outcome | None:
+    """What the checks say of a copy of the source with these lines, or None if it does not compile."""
     with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, source.file.name)
+        copy = Path(folder, source.file.name).resolve()
         copy.write_text("\n".join(lines), encoding="latin-1")
         arguments = [*source.arguments, f"-I{source.file.parent}", str(copy)]
         entry = {"directory": source.directory, "file": str(copy), "arguments": arguments}
         Path(folder, "compile_commands.json").write_text(json.dumps([entry]))
-        command = [binary, "-p", folder, f"--checks=-*,{checks}", "--all-targets", "--format", "json"]
+        command = [binary, "-p", folder, f"--checks=-*,{checks}", "--cover", "--format", "json"]
         done = subprocess.run(command, capture_output=True, check=False)
     if done.returncode != 0:
         return None
-    return {(found["line"], found["check"]) for found in json.loads(done.stdout)["findings"]}
+    report = json.loads(done.stdout)
+    is_proved: dict[int, bool] = {}
+    for verdict in report["verdicts"]:
+        if verdict["file"] == str(copy):
+            is_proved[verdict["line"]] = is_proved.get(verdict["line"], True) and verdict["status"] == "proved"
+    return Outcome(frozenset((found["line"], found["check"]) for found in report["findings"]), is_proved)
 
 
-def is_reported(binary: str, mutant: Mutant, checks: str) -> bool | None:
+def kernels_with(lines: list[str], line: int, kernels: list[int]) -> list[int]:
+    """The kernel around a line, or else those that name the function around it, or else all."""
+
+    def end_of(start: int) -> int:
+        return next((number for number in range(start, len(lines)) if lines[number].startswith("}")), len(lines))
+
+    around = [start for start in kernels if start - 1 <= line <= end_of(start - 1)]
+    heads = (re.match(r"\w[^(]*?(\w+)\(", text) for text in reversed(lines[:line]))
+    name = next((head[1] for head in heads if head), "")
+    naming = [start for start in kernels if any(name in text for text in lines[start : end_of(start)])]
+    return around or naming or kernels
+
+
+def status_of(binary: str, mutant: Mutant, checks: str) -> str:
     lines = mutant.source.lines()
-    after = findings(
-        binary, mutant.source, [*lines[: mutant.line], mutant.replacement, *lines[mutant.line + 1 :]], checks
-    )
-    if not after:
-        return None if after is None else False
-    return bool(after - (findings(binary, mutant.source, lines, checks) or set()))
+    mutated = (*lines[: mutant.line], mutant.replacement, *lines[mutant.line + 1 :])
+    after = analyse(binary, mutant.source, mutated, checks)
+    if after is None:
+        return "not compiled"
+    before = analyse(binary, mutant.source, tuple(lines), checks) if after.findings else None
+    if after.findings - (before.findings if before else frozenset()):
+        return "found"
+    kernels = kernels_with(lines, mutant.line, list(after.is_proved))
+    return "proved" if kernels and all(after.is_proved[kernel] for kernel in kernels) else "undecided"
 
 
 def main() -> None:
@@ -117,17 +148,17 @@ def main() -> None:
         mutant for build in options.builds for source in sources(build) for mutant in mutants(source, options.kind)
     ]
     drawn = random.Random(options.seed).sample(possible, min(options.count, len(possible)))
-    with ThreadPoolExecutor(2) as pool:
-        results = list(pool.map(lambda mutant: is_reported(options.binary, mutant, CHECKS[options.kind]), drawn))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        results = list(pool.map(lambda mutant: status_of(options.binary, mutant, CHECKS[options.kind]), drawn))
     for mutant, result in zip(drawn, results, strict=True):
-        if result is False:
-            print(f"missed {mutant.source.file}:{mutant.line + 1}")
+        if result in ("proved", "undecided"):
+            print(f"{result} {mutant.source.file}:{mutant.line + 1}")
             lines = mutant.source.lines()
             for number in range(
                 max(mutant.line - options.context, 0), min(mutant.line + options.context + 1, len(lines))
             ):
                 print(">" if number == mutant.line else " ", lines[number])
-    print(f"{results.count(True)} reported, {results.count(False)} missed, {results.count(None)} did not compile")
+    print(", ".join(f"{results.count(each)} {each}" for each in ("found", "undecided", "proved", "not compiled")))
 
 
 if __name__ == "__main__":

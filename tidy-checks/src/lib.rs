@@ -34,6 +34,7 @@ pub fn all() -> Vec<Box<dyn Check>> {
         Box::new(gpu::narrow_index::NarrowIndex),
         Box::new(gpu::null_argument::NullArgument),
         Box::new(gpu::out_of_bounds::OutOfBounds),
+        Box::new(gpu::precondition::Precondition),
         Box::new(gpu::return_before_barrier::ReturnBeforeBarrier),
         Box::new(gpu::shared_memory_race::SharedMemoryRace),
         Box::new(gpu::shared_memory_size::SharedMemorySize),

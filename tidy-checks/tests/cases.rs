@@ -1,11 +1,12 @@
 //! Runs the cases in `tests/cases`. Each is named after its check, marks its faulty lines with `// expect`, and has
-//! the correct idioms that look like them below `// ---- correct`.
+//! the correct idioms that look like them below `// ---- correct`. `// proved` marks a kernel that must be proved.
 
 mod support;
 
 use std::path::Path;
 use support::{as_hip, check, extension, for_each};
 use tooling_core::testing::Fixture;
+use tooling_core::{Finding, Outcome};
 
 fn run_folder(folder: &str, fixture: impl Fn(&str) -> Fixture + Sync) {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(folder);
@@ -15,7 +16,7 @@ fn run_folder(folder: &str, fixture: impl Fn(&str) -> Fixture + Sync) {
 
 fn run_case(file: &Path, fixture: impl Fn(&str) -> Fixture) {
     let (text, name) = (std::fs::read_to_string(file).unwrap(), file.file_name().unwrap().to_str().unwrap());
-    let findings = fixture(&text).findings(check(name.split('.').next().unwrap()));
+    let (findings, verdicts) = fixture(&text).verdicts(check(name.split('.').next().unwrap()));
     let lines = || (1..).zip(text.lines());
     let is_named = |line: u32| {
         findings
@@ -24,12 +25,32 @@ fn run_case(file: &Path, fixture: impl Fn(&str) -> Fixture) {
     };
     let missed: Vec<_> = lines().filter(|(number, line)| line.ends_with("// expect") && !is_named(*number)).collect();
     let (correct_from, _) = lines().find(|(_, line)| line.starts_with("// ---- correct")).unwrap();
-    let wrong: Vec<_> = findings.iter().filter(|found| found.location.line > correct_from).collect();
+    let is_marked = |line: u32| lines().any(|(number, text)| number == line && text.ends_with("// expect"));
+    let is_expected = |found: &Finding| {
+        let mut places = found.notes.iter().map(|note| &note.location).chain([&found.location]);
+        found.location.line < correct_from && places.any(|place| is_marked(place.line))
+    };
+    let wrong: Vec<_> = findings.iter().filter(|found| !is_expected(found)).collect();
     assert!(missed.is_empty() && wrong.is_empty(), "{name}: missed {missed:?}, and reported {wrong:#?}");
+    for (number, _) in lines().filter(|(_, line)| line.ends_with("// proved")) {
+        assert_eq!(verdicts[&number].status, Outcome::Proved, "{name}:{number}: {:?}", verdicts[&number]);
+    }
+    // A correct half that was never looked at would pass too.
+    for (number, verdict) in verdicts.range(correct_from..) {
+        let is_unseen =
+            verdict.reason.as_ref().is_some_and(|reason| reason.contains("no job") || reason.contains("compile error"));
+        assert!(!is_unseen, "{name}:{number}: {verdict:?}");
+    }
 }
 
 fn plain(text: &str) -> Fixture {
-    Fixture::new("a.cu", text)
+    let flags = text.lines().find_map(|line| line.strip_prefix("// nvcc: ")).unwrap_or_default();
+    Fixture::new("a.cu", text).command(&format!("nvcc -std=c++17 -arch=sm_80 --extended-lambda {flags}"))
+}
+
+#[test]
+fn proofs() {
+    run_folder("proofs", plain);
 }
 
 #[test]

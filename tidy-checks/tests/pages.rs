@@ -11,8 +11,9 @@ const TORCH_PRELUDE: &str = "#include <ATen/core/Tensor.h>\n#include <c10/cuda/C
 #[test]
 fn every_page_tells_the_truth() {
     let names = tidy_checks::all().into_iter().map(|check| check.meta().name().to_owned());
-    // The examples of the `build-*` checks are commands, which the tests of the command line run.
-    for_each(names.filter(|name| !name.starts_with("build-")).collect(), |name| {
+    // The examples of the `build-*` checks are commands, and those of `gpu-precondition` need settings. The tests of
+    // the command line run both.
+    for_each(names.filter(|name| !name.starts_with("build-") && name != "gpu-precondition").collect(), |name| {
         let (folder, rest) = name.split_once('-').unwrap();
         let path = format!("{}/src/{folder}/{}.md", env!("CARGO_MANIFEST_DIR"), rest.replace('-', "_"));
         let page = std::fs::read_to_string(path).unwrap();

@@ -42,6 +42,7 @@ mod report;
 pub use base::confidence::Confidence;
 pub use base::location::{Edit, Location, Span};
 pub use check::finding::{Finding, Fix, Incomplete, Note, Severity};
+pub use check::verdict::{KernelVerdict, Outcome, Verdict};
 pub use check::{Check, Class, Context, Facts, Meta};
 pub use compile_db;
 pub use engine::testing;
@@ -52,7 +53,7 @@ pub use syntax::{ast, gpu};
 #[doc(hidden)]
 pub use {
     check::finding::{Picture, Touch},
-    check::record::{KernelRecord, SeenLaunch, Verdict},
+    check::record::{KernelRecord, SeenLaunch},
     engine::cover::is_device_macro,
     report::filter::Fixed,
     report::output::printable,

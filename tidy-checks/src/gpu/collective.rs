@@ -6,11 +6,11 @@ pub(crate) struct Collective;
 
 impl Check for Collective {
     fn meta(&self) -> Meta {
-        Meta::new("gpu-collective", include_str!("collective.md")).class(Class::WrongResult).on_kernels()
+        Meta::new("gpu-collective", include_str!("collective.md")).class(Class::WrongResult).with_verdicts()
     }
 
     fn visit_kernel(&self, kernel: &KernelModel<'_, '_>, cx: &mut Context<'_>) {
-        for fault in cx.faults(kernel.collective_faults(), kernel) {
+        for fault in cx.faults(kernel.collective_faults()) {
             let (message, thread) = match fault.misuse {
                 Misuse::ResultInOtherThread { thread, .. } => (
                     "this uses the result of a reduction in a thread that does not have it; only the first thread does"

@@ -135,6 +135,26 @@ fn is_fallback(node: Node<'_>) -> bool {
     branches.any(|branch| branch.condition.descendants().any(tests_stream))
 }
 
+/// Whether the function waits for the whole device before and after a node, and names no stream between the two.
+fn is_fenced<'u>(node: Node<'u>) -> bool {
+    let Some(function) = node.function() else { return false };
+    let waits_for_device =
+        |other: &Node<'u>| api_call(*other).is_some_and(|(_, name, _)| name.ends_with("DeviceSynchronize"));
+    // A wait in a branch that the node is not in may be left out.
+    let is_always_passed = |wait: &Node<'u>| {
+        let is_skippable = |part: &Node<'u>| {
+            let is_arm = |branch: If<'u>| branch.condition.is_before(*part);
+            part.parent().is_some_and(|parent| parent.kind().is_loop() || If::cast(parent).is_some_and(is_arm))
+        };
+        wait.ancestors().chain([*wait]).filter(is_skippable).all(|part| part.contains(node))
+    };
+    let (before, after): (Vec<_>, Vec<_>) =
+        function.descendants().filter(waits_for_device).filter(is_always_passed).partition(|wait| wait.is_before(node));
+    let (Some(&start), Some(&end)) = (before.last(), after.first()) else { return false };
+    let names_stream = |other: Node<'u>| matches!(other.kind(), Kind::DeclRef | Kind::Member) && other.ty().is_stream();
+    !function.descendants().any(|other| start.is_before(other) && other.is_before(end) && names_stream(other))
+}
+
 /// Whether a stream is a parameter for which every caller passes the default stream.
 fn is_always_default(stream: Decl<'_>) -> bool {
     let Some(function) = stream.node().function().and_then(Node::decl) else { return false };
@@ -204,7 +224,7 @@ impl Check for DefaultStream {
 
     fn visit(&self, node: Node<'_>, cx: &mut Context<'_>) {
         let Some(work) = default_stream_work(node) else { return };
-        if is_fallback(node) {
+        if is_fenced(node) || is_fallback(node) {
             return;
         }
         let streams = streams_at(node);

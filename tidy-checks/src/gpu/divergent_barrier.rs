@@ -6,19 +6,20 @@ pub(crate) struct DivergentBarrier;
 
 impl Check for DivergentBarrier {
     fn meta(&self) -> Meta {
-        Meta::new("gpu-divergent-barrier", include_str!("divergent_barrier.md")).class(Class::WrongResult).on_kernels()
+        Meta::new("gpu-divergent-barrier", include_str!("divergent_barrier.md"))
+            .class(Class::WrongResult)
+            .with_verdicts()
     }
 
     fn visit_kernel(&self, kernel: &KernelModel<'_, '_>, cx: &mut Context<'_>) {
-        for split in cx.faults(kernel.divergent_barriers(), kernel) {
+        for split in cx.faults(kernel.divergent_barriers()) {
             let message = match split.cause {
                 SplitCause::Branch => {
                     "only some threads of the block reach this barrier, which can hang or let threads pass too early"
                 }
-                SplitCause::Loop | SplitCause::Jump => {
+                _ => {
                     "the threads of the block reach this barrier a different number of times, which can hang or let threads pass too early"
                 }
-                SplitCause::BalancedBranch | SplitCause::Return => continue,
             };
             report_split(kernel, &split, message, cx);
         }

@@ -8,7 +8,7 @@ impl Check for GlobalMemoryRace {
     fn meta(&self) -> Meta {
         Meta::new("gpu-global-memory-race", include_str!("global_memory_race.md"))
             .class(Class::WrongResult)
-            .on_kernels()
+            .with_verdicts()
     }
 
     fn visit_kernel(&self, kernel: &KernelModel<'_, '_>, cx: &mut Context<'_>) {

@@ -33,15 +33,15 @@ fn fix(group: &[&Overflow<'_>]) -> Option<Fix> {
 
 impl Check for IndexOverflow {
     fn meta(&self) -> Meta {
-        Meta::new("gpu-index-overflow", include_str!("index_overflow.md")).class(Class::WrongAtScale).on_kernels()
+        Meta::new("gpu-index-overflow", include_str!("index_overflow.md")).class(Class::WrongAtScale).with_verdicts()
     }
 
     fn visit_kernel(&self, kernel: &KernelModel<'_, '_>, cx: &mut Context<'_>) {
         let is_reported = |overflow: &&Overflow<'_>| overflow.fate != Fate::Subscript;
-        let mut overflows = cx.faults(kernel.overflows(&[Fate::Widened, Fate::PointerOffset]), kernel);
+        let mut overflows = cx.faults(kernel.overflows(&[Fate::Widened, Fate::PointerOffset]));
         if !overflows.is_empty() {
             // Subscripts are no finding of their own, but a fix that left them would only hide the fault.
-            overflows = cx.faults(kernel.overflows(&[Fate::Widened, Fate::PointerOffset, Fate::Subscript]), kernel);
+            overflows = cx.faults(kernel.overflows(&[Fate::Widened, Fate::PointerOffset, Fate::Subscript]));
         }
         let mut causes = Vec::new();
         for first in overflows.iter().filter(is_reported) {

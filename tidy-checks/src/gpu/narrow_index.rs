@@ -6,13 +6,16 @@ pub(crate) struct NarrowIndex;
 
 impl Check for NarrowIndex {
     fn meta(&self) -> Meta {
-        Meta::new("gpu-narrow-index", include_str!("narrow_index.md")).class(Class::WrongAtScale).on_kernels().opt_in()
+        Meta::new("gpu-narrow-index", include_str!("narrow_index.md"))
+            .class(Class::WrongAtScale)
+            .with_verdicts()
+            .opt_in()
     }
 
     fn visit_kernel(&self, kernel: &KernelModel<'_, '_>, cx: &mut Context<'_>) {
         // A product that is also widened or offsets a pointer is `gpu-index-overflow`'s.
         for overflow in
-            cx.faults(kernel.overflows(&[Fate::Widened, Fate::PointerOffset, Fate::Subscript, Fate::Divided]), kernel)
+            cx.faults(kernel.overflows(&[Fate::Widened, Fate::PointerOffset, Fate::Subscript, Fate::Divided]))
         {
             let fate = match overflow.fate {
                 Fate::Subscript => "indexes memory",

@@ -6,11 +6,11 @@ pub(crate) struct NullArgument;
 
 impl Check for NullArgument {
     fn meta(&self) -> Meta {
-        Meta::new("gpu-null-argument", include_str!("null_argument.md")).class(Class::WrongResult).on_kernels()
+        Meta::new("gpu-null-argument", include_str!("null_argument.md")).class(Class::WrongResult).with_verdicts()
     }
 
     fn visit_kernel(&self, kernel: &KernelModel<'_, '_>, cx: &mut Context<'_>) {
-        for fault in cx.faults(kernel.null_uses(), kernel) {
+        for fault in cx.faults(kernel.null_uses()) {
             let name = &fault.name;
             let (message, test) = match fault.cause {
                 NullCause::Passed => (format!("'{name}' is used here, but the launch can make it null"), None),

@@ -40,11 +40,11 @@ fn has_same_cause<'u>(first: &StrayAccess<'u>, second: &StrayAccess<'u>) -> bool
 
 impl Check for OutOfBounds {
     fn meta(&self) -> Meta {
-        Meta::new("gpu-out-of-bounds", include_str!("out_of_bounds.md")).class(Class::WrongResult).on_kernels()
+        Meta::new("gpu-out-of-bounds", include_str!("out_of_bounds.md")).class(Class::WrongResult).with_verdicts()
     }
 
     fn visit_kernel(&self, kernel: &KernelModel<'_, '_>, cx: &mut Context<'_>) {
-        let faults = cx.faults(kernel.out_of_bounds(), kernel);
+        let faults = cx.faults(kernel.out_of_bounds());
         for (index, fault) in faults.iter().enumerate() {
             if faults[..index].iter().any(|earlier| has_same_cause(earlier, fault)) {
                 continue;
@@ -68,7 +68,7 @@ impl Check for OutOfBounds {
     }
 
     fn visit_host(&self, host: &HostModel<'_, '_>, cx: &mut Context<'_>) {
-        for fault in host.copy_overruns() {
+        for fault in cx.faults(host.copy_overruns()) {
             let verb = if fault.is_write { "writes" } else { "reads" };
             let message = format!(
                 "{}this {verb} {} bytes, but '{}' has room for {}",

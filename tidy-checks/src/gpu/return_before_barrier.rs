@@ -8,16 +8,15 @@ impl Check for ReturnBeforeBarrier {
     fn meta(&self) -> Meta {
         Meta::new("gpu-return-before-barrier", include_str!("return_before_barrier.md"))
             .class(Class::Portability)
-            .on_kernels()
+            .with_verdicts()
             .opt_in()
     }
 
     fn visit_kernel(&self, kernel: &KernelModel<'_, '_>, cx: &mut Context<'_>) {
-        for split in cx.faults(kernel.divergent_barriers(), kernel) {
+        for split in cx.faults(kernel.abandoned_barriers()) {
             let message = match split.cause {
                 SplitCause::Return => "some threads of the block return before this barrier",
-                SplitCause::BalancedBranch => "the threads of the block wait at different barriers",
-                SplitCause::Branch | SplitCause::Loop | SplitCause::Jump => continue,
+                _ => "the threads of the block wait at different barriers",
             };
             report_split(kernel, &split, message, cx);
         }

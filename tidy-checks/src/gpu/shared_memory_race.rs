@@ -9,7 +9,7 @@ impl Check for SharedMemoryRace {
     fn meta(&self) -> Meta {
         Meta::new("gpu-shared-memory-race", include_str!("shared_memory_race.md"))
             .class(Class::WrongResult)
-            .on_kernels()
+            .with_verdicts()
     }
 
     fn visit_kernel(&self, kernel: &KernelModel<'_, '_>, cx: &mut Context<'_>) {

@@ -1,20 +1,21 @@
 use crate::support::barriers::report_split;
 use crate::support::witness::{attach, place};
-use tooling_core::analysis::model::{KernelModel, SplitCause};
+use tooling_core::analysis::model::KernelModel;
 use tooling_core::{Check, Class, Context, Meta};
 
 pub(crate) struct ShuffleMask;
 
 impl Check for ShuffleMask {
     fn meta(&self) -> Meta {
-        Meta::new("gpu-shuffle-mask", include_str!("shuffle_mask.md")).class(Class::WrongResult).on_kernels().opt_in()
+        Meta::new("gpu-shuffle-mask", include_str!("shuffle_mask.md"))
+            .class(Class::WrongResult)
+            .with_verdicts()
+            .opt_in()
     }
 
     fn visit_kernel(&self, kernel: &KernelModel<'_, '_>, cx: &mut Context<'_>) {
-        for split in
-            cx.faults(kernel.split_warps(), kernel).iter().filter(|split| split.cause != SplitCause::BalancedBranch)
-        {
-            report_split(kernel, split, "the mask names all 32 lanes, but only some lanes of a warp get here", cx);
+        for split in cx.faults(kernel.split_warps()) {
+            report_split(kernel, &split, "the mask names all 32 lanes, but only some lanes of a warp get here", cx);
         }
         if let (Some(launch), Some((operation, witness))) = (kernel.site, kernel.incomplete_warp()) {
             let threads: i64 = witness.extents.iter().flat_map(|(_, block)| block).product();

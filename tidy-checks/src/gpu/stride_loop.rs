@@ -19,11 +19,11 @@ fn as_continue(statement: Node<'_>, the_loop: Node<'_>) -> Option<Fix> {
 
 impl Check for StrideLoop {
     fn meta(&self) -> Meta {
-        Meta::new("gpu-stride-loop", include_str!("stride_loop.md")).class(Class::WrongResult).on_kernels()
+        Meta::new("gpu-stride-loop", include_str!("stride_loop.md")).class(Class::WrongResult).with_verdicts()
     }
 
     fn visit_kernel(&self, kernel: &KernelModel<'_, '_>, cx: &mut Context<'_>) {
-        let all = cx.faults(kernel.stride_faults(), kernel);
+        let all = cx.faults(kernel.stride_faults());
         for fault in &all {
             // The pointers that one loop moves are one mistake.
             let is_moved = |other: &&StrideFault<'_>| {

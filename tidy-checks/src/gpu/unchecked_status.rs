@@ -27,6 +27,11 @@ impl Check for UncheckedStatus {
         if only_clears || api.role == Role::Configure || !node.is_discarded() {
             return;
         }
+        // A destructor can neither return nor throw, and has nothing left to undo.
+        let releases = matches!(api.role, Role::Free(_)) || name.contains("Destroy");
+        if releases && node.function().is_some_and(|function| function.kind() == Kind::Destructor) {
+            return;
+        }
         let is_of_runtime = matches!(api.library, Library::CUDA | Library::HIP);
         if is_of_runtime && is_queried_next(node) {
             return;

@@ -8,11 +8,11 @@ impl Check for UninitializedShared {
     fn meta(&self) -> Meta {
         Meta::new("gpu-uninitialized-shared", include_str!("uninitialized_shared.md"))
             .class(Class::WrongResult)
-            .on_kernels()
+            .with_verdicts()
     }
 
     fn visit_kernel(&self, kernel: &KernelModel<'_, '_>, cx: &mut Context<'_>) {
-        for read in cx.faults(kernel.unwritten_reads(), kernel) {
+        for read in cx.faults(kernel.unwritten_reads()) {
             let message =
                 format!("reads element {} of shared '{}', which no thread has written", read.element, read.name);
             let finding = report(kernel.program, read.read, message, cx);

@@ -11,8 +11,8 @@ impl Check for ZeroSize {
 
     fn visit_host(&self, host: &HostModel<'_, '_>, cx: &mut Context<'_>) {
         // A tensor's sizes are left to `torch-size`.
-        for zero in host.zeros().iter().filter(|zero| !zero.is_of_tensor) {
-            report_zero(host.program, zero, cx);
+        for zero in cx.faults(host.zeros(false)) {
+            report_zero(host.program, &zero, cx);
         }
     }
 }

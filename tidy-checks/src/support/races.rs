@@ -35,7 +35,7 @@ fn message(race: &DataRace<'_>, memory: Memory) -> String {
 }
 
 pub(crate) fn report_races(kernel: &KernelModel<'_, '_>, memory: Memory, cx: &mut Context<'_>) {
-    for race in cx.faults(kernel.races(memory), kernel) {
+    for race in cx.faults(kernel.races(memory)) {
         // The barrier is missing from the innermost function that holds both accesses.
         let [first, second] = [&race.first, &race.second].map(|party| trail(kernel.program, party.site));
         let common_calls =

@@ -65,8 +65,8 @@ impl Check for Size {
 
     fn visit_host(&self, host: &HostModel<'_, '_>, cx: &mut Context<'_>) {
         let (program, terms) = (host.program, &host.program.terms);
-        for zero in host.zeros().iter().filter(|zero| zero.is_of_tensor) {
-            report_zero(program, zero, cx);
+        for zero in cx.faults(host.zeros(true)) {
+            report_zero(program, &zero, cx);
         }
         let mut reported = HashSet::new();
         for used in host.uses() {

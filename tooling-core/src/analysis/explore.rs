@@ -32,7 +32,7 @@ pub(crate) enum Model<'m, 'u> {
 }
 
 /// A name for a function that is the same in every unit. All instantiations of a kernel have one.
-fn key(function: Decl<'_>) -> String {
+pub(crate) fn key_of(function: Decl<'_>) -> String {
     let is_kernel = function.execution_space() == ExecutionSpace::Kernel;
     digest(if is_kernel { function.pattern().usr() } else { function.usr() })
 }
@@ -74,16 +74,55 @@ fn called<'u>(functions: &[Decl<'u>]) -> FxHashSet<Decl<'u>> {
     called
 }
 
-/// Calls `visit` with each model and the key of the function that it starts in. Returns the keys of the functions that
-/// were seen from a caller or a launch, and that another unit may therefore not start in.
+/// What a unit tells the others, by the keys of functions.
+pub(crate) struct Explored {
+    /// Those that were seen from a caller or a launch, and that another unit may therefore not start in.
+    pub(crate) covered: BTreeSet<String>,
+    /// Those that it calls or launches, and whose bodies it lacks.
+    pub(crate) called_outside: BTreeSet<String>,
+}
+
+fn called_outside(functions: &[Decl<'_>]) -> BTreeSet<String> {
+    let mut callees = FxHashSet::default();
+    for definition in functions.iter().filter_map(|function| function.definition()) {
+        // A launch names its kernel, and an address that is taken may be called with anything.
+        let named =
+            definition.descendants().filter(|node| matches!(node.kind(), Kind::DeclRef | Kind::Member | Kind::Call));
+        callees.extend(named.filter_map(Node::decl).filter(|named| named.kind().is_function()));
+    }
+    callees.into_iter().filter(|callee| !callee.is_system() && callee.definition().is_none()).map(key_of).collect()
+}
+
+/// Runs one step of the analysis. A panic in it costs only that step, and its functions are listed as not analysed.
+fn isolated<'u>(functions: impl IntoIterator<Item = Decl<'u>>, step: impl FnOnce()) {
+    if std::panic::catch_unwind(std::panic::AssertUnwindSafe(step)).is_err() {
+        for function in functions {
+            function
+                .unit()
+                .give_up_on(function, "the analysis failed on it, which is a bug in gpu-tidy; please report it");
+        }
+    }
+}
+
+/// The kernels that a host function names, itself or through its calls.
+fn kernels_named_by(function: Decl<'_>) -> Vec<Decl<'_>> {
+    let reached = Summary::reachable_from(function).iter().map(|(_, summary)| summary.definition()).collect::<Vec<_>>();
+    let nodes = reached.into_iter().chain(function.definition()).flat_map(Node::descendants);
+    nodes
+        .filter_map(Node::decl)
+        .filter(|named| named.kind().is_function() && named.execution_space() == ExecutionSpace::Kernel)
+        .collect()
+}
+
+/// Calls `visit` with each model and the key of the function that it starts in.
 pub(crate) fn explore<'u>(
     roots: &[Node<'u>],
     with_kernels: bool,
     visit: &mut dyn FnMut(Model<'_, 'u>, &str),
-) -> BTreeSet<String> {
+) -> Explored {
     let functions = functions(roots);
-    let called = called(&functions);
-    let mut covered: BTreeSet<_> = called.iter().map(|function| key(*function)).collect();
+    let (called, called_outside) = (called(&functions), called_outside(&functions));
+    let mut covered: BTreeSet<_> = called.iter().map(|function| key_of(*function)).collect();
     let starts: Vec<_> = functions
         .into_iter()
         .filter(|function| !called.contains(&function.canonical()) && !function.parent().is_some_and(Decl::is_lambda))
@@ -91,38 +130,47 @@ pub(crate) fn explore<'u>(
     let mut examined = FxHashMap::default();
     for &function in &starts {
         let is_on_host = !function.execution_space().is_device_only();
-        if is_on_host && function.unit().reaches_gpu(function) && !covered.contains(&key(function)) {
-            let mut program = Program::of_host(function);
-            // Some functions are only called through a pointer, which shows here and not in the call graph.
-            let followed = program.frames.iter().map(|frame| frame.function.canonical()).collect::<FxHashSet<_>>();
-            let is_followed = |other: &&Decl<'u>| **other != function && followed.contains(&other.canonical());
-            covered.extend(starts.iter().filter(is_followed).map(|other| key(*other)));
-            let key = key(function);
-            visit(Model::Host(&HostModel::new(&program, function)), &key);
-            if with_kernels {
-                let run_on_device =
-                    explore_launches(&mut program, &mut examined, &mut |model| visit(Model::Kernel(model), &key));
-                let may_be_start = |other: &Decl<'u>| !other.is_instantiation() && !other.is_system();
-                covered.extend(run_on_device.into_iter().filter(may_be_start).map(self::key));
-            }
+        if is_on_host && function.unit().reaches_gpu(function) && !covered.contains(&key_of(function)) {
+            isolated(
+                std::iter::once(function).chain(std::iter::once_with(|| kernels_named_by(function)).flatten()),
+                || {
+                    let mut program = Program::of_host(function);
+                    // Some functions are only called through a pointer, which shows here and not in the call graph.
+                    let followed =
+                        program.frames.iter().map(|frame| frame.function.canonical()).collect::<FxHashSet<_>>();
+                    let is_followed = |other: &&Decl<'u>| **other != function && followed.contains(&other.canonical());
+                    covered.extend(starts.iter().filter(is_followed).map(|other| key_of(*other)));
+                    let key = key_of(function);
+                    visit(Model::Host(&HostModel::new(&program, function)), &key);
+                    if with_kernels {
+                        let run_on_device = explore_launches(&mut program, &mut examined, &mut |model| {
+                            visit(Model::Kernel(model), &key)
+                        });
+                        let may_be_start = |other: &Decl<'u>| !other.is_instantiation() && !other.is_system();
+                        covered.extend(run_on_device.into_iter().filter(may_be_start).map(key_of));
+                    }
+                },
+            );
         }
     }
-    covered.extend(examined.into_keys().map(key));
+    covered.extend(examined.into_keys().map(key_of));
     for function in starts.into_iter().filter(|function| with_kernels && function.unit().is_gpu()) {
         let is_start = match function.execution_space() {
             ExecutionSpace::Kernel => true,
             ExecutionSpace::Device => !function.is_instantiation(),
             _ => false,
         };
-        if is_start && !covered.contains(&key(function)) {
-            let mut program = Program::new(function.unit());
-            let launch = program.unknown_launch(function);
-            let appended = Appended::new(&mut program, function, launch, None);
-            visit(Model::Kernel(&KernelModel::new(&program, &appended)), &key(function));
+        if is_start && !covered.contains(&key_of(function)) {
+            isolated([function], || {
+                let mut program = Program::new(function.unit());
+                let launch = program.unknown_launch(function);
+                let appended = Appended::new(&mut program, function, launch, None);
+                visit(Model::Kernel(&KernelModel::new(&program, &appended)), &key_of(function));
+            });
             function.unit().trim_bodies();
         }
     }
-    covered
+    Explored { covered, called_outside }
 }
 
 /// Examines the launches of a host program, and returns the functions that their kernels run.
@@ -131,7 +179,7 @@ fn explore_launches<'u>(
     examined: &mut FxHashMap<Decl<'u>, Examined>,
     visit: &mut dyn FnMut(&KernelModel<'_, 'u>),
 ) -> FxHashSet<Decl<'u>> {
-    let (mut run_on_device, host_frames) = (FxHashSet::default(), program.frames.len());
+    let mut run_on_device = FxHashSet::default();
     let launches = program.events.iter().filter_map(|event| match &event.action {
         Action::Launch(launch) => Some((launch.kernel?, launch.clone(), event.site)),
         _ => None,
@@ -142,7 +190,12 @@ fn explore_launches<'u>(
         |launch: &Launch<'u>| launch.block.map(|extent| program.terms.value(extent)) == [32, 1, 1].map(Some);
     launches.sort_by_key(|(_, launch, _)| is_one_warp(launch));
     let (host, unit) = (program.mark(), program.unit);
-    let leave_out = |kernel| unit.give_up_on(kernel, "it has more launches and instantiations than are examined");
+    let leave_out = |kernel| {
+        unit.give_up_on(
+            kernel,
+            "it has more launches and instantiations than are examined; --effort deep examines more",
+        )
+    };
     let mut asked = FxHashSet::default();
     for (kernel, launch, site) in launches {
         // A library's kernel is the library's to check, unless it runs a functor of the user's.
@@ -154,25 +207,30 @@ fn explore_launches<'u>(
             continue;
         }
         let (examined, effort_before) = (examined.entry(kernel.pattern()).or_default(), program.effort());
-        if examined.effort > EFFORT_FOR_NEW_CODE {
+        if examined.effort > unit.effort().scale(EFFORT_FOR_NEW_CODE) {
             leave_out(kernel);
             continue;
         }
-        let appended = Appended::new(program, kernel, launch, Some(site));
-        run_on_device.extend(program.frames[host_frames..].iter().map(|frame| frame.function.canonical()));
-        let (fingerprint, places) = (appended.fingerprint(program), appended.places(program));
-        let has_new_code = places.iter().any(|place| !examined.places.contains(place));
-        if examined.effort > EFFORT_FOR_ALL && !has_new_code {
-            leave_out(kernel);
-        } else if !asked.contains(&fingerprint) {
-            let model = KernelModel::new(program, &appended);
-            visit(&model);
-            // The same model may yet be reached by another path.
-            if !model.was_out_of_reach() {
-                asked.insert(fingerprint);
-                examined.places.extend(places);
+        isolated([kernel], || {
+            let appended = Appended::new(program, kernel, launch, Some(site));
+            run_on_device.extend(appended.functions.iter().map(|function| function.canonical()));
+            let (fingerprint, places) = (appended.fingerprint(program), appended.places(program));
+            let has_new_code = places.iter().any(|place| !examined.places.contains(place));
+            if examined.effort > unit.effort().scale(EFFORT_FOR_ALL) && !has_new_code {
+                leave_out(kernel);
+            } else {
+                let model = KernelModel::new(program, &appended);
+                let key = (fingerprint, model.assumed_tests().to_vec());
+                if !asked.contains(&key) {
+                    visit(&model);
+                    // The same model may yet be reached by another path.
+                    if !model.was_out_of_reach() {
+                        asked.insert(key);
+                        examined.places.extend(places);
+                    }
+                }
             }
-        }
+        });
         examined.effort += program.effort() - effort_before;
         program.reset(host);
         unit.trim_bodies();

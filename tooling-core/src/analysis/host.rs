@@ -6,9 +6,6 @@ use super::search::{Evaluation, Goal, Inputs};
 use super::witness::Witness;
 use crate::syntax::ast::Decl;
 
-/// The values that all inputs start from, in turn. Smaller ones keep products of many sizes from overflowing.
-const USUAL_VALUES: [i64; 3] = [257, 16, 2];
-
 pub struct HostModel<'p, 'u> {
     pub program: &'p Program<'u>,
     /// The function that it starts in.
@@ -42,7 +39,7 @@ impl<'p, 'u> HostModel<'p, 'u> {
 
     /// Why some of the function was not followed, if it was not.
     pub fn gap(&self) -> Option<&'p str> {
-        self.program.gaps.first().map(String::as_str)
+        self.program.gaps.first().map(|(what, _)| what.as_str())
     }
 
     pub fn ranges(&self, path: PathId) -> Ranges<'p, 'u> {
@@ -52,10 +49,8 @@ impl<'p, 'u> HostModel<'p, 'u> {
     /// Inputs that take a path and meet some goals.
     pub fn reach(&self, path: PathId, goals: &[Goal]) -> Option<Evaluation<'p, 'u>> {
         let goals = [goals, &Goal::of_path(self.program, path)].concat();
-        USUAL_VALUES.into_iter().find_map(|usual| {
-            let mut evaluation = Evaluation::new(self.program, Inputs::all(usual));
-            evaluation.solve(&goals, &|_| true).then_some(evaluation)
-        })
+        let mut evaluation = Evaluation::starting_for(self.program, Inputs::ordinary(), &goals);
+        evaluation.solve(&goals, &|_| true).then_some(evaluation)
     }
 
     /// The inputs that some terms at a site depend on, as a reader is shown them.

@@ -1,13 +1,17 @@
-//! A kernel under one launch.
+//! A kernel under one launch: the part of a program that questions about kernels are asked of.
+//!
+//! Its terms refer to the host's, so what the host tests or computes is known in the kernel. After `if (n % 128) return;`
+//! and `k<<<n / 128, 128>>>(v)`, the grid is exactly `n / 128`. A kernel with no launch gets one whose sizes are all inputs.
 #![allow(missing_docs, reason = "only the built-in checks use these, and they carry no promise")]
 
 use super::program::{
     Access, Action, Event, EventId, Influence, Influences, Launch, LoopId, Mark, PathId, Program, Ranges, Site, Term,
     Use,
 };
+use super::prove::Premises;
 use super::scenarios::Runs;
 use super::search::{Evaluation, Goal};
-use super::simulate::Run;
+use super::simulate::{Origin, Run};
 use super::witness::Witness;
 use crate::base::confidence::Confidence;
 use crate::effects::limits::{MAX_THREADS, USUAL_GRID};
@@ -15,6 +19,7 @@ use crate::syntax::ast::Decl;
 use crate::syntax::gpu::Kernel;
 use std::cell::OnceCell;
 use std::hash::{BuildHasher, Hash, Hasher};
+use std::rc::Rc;
 
 /// A kernel that has been added to a program.
 pub(super) struct Appended<'u> {
@@ -27,6 +32,8 @@ pub(super) struct Appended<'u> {
     max_threads: i64,
     /// The axes of `threadIdx` and `blockIdx` that the source names.
     named_axes: Influence,
+    /// The kernel and all that it calls, each once.
+    pub(super) functions: Vec<Decl<'u>>,
 }
 
 impl<'u> Appended<'u> {
@@ -34,7 +41,13 @@ impl<'u> Appended<'u> {
         let start = program.mark();
         let (arguments, named_axes) = program.add_kernel(kernel, &launch);
         let bound = Kernel::cast(kernel).and_then(Kernel::max_threads).map_or(MAX_THREADS, |bound| bound as i64);
-        Self { kernel, launch, site, arguments, start, max_threads: bound.min(MAX_THREADS), named_axes }
+        let mut seen = rustc_hash::FxHashSet::default();
+        let functions = program.frames[start.frames..]
+            .iter()
+            .map(|frame| frame.function)
+            .filter(|function| seen.insert(*function))
+            .collect();
+        Self { kernel, launch, site, arguments, start, max_threads: bound.min(MAX_THREADS), named_axes, functions }
     }
 
     /// The places in the source that have events, and the block's size where that is a constant.
@@ -58,6 +71,7 @@ impl<'u> Appended<'u> {
                 Action::Access(access) => access.hash(&mut hasher),
                 Action::Exchange(exchange) => exchange.hash(&mut hasher),
                 Action::Collective(collective) => collective.hash(&mut hasher),
+                Action::Escape { address, may_write } => (address, may_write).hash(&mut hasher),
                 Action::Barrier { reach, mask } => (reach, mask).hash(&mut hasher),
                 Action::Loop(id) => program
                     .loop_at(*id)
@@ -67,6 +81,10 @@ impl<'u> Appended<'u> {
                 _ => {}
             }
         }
+        program.requirements[self.start.requirements..]
+            .iter()
+            .for_each(|requirement| requirement.holds.hash(&mut hasher));
+        program.gaps[self.start.gaps..].iter().for_each(|(what, _)| what.hash(&mut hasher));
         hasher.finish()
     }
 }
@@ -82,15 +100,20 @@ pub struct KernelModel<'p, 'u> {
     pub(super) start: Mark,
     pub(super) max_threads: i64,
     pub(super) named_axes: Influence,
-    pub(super) influences: Influences,
+    functions: &'p [Decl<'u>],
+    pub(super) influences: Rc<Influences>,
+    pub(super) premises: [OnceCell<Premises>; 2],
+    /// Its verdicts are not wanted, so it is only searched for faults.
+    pub(crate) skips_proofs: std::cell::Cell<bool>,
     pub(super) likely_launch: OnceCell<Vec<Goal>>,
     pub(super) runs: OnceCell<Runs>,
 }
 
 impl<'p, 'u> KernelModel<'p, 'u> {
     pub(super) fn new(program: &'p Program<'u>, appended: &'p Appended<'u>) -> Self {
-        let Appended { kernel, ref launch, site, ref arguments, start, max_threads, named_axes } = *appended;
-        let influences = Influences::new(program, start.terms);
+        let Appended { kernel, ref launch, site, ref arguments, start, max_threads, named_axes, ref functions } =
+            *appended;
+        let influences = Rc::new(Influences::new(program, start.terms));
         Self {
             program,
             kernel,
@@ -100,7 +123,10 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             start,
             max_threads,
             named_axes,
+            functions,
             influences,
+            premises: Default::default(),
+            skips_proofs: Default::default(),
             likely_launch: OnceCell::new(),
             runs: OnceCell::new(),
         }
@@ -108,6 +134,11 @@ impl<'p, 'u> KernelModel<'p, 'u> {
 
     pub fn events(&self) -> impl Iterator<Item = (EventId, &'p Event<'u>)> + Clone + use<'p, 'u> {
         (self.start.events..).map(EventId::new).zip(&self.program.events[self.start.events..])
+    }
+
+    /// The kernel and all that it calls.
+    pub(crate) fn functions(&self) -> impl Iterator<Item = &'p Decl<'u>> + use<'p, 'u> {
+        self.functions.iter()
     }
 
     pub fn accesses(&self) -> impl Iterator<Item = (EventId, Site<'u>, &'p Access)> + Clone + use<'p, 'u> {
@@ -155,11 +186,17 @@ impl<'p, 'u> KernelModel<'p, 'u> {
     }
 
     /// What must hold for the launch to happen and to succeed.
-    pub(super) fn launch_goals(&self) -> Vec<Goal> {
-        let (program, limits) = (self.program, self.program.unit.limits());
+    pub(super) fn callers_goals(&self) -> Vec<Goal> {
+        let limits = self.program.unit.limits();
         let extents =
             self.launch.grid.into_iter().zip(USUAL_GRID).chain(self.launch.block.into_iter().zip(limits.block));
         let valid = extents.map(|(extent, limit)| Goal::between(extent, 1, limit));
+        Goal::of_path(self.program, self.host_path()).into_iter().chain(valid).collect()
+    }
+
+    /// As [`Self::callers_goals`], and that no assertion stops the kernel.
+    pub(super) fn launch_goals(&self) -> Vec<Goal> {
+        let program = self.program;
         // The kernel's own assertions on its arguments say which ones its callers pass.
         let failures = self
             .events()
@@ -168,12 +205,22 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         let assertions = failures
             .filter(|failure| !program.terms.varies(*failure) && program.terms.value(*failure).is_none())
             .map(|failure| Goal::equal(failure, 0));
-        Goal::of_path(program, self.host_path()).into_iter().chain(valid).chain(assertions).collect()
+        self.callers_goals().into_iter().chain(assertions).collect()
     }
 
-    /// Why some of the kernel was not followed, if it was not.
-    pub(super) fn gap(&self) -> Option<String> {
-        self.program.gaps.get(self.start.gaps).cloned()
+    pub(super) fn parameters(&self) -> impl Iterator<Item = Decl<'u>> + use<'u> {
+        self.kernel.definition().and_then(|definition| definition.decl()).unwrap_or(self.kernel).parameters()
+    }
+
+    pub(super) fn named_arguments(&self) -> impl Iterator<Item = (String, Term)> {
+        let names = self.parameters().map(|parameter| parameter.name().to_owned());
+        names.zip(self.arguments.iter().copied()).filter(|(name, _)| !name.is_empty())
+    }
+
+    /// What a reader of the kernel calls an input: the parameter that it is passed for, or else its name on the host.
+    pub(super) fn name_of(&self, input: Term) -> Option<String> {
+        let passed = self.named_arguments().find(|(_, argument)| self.program.terms.bare(*argument) == input);
+        passed.map(|(name, _)| name).or_else(|| self.program.name_of(input)).filter(|name| !name.is_empty())
     }
 
     /// The inputs that the launch and some terms depend on, as a reader is shown them.
@@ -183,7 +230,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         let mut witness = Witness::of_inputs(evaluation, &shown, &[self.program.condition(self.host_path())]);
         let [grid, block] = extents.map(|axes| axes.map(|extent| evaluation.number(extent)));
         (witness.extents, witness.launch) = (Some((grid, block)), self.site);
-        if self.runs.get().is_some_and(|runs| runs.relaxed.is_some()) {
+        if self.runs.get().is_some_and(|runs| runs.is_relaxed) {
             witness.confidence = witness.confidence.min(Confidence::Medium);
         }
         if self.site.is_none() {
@@ -203,7 +250,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         if self.runs().is_shape_chosen || has_collective {
             witness.confidence = witness.confidence.min(Confidence::Medium);
         }
-        witness
+        witness.low_confidence_if(run.scenario.origin == Origin::DegenerateCounterexample)
     }
 
     pub fn show(&self) -> String {

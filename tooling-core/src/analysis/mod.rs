@@ -6,18 +6,23 @@
 
 mod build;
 mod dependence;
+mod encode;
 mod explore;
 mod host;
 mod kernel;
 mod known;
+mod logic;
 mod program;
+mod prove;
 mod questions;
 mod relaxed;
+mod replay;
 mod scenarios;
 mod search;
 mod shapes;
 mod simulate;
 mod summary;
+mod verdict;
 mod witness;
 
 pub use crate::syntax::ast::assignments::Assignments;
@@ -25,7 +30,7 @@ pub use dependence::Dependence;
 pub use known::{KnownLaunch, launches_of, range_of, waits_for_device};
 pub use summary::Summary;
 
-pub(crate) use explore::{Model, explore};
+pub(crate) use explore::{Explored, Model, explore, key_of};
 
 /// The model that the built-in checks stand on. It carries no promise, and may change in any release.
 #[doc(hidden)]
@@ -33,28 +38,33 @@ pub mod model {
     pub use super::host::HostModel;
     pub use super::kernel::KernelModel;
     pub use super::program::*;
+    pub use super::prove::Memory;
     pub use super::questions::*;
     pub use super::search::{Evaluation, Goal, Inputs};
     pub use super::simulate::Thread;
-    pub use super::witness::{Answer, Witness};
+    pub use super::verdict::{Answer, Conclusion};
+    pub use super::witness::Witness;
     pub use crate::effects::limits::{Limits, MAX_THREADS};
     pub use crate::effects::torch::{ELEMENT_TYPES, TensorOp};
     pub use crate::effects::{Arg, Effect, Family, Row, plain_name};
     pub use crate::ir::{BinaryOp, Body, Sort, UnaryOp};
 }
 
+use crate::base::effort::Effort;
 use crate::base::memo::Table;
 use crate::effects::limits::Limits;
 use crate::ir::{Body, Layouts};
 use crate::syntax::ast::{Decl, Node, Unit};
 use rustc_hash::FxHashMap;
 use simulate::Vectors;
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 /// The most lowered functions, and the most numbers in the vectors of runs, that a unit keeps for later use.
 const MAX_KEPT_BODIES: usize = 400;
 const MAX_KEPT_NUMBERS: usize = 1 << 20;
+
+const DAMAGED: &str = "it uses something that has a compile error in a library's header";
 
 /// The results of one unit's analyses.
 #[derive(Default)]
@@ -66,6 +76,11 @@ pub(crate) struct Results<'u> {
     layouts: Layouts<'u>,
     bodies: Table<Decl<'u>, Option<Rc<Body<'u>>>>,
     limits: OnceCell<Limits>,
+    pub(crate) effort: Cell<Effort>,
+    pub(crate) preconditions: RefCell<Vec<crate::effects::precondition::Precondition>>,
+    pub(crate) solver_time: Cell<std::time::Duration>,
+    /// For each kernel as it is written, the obligations that its launches have left open, by their fault.
+    left_open: RefCell<FxHashMap<(Decl<'u>, verdict::Fault), Vec<verdict::Open<'u>>>>,
     vectors: RefCell<FxHashMap<usize, Vectors>>,
     variables: Table<Node<'u>, Rc<FxHashMap<Decl<'u>, Dependence>>>,
     results: Table<Decl<'u>, Dependence>,
@@ -85,6 +100,15 @@ impl<'u> Unit<'u> {
         self.analyses().abandoned.borrow_mut().push((function, reason));
     }
 
+    fn effort(&self) -> Effort {
+        self.analyses().effort.get()
+    }
+
+    /// A solver that may take some steps at normal effort.
+    fn solver(&self, steps: u64) -> logic::Solver<'u> {
+        logic::Solver::new(&self.analyses().solver_time, self.effort(), steps)
+    }
+
     fn layouts(&self) -> &'u Layouts<'u> {
         &self.analyses().layouts
     }
@@ -99,6 +123,10 @@ impl<'u> Unit<'u> {
             let definition = function.definition()?;
             if self.has_error_in(definition) {
                 self.give_up_on(function, "it has a compile error");
+                return None;
+            }
+            if self.has_library_errors.get() && definition.descendants().any(is_damaged) {
+                self.give_up_on(function, DAMAGED);
                 return None;
             }
             Body::of_function(definition, self.layouts()).map(Rc::new)
@@ -145,4 +173,14 @@ impl<'u> Unit<'u> {
             kept.clear();
         }
     }
+}
+
+/// Whether a node is what clang leaves of code that uses something which did not compile. In a function that is no
+/// template, only that has a dependent type.
+fn is_damaged(node: Node<'_>) -> bool {
+    if node.kind().is_declaration() {
+        return node.cursor().is_invalid();
+    }
+    let is_dependent = node.kind().is_expression() && node.ty().to_string().contains("<dependent type>");
+    is_dependent && !node.is_in_template() || node.decl().is_some_and(|decl| decl.cursor().is_invalid())
 }

@@ -5,7 +5,6 @@
 
 use super::kernel::KernelModel;
 use super::program::{LoopId, Term};
-use super::scenarios::RAGGED;
 use super::search::{Evaluation, Goal, Inputs};
 use rustc_hash::FxHashMap;
 
@@ -18,7 +17,7 @@ impl KernelModel<'_, '_> {
     pub(super) fn relaxed(&self, goals: &[Goal]) -> (Vec<Goal>, FxHashMap<LoopId, i64>) {
         let program = self.program;
         let tests: Vec<Term> = Goal::of_path(program, self.host_path()).iter().map(|goal| goal.term).collect();
-        let mut evaluation = Evaluation::new(program, Inputs::all(RAGGED[0]));
+        let mut evaluation = Evaluation::new(program, Inputs::ordinary());
         let mut loops: Vec<_> = self.site.into_iter().flat_map(|site| program.loops_around(site)).collect();
         loops.reverse();
         for id in loops {

@@ -1,21 +1,20 @@
-//! Chooses the inputs that a kernel is run with.
+//! The runs that a kernel gets when some obligation of it is open, before any counterexample is replayed.
+//!
+//! They look for faults where the solver cannot, and prove nothing. The first run has all sizes equal, which keeps the
+//! relations that callers keep in silence. Later ones are aimed at the branches and iterations that no run has reached:
+//! for `if (mode == 3) { ... }`, the solver changes `mode` and leaves the other inputs alone.
 
 use super::kernel::KernelModel;
-use super::program::{Action, EventId, Expr, Influence, LoopId, Term};
-use super::search::{Doubts, Evaluation, Goal, Inputs};
+use super::program::{AccessKind, Action, EventId, Expr, Influence, Term};
+use super::search::{Evaluation, Goal, Inputs};
 use super::shapes::MAX_SHAPES_RUN;
-use super::simulate::{Plan, Run, Scenario, may_be_shared, simulate};
-use crate::base::confidence::searched_in_vain;
+use super::simulate::{Origin, Plan, Run, Scenario, may_be_shared, simulate};
 use crate::ir::BinaryOp;
-use rustc_hash::FxHashMap;
+use crate::syntax::gpu::ExecutionSpace;
+use rustc_hash::FxHashSet;
 use std::cell::RefCell;
 use std::rc::Rc;
 
-/// The value of all inputs, with smaller ones for where it is too large: one past a whole block, which leaves a tail;
-/// a multiple of every tile, which gives loops several whole iterations; and less than a warp.
-pub(super) const RAGGED: &[i64] = &[257, 33, 9, 3];
-const ROUND: &[i64] = &[2048, 256, 32, 8];
-const SMALL: &[i64] = &[5, 2];
 /// The most further runs that are made to reach what the first ones did not, and the most searches for one.
 const MAX_EXTRA_RUNS: usize = 4;
 const MAX_EXTRA_SEARCHES: usize = 12;
@@ -23,18 +22,28 @@ const MAX_REPEATED_LOOPS: usize = 2;
 const MAX_BLOCKS_WITH_JOBS: i64 = 10;
 
 pub(super) struct Runs {
-    plan: Plan,
-    /// What holds in all of them: the launch succeeds, with the chosen shape.
-    goals: Vec<Goal>,
+    pub(super) plan: Plan,
+    /// What holds in every run: the launch happens and succeeds.
+    pub(super) launch: Vec<Goal>,
+    /// The sizes that were chosen for the block, where the host leaves them open, and for unused axes of the grid.
+    pub(super) shape: Vec<Goal>,
+    /// The sizes that were chosen for the other open axes of the grid.
+    grid: Vec<Goal>,
+    /// The inputs that runs start from.
+    pub(super) start: Inputs,
     pub(super) all: Vec<Run>,
-    /// How many of them have inputs that are all alike. Those that follow were aimed at one branch.
-    pub(super) plain: usize,
     /// The block's shape was chosen here, and not by the host.
     pub(super) is_shape_chosen: bool,
     pub(super) is_out_of_reach: bool,
-    /// The iterations of the host's loops, if some of the host's tests were left out to get to the launch.
-    pub(super) relaxed: Option<FxHashMap<LoopId, i64>>,
+    /// Some of the host's tests were left out to get to the launch.
+    pub(super) is_relaxed: bool,
     variants: RefCell<Vec<Rc<Run>>>,
+}
+
+impl Runs {
+    fn goals(&self) -> Vec<Goal> {
+        [&self.shape[..], &self.grid, &self.launch].concat()
+    }
 }
 
 impl<'p, 'u> KernelModel<'p, 'u> {
@@ -60,18 +69,33 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         }
     }
 
+    /// The buffers in global memory that a kernel writes, and not only atomically. What a device function is given may
+    /// be anything of its caller's.
+    fn written_global_buffers(&self) -> FxHashSet<Term> {
+        let program = self.program;
+        let buffers = self.accesses().filter_map(|(.., access)| Some((program.buffer(access.address)?, access.kind)));
+        let is_global = |buffer| program.roots(buffer).into_iter().all(|root| program.is_global_memory(root));
+        let kernels =
+            buffers.filter(|(buffer, _)| self.kernel.execution_space() == ExecutionSpace::Kernel && is_global(*buffer));
+        let of_kind = |wanted: fn(AccessKind) -> bool| -> FxHashSet<_> {
+            kernels.clone().filter(|(_, kind)| wanted(*kind)).map(|(buffer, _)| buffer).collect()
+        };
+        &of_kind(AccessKind::writes) & &of_kind(|kind| kind != AccessKind::Atomic)
+    }
+
     fn make_runs(&self) -> Runs {
-        let watched = self.global_roots_that_may_race();
-        let plan = Plan::new(self.program, self.start, &self.influences, |root| watched.contains(&root));
-        let goals = [self.launch_goals(), self.grid_goals()].concat();
+        let watched = self.written_global_buffers();
+        let (shape, grid) = self.grid_goals().into_iter().partition(|goal| goal.wanted.greatest == 1);
         let mut runs = Runs {
-            plan,
-            goals,
+            plan: Plan::new(self.program, self.start, &self.influences, |root| watched.contains(&root)),
+            launch: self.launch_goals(),
+            shape,
+            grid,
+            start: Inputs::ordinary(),
             all: Vec::new(),
-            plain: 0,
             is_shape_chosen: false,
             is_out_of_reach: false,
-            relaxed: None,
+            is_relaxed: false,
             variants: RefCell::default(),
         };
         let targets: Vec<_> =
@@ -80,41 +104,25 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             return runs;
         }
         let tries_sizes = self.launch.block.iter().any(|extent| self.program.terms.within(*extent).is_some());
-        if tries_sizes
-            || self.site.is_some() && self.solved(&[RAGGED[0], ROUND[0], RAGGED[3]], true, &runs.goals).is_none()
-        {
-            let (goals, iterations) = self.relaxed(&runs.goals);
-            (runs.goals, runs.relaxed) = (goals, Some(iterations));
-        }
-        self.choose_shape(&mut runs);
-        let is_open = runs.all.first().is_none_or(|run| run.doubts.has(Doubts::CHOSEN | Doubts::LOADED));
-        let cooperates =
-            self.events().any(|(_, event)| matches!(event.action, Action::Barrier { .. } | Action::Collective(_)))
-                || runs.plan.has_shared();
-        for (usuals, flag, is_needed) in
-            [(ROUND, false, cooperates), (SMALL, true, cooperates || runs.plan.watches_global)]
-        {
-            if is_open && (is_needed || runs.all.is_empty()) {
-                let mut scenario = self.scenario(&runs, usuals, flag, &runs.goals);
-                if usuals == ROUND
-                    && let Some(scenario) = &mut scenario
-                {
-                    scenario.blocks.truncate(1);
-                }
-                runs.all.extend(scenario.map(|scenario| simulate(self.program, &runs.plan, scenario)));
+        match if tries_sizes { None } else { self.solved(Inputs::ordinary(), &runs.goals()) } {
+            Some(launched) => runs.start = launched.inputs().clone(),
+            None if self.site.is_none() => {}
+            None => {
+                (runs.launch, runs.start.iterations) = self.relaxed(&runs.launch);
+                runs.is_relaxed = true;
             }
         }
+        self.choose_shape(&mut runs);
+        runs.is_out_of_reach = runs.all.is_empty();
         // Equal inputs leave one item of a range such as `end - begin`, and one thread cannot race.
         if runs.plan.watches_global
             && self.program.terms.value(self.launch.grid[0]).is_none()
-            && runs.all.iter().all(|run| run.scenario.grid[0] == 1)
-            && !runs.all.is_empty()
+            && runs.all.first().is_some_and(|run| run.scenario.grid[0] == 1)
         {
-            let goals = [&runs.goals[..], &[Goal::at_least(self.launch.grid[0], 2)]].concat();
-            let scenario = self.scenario(&runs, RAGGED, true, &goals);
+            let goals = [runs.goals(), vec![Goal::at_least(self.launch.grid[0], 2)]].concat();
+            let scenario = self.scenario(&runs, &goals, Origin::Ordinary);
             runs.all.extend(scenario.map(|scenario| simulate(self.program, &runs.plan, scenario)));
         }
-        (runs.plain, runs.is_out_of_reach) = (runs.all.len(), runs.all.is_empty());
         self.reach_the_rest(&mut runs, &targets);
         self.repeat_loops(&mut runs);
         runs
@@ -124,53 +132,60 @@ impl<'p, 'u> KernelModel<'p, 'u> {
     /// and its threads write different elements, since that is what its author had in mind.
     fn choose_shape(&self, runs: &mut Runs) {
         let mut best: Option<([usize; 3], Vec<Goal>, Run)> = None;
-        let scenarios = self.shapes().into_iter().filter_map(|shape| {
-            let goals = [&shape[..], &runs.goals].concat();
-            Some((self.scenario(runs, RAGGED, true, &goals)?, goals))
-        });
-        for (scenario, goals) in scenarios.take(MAX_SHAPES_RUN) {
+        for shape in self.shapes().into_iter().take(MAX_SHAPES_RUN) {
+            let Some(scenario) = self.scenario(runs, &[&shape[..], &runs.goals()].concat(), Origin::Ordinary) else {
+                continue;
+            };
             let run = simulate(self.program, &runs.plan, scenario);
             let misfit = self.misfit(&run);
             if best.as_ref().is_none_or(|(least, ..)| misfit < *least) {
-                best = Some((misfit, goals, run));
+                best = Some((misfit, shape, run));
             }
             if misfit == [0; 3] {
                 break;
             }
         }
-        match best {
-            Some((_, goals, run)) => (runs.goals, runs.all, runs.is_shape_chosen) = (goals, vec![run], true),
-            None => runs.all.extend(
-                self.scenario(runs, RAGGED, true, &runs.goals)
-                    .map(|scenario| simulate(self.program, &runs.plan, scenario)),
-            ),
+        let run = match best {
+            Some((_, shape, run)) => {
+                runs.shape.extend(shape);
+                runs.is_shape_chosen = true;
+                run
+            }
+            None if let Some(scenario) = self.scenario(runs, &runs.goals(), Origin::Ordinary) => {
+                simulate(self.program, &runs.plan, scenario)
+            }
+            None => return,
+        };
+        runs.start = run.scenario.inputs.clone();
+        runs.all.push(run);
+    }
+
+    /// Inputs near some others that meet some goals, with a block that is not too large.
+    pub(super) fn solved(&self, start: Inputs, goals: &[Goal]) -> Option<Evaluation<'p, 'u>> {
+        let start = Evaluation::starting_for(self.program, start, goals).inputs().clone();
+        for inputs in start.and_smaller() {
+            let mut evaluation = Evaluation::new(self.program, inputs);
+            if !evaluation.solve(goals, &|term| self.program.terms.is_input(term)) {
+                return None;
+            }
+            if self.fits_block(&mut evaluation) {
+                return Some(evaluation);
+            }
         }
+        None
     }
 
-    /// Inputs that meet some goals, starting from the first of the usual values that will do.
-    pub(super) fn solved(&self, usuals: &[i64], flag: bool, goals: &[Goal]) -> Option<Evaluation<'p, 'u>> {
-        self.solved_from(usuals, &Inputs { flag, ..Inputs::default() }, goals)
-    }
-
-    fn solved_from(&self, usuals: &[i64], start: &Inputs, goals: &[Goal]) -> Option<Evaluation<'p, 'u>> {
-        usuals.iter().find_map(|usual| {
-            let mut evaluation = Evaluation::new(self.program, Inputs { usual: *usual, ..start.clone() });
-            (evaluation.solve(goals, &|term| self.program.terms.is_input(term)) && self.fits_block(&mut evaluation))
-                .then_some(evaluation)
-        })
-    }
-
-    fn fits_block(&self, evaluation: &mut Evaluation<'p, 'u>) -> bool {
+    pub(super) fn fits_block(&self, evaluation: &mut Evaluation<'p, 'u>) -> bool {
         self.launch.block.iter().map(|extent| evaluation.number(*extent)).product::<i64>() <= self.max_threads
     }
 
-    fn scenario(&self, runs: &Runs, usuals: &[i64], flag: bool, goals: &[Goal]) -> Option<Scenario> {
-        let start = Inputs { flag, iterations: runs.relaxed.clone().unwrap_or_default(), ..Inputs::default() };
-        Some(self.scenario_of(runs, self.solved_from(usuals, &start, goals)?, runs.all.len() as i64))
+    fn scenario(&self, runs: &Runs, goals: &[Goal], origin: Origin) -> Option<Scenario> {
+        let mut evaluation = self.solved(runs.start.clone(), goals)?;
+        Some(Scenario { origin, ..self.scenario_of(runs, &mut evaluation, runs.all.len() as i64) })
     }
 
     /// The first block and the last are run, and for races between blocks the first one's neighbours too.
-    fn scenario_of(&self, runs: &Runs, mut evaluation: Evaluation<'p, 'u>, seed: i64) -> Scenario {
+    pub(super) fn scenario_of(&self, runs: &Runs, evaluation: &mut Evaluation<'p, 'u>, seed: i64) -> Scenario {
         let [grid, block] =
             [self.launch.grid, self.launch.block].map(|axes| axes.map(|extent| evaluation.number(extent)));
         let neighbours = (0..3)
@@ -193,41 +208,34 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             let others: Vec<_> = (1..grid[0]).map(|x| [x, 0, 0]).filter(|block| !blocks.contains(block)).collect();
             blocks.extend(others);
         }
-        Scenario { inputs: evaluation.inputs().clone(), grid, block, blocks, seed, data_limit: 8 }
+        let (inputs, contents, focus) = (evaluation.inputs().clone(), Vec::new(), Vec::new());
+        Scenario { inputs, grid, block, blocks, seed, data_limit: 8, origin: Origin::Aimed, contents, focus }
     }
 
     /// Adds runs whose inputs are aimed at events that no run has reached.
     fn reach_the_rest(&self, runs: &mut Runs, targets: &[EventId]) {
         let mut tried: Vec<Vec<Term>> = Vec::new();
         for &target in targets {
-            if runs.is_out_of_reach
-                || runs.all.len() >= runs.plain + MAX_EXTRA_RUNS
-                || tried.len() >= MAX_EXTRA_SEARCHES
-            {
+            if runs.is_out_of_reach || runs.all.len() > MAX_EXTRA_RUNS || tried.len() >= MAX_EXTRA_SEARCHES {
                 return;
             }
             if runs.all.iter().any(|run| run.reaches(target)) {
                 continue;
             }
             let all_tests = self.program.terms.conjuncts(self.program.condition(self.program.event(target).site.path));
-            let is_steerable = |test: &Term| {
+            let is_decided_by_inputs = |test: &Term| {
                 self.influence(*test).has(Influence::INPUT)
                     && !self.influence(*test).has(Influence::DATA | Influence::LOST)
             };
             let is_by_data = all_tests.iter().any(|test| self.influence(*test).has(Influence::DATA));
-            let tests: Vec<_> = all_tests.into_iter().filter(is_steerable).collect();
+            let tests: Vec<_> = all_tests.into_iter().filter(is_decided_by_inputs).collect();
             if tried.contains(&tests) {
                 continue;
             }
             let goals: Vec<_> =
-                runs.goals.iter().copied().chain(tests.iter().map(|test| Goal::equal(*test, 1))).collect();
+                runs.goals().into_iter().chain(tests.iter().map(|test| Goal::equal(*test, 1))).collect();
             tried.push(tests);
-            let scenario = self.scenario(
-                runs,
-                if tried.len().is_multiple_of(2) { &RAGGED[..2] } else { &ROUND[..2] },
-                true,
-                &goals,
-            );
+            let scenario = self.scenario(runs, &goals, Origin::Aimed);
             // The same inputs are worth another run only with other data.
             if let Some(scenario) = scenario
                 .filter(|scenario| is_by_data || runs.all.iter().all(|run| run.scenario.inputs != scenario.inputs))
@@ -237,36 +245,31 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         }
     }
 
-    /// Adds a run for each loop around a barrier that no run has repeated, since iterations race with each other.
+    /// Adds a run for each loop around a barrier or a shared store that no run has repeated, since iterations race.
     fn repeat_loops(&self, runs: &mut Runs) {
         let program = self.program;
         let barriers = self.events().filter(|(_, event)| matches!(event.action, Action::Barrier { .. }));
+        let stores = self.events().filter(|(_, event)| matches!(event.action, Action::Access(access) if access.kind.writes() && may_be_shared(program, access.address)));
         let mut tried = Vec::new();
-        for (barrier, event) in barriers {
+        for (target, event) in barriers.chain(stores) {
             let Some(id) = program.loops_around(event.site).last() else { continue };
             let is_repeated = runs.all.iter().any(|run| run.repeated.contains(&id));
             if is_repeated
                 || tried.contains(&id)
                 || tried.len() == MAX_REPEATED_LOOPS
-                || !runs.all.iter().any(|run| run.reaches(barrier))
+                || !runs.all.iter().any(|run| run.reaches(target))
             {
                 continue;
             }
             tried.push(id);
-            let is_steerable = |goal: &Goal| !self.influence(goal.term).has(Influence::DATA | Influence::LOST);
-            let goals: Vec<_> = runs
-                .goals
-                .iter()
-                .copied()
-                .chain(Goal::of_path(program, event.site.path).into_iter().filter(is_steerable))
-                .collect();
-            let iterations = runs.relaxed.clone().unwrap_or_default();
-            let mut evaluation =
-                Evaluation::new(program, Inputs { iterations: iterations.clone(), ..Inputs::all(ROUND[1]) });
+            let is_decided_by_inputs = |goal: &Goal| !self.influence(goal.term).has(Influence::DATA | Influence::LOST);
+            let on_the_way = Goal::of_path(program, event.site.path).into_iter().filter(is_decided_by_inputs);
+            let goals: Vec<_> = runs.goals().into_iter().chain(on_the_way).collect();
+            let mut evaluation = Evaluation::new(program, runs.start.clone());
             evaluation.set_iteration(id, 2);
             if evaluation.solve(&goals, &|term| program.terms.is_input(term)) && self.fits_block(&mut evaluation) {
-                let inputs = Inputs { iterations, ..evaluation.inputs().clone() };
-                let scenario = self.scenario_of(runs, Evaluation::new(program, inputs), 1);
+                let inputs = Inputs { iterations: runs.start.iterations.clone(), ..evaluation.inputs().clone() };
+                let scenario = self.scenario_of(runs, &mut Evaluation::new(program, inputs), 1);
                 runs.all.push(simulate(program, &runs.plan, scenario));
             }
         }
@@ -278,55 +281,25 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         let mut evaluation = Evaluation::new(self.program, run.scenario.inputs.clone());
         changed.iter().for_each(|(input, value)| evaluation.set(*input, Some(*value)));
         let may_change = |term| self.program.terms.is_input(term) && changed.iter().all(|(fixed, _)| *fixed != term);
-        if !evaluation.solve(&runs.goals, &may_change) || !self.fits_block(&mut evaluation) {
+        if !evaluation.solve(&[&runs.shape[..], &runs.launch].concat(), &may_change)
+            || !self.fits_block(&mut evaluation)
+        {
             return None;
         }
         let seed = run.scenario.seed + i64::from(data_limit != run.scenario.data_limit);
-        let scenario = Scenario { data_limit, ..self.scenario_of(runs, evaluation, seed) };
+        let Scenario { origin, ref contents, ref focus, .. } = run.scenario;
+        let (contents, focus) = (contents.clone(), focus.clone());
+        let mut scenario =
+            Scenario { data_limit, origin, contents, focus, ..self.scenario_of(runs, &mut evaluation, seed) };
+        let is_in_grid = |block: &&[i64; 3]| {
+            (0..3).all(|axis| block[axis] < scenario.grid[axis]) && !scenario.blocks.contains(block)
+        };
+        scenario.blocks.extend(run.scenario.blocks.iter().filter(is_in_grid).copied().collect::<Vec<_>>());
         let mut variants = runs.variants.borrow_mut();
         if let Some(known) = variants.iter().find(|known| known.scenario == scenario) {
             return Some(known.clone());
         }
         variants.push(Rc::new(simulate(self.program, &runs.plan, scenario)));
         variants.last().cloned()
-    }
-
-    /// Why the runs prove nothing about some events, or `None` if they covered all that those can do.
-    pub(super) fn why_unproved(&self, fault: &str, events: impl Iterator<Item = EventId>) -> Option<String> {
-        let runs = self.runs();
-        let influence = events.fold(Influence::default(), |all, id| {
-            self.terms_of(id)
-                .into_iter()
-                .fold(all | self.control(self.program.event(id).site), |all, term| all | self.influence(term))
-        });
-        let any = |holds: fn(&Run) -> bool| runs.all.iter().any(holds);
-        let has_open_shape = self.launch.block.iter().any(|extent| self.program.terms.value(*extent).is_none());
-        let runs_all_blocks = any(|run| {
-            run.scenario.blocks.len() as i128
-                == run.scenario.grid.iter().map(|extent| i128::from(*extent)).product::<i128>()
-        });
-        let has_fixed_grid = self.launch.grid.iter().all(|extent| self.program.terms.value(*extent).is_some());
-        let reason = if runs.is_out_of_reach {
-            return Some("no input was found that makes its launch happen and succeed".to_owned());
-        } else if any(|run| run.is_over_budget) {
-            return Some("it is too long to run to its end".to_owned());
-        } else if influence.has(Influence::LOST) {
-            "an index or a condition is not followed"
-        } else if any(|run| run.has_partial_barrier) {
-            "it has a barrier whose threads are not followed"
-        } else if influence.has(Influence::DATA) {
-            "that depends on the data"
-        } else if has_open_shape {
-            "the block's shape is not fixed"
-        } else if influence.has(Influence::INPUT)
-            || influence.has(Influence::BLOCK) && !(has_fixed_grid && runs_all_blocks)
-        {
-            "only some inputs and blocks were tried"
-        } else if any(|run| run.is_shortened) {
-            "only some iterations of its loops were tried"
-        } else {
-            return self.gap();
-        };
-        Some(self.gap().unwrap_or_else(|| searched_in_vain(fault, reason)))
     }
 }

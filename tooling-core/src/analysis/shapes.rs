@@ -2,29 +2,23 @@
 
 use super::kernel::KernelModel;
 use super::program::{AccessKind, Action, Expr, Influence, Linear, Ranges, Term};
-use super::scenarios::RAGGED;
-use super::search::{Doubts, Goal};
+use super::search::{Goal, Inputs, Taint};
 use super::simulate::{Overrun, Run};
 use crate::ir::{BinaryOp, Sort};
 use crate::syntax::ast::Type;
 
 pub(super) const MAX_SHAPES_RUN: usize = 8;
-const PLANES: [[i64; 2]; 13] = [
-    [32, 8],
-    [16, 16],
-    [32, 4],
-    [32, 32],
-    [8, 8],
-    [32, 16],
-    [64, 4],
-    [32, 2],
-    [16, 8],
-    [16, 4],
-    [128, 2],
-    [8, 4],
-    [4, 4],
-];
-const CUBES: [[i64; 3]; 5] = [[8, 8, 4], [32, 4, 2], [16, 4, 4], [4, 4, 4], [32, 2, 2]];
+
+/// The blocks whose sizes along two or three axes are powers of two. Those with 256 threads and rows of a warp come first.
+fn boxes(axes: usize) -> Vec<[i64; 3]> {
+    let sides = |is_used: bool| if is_used { 1..=7 } else { 0..=0 };
+    let exponents = (2..=7i32).flat_map(|x| sides(true).flat_map(move |y| sides(axes == 3).map(move |z| [x, y, z])));
+    let mut exponents: Vec<_> = exponents.filter(|[x, y, z]| x >= y && y >= z && x + y + z <= 10).collect();
+    exponents.sort_by_key(|[x, y, z]| {
+        (x + y + z - 8).abs() + if x == y { 0 } else { 2 * (x - 5).abs() } + i32::from(*x != 5)
+    });
+    exponents.into_iter().map(|exponents| exponents.map(|exponent| 1 << exponent)).collect()
+}
 
 impl KernelModel<'_, '_> {
     /// A grid that the host leaves wholly open has several blocks along the axes that the kernel reads, and no others.
@@ -39,7 +33,7 @@ impl KernelModel<'_, '_> {
     }
 
     /// Whether an axis decides any address. Ranks in groups hold all three axes, though the source names none.
-    fn is_axis_used(&self, axis: usize, of_axis: fn(usize) -> Influence) -> bool {
+    pub(super) fn is_axis_used(&self, axis: usize, of_axis: fn(usize) -> Influence) -> bool {
         let addresses =
             self.accesses().fold(Influence::default(), |all, (_, _, access)| all | self.influence(access.address));
         let any_axis = of_axis(0) | of_axis(1) | of_axis(2);
@@ -64,7 +58,7 @@ impl KernelModel<'_, '_> {
             let others: Vec<_> = self.launch_goals().into_iter().chain(unused).collect();
             let mut shaped =
                 self.shapes().into_iter().take(MAX_SHAPES_RUN).map(|shape| [shape, others.clone()].concat());
-            shaped.find(|goals| self.solved(&RAGGED[..2], true, goals).is_some()).unwrap_or_else(|| others.clone())
+            shaped.find(|goals| self.solved(Inputs::ordinary(), goals).is_some()).unwrap_or_else(|| others.clone())
         };
         self.likely_launch.get_or_init(goals).clone()
     }
@@ -91,7 +85,7 @@ impl KernelModel<'_, '_> {
             .filter_map(|object| Some(dimensions(self.program.object(object).kind.variable()?.ty())))
             .collect();
         let candidates: Vec<[i64; 3]> = match is_used {
-            [true, true, true] => CUBES.to_vec(),
+            [true, true, true] => boxes(3),
             [true, true, false] | [true, false, true] | [false, true, true] => {
                 // A tile's rows are often padded by an element or two.
                 let tiles =
@@ -108,7 +102,7 @@ impl KernelModel<'_, '_> {
                         }
                     })
                 };
-                tiles.chain(PLANES).map(place).collect()
+                tiles.chain(boxes(2).into_iter().map(|[x, y, _]| [x, y])).map(place).collect()
             }
             _ => self
                 .widths(&arrays)
@@ -136,7 +130,7 @@ impl KernelModel<'_, '_> {
             .collect()
     }
 
-    fn shared_objects(&self) -> impl Iterator<Item = super::program::ObjectId> {
+    pub(super) fn shared_objects(&self) -> impl Iterator<Item = super::program::ObjectId> {
         (self.start.objects..self.program.objects.len())
             .map(super::program::ObjectId::new)
             .filter(|object| self.program.object(*object).kind.is_shared())
@@ -193,13 +187,13 @@ impl KernelModel<'_, '_> {
 
     /// Whether an overrun is of shared memory, at an index that the block's shape and the inputs decide.
     pub(super) fn is_of_shape(&self, overrun: &Overrun) -> bool {
-        !overrun.address_doubts.has(Doubts::LOADED | Doubts::UNDEFINED)
+        !overrun.address_taint.has(Taint::LOADED | Taint::UNDEFINED)
             && self.program.object(overrun.object).kind.is_shared()
     }
 
     /// The signs that a kernel was not written for a shape, worst first.
     pub(super) fn misfit(&self, run: &Run) -> [usize; 3] {
-        let is_exact = |doubts: Doubts| !doubts.has(Doubts::LOADED | Doubts::UNDEFINED);
+        let is_exact = |taint: Taint| !taint.has(Taint::LOADED | Taint::UNDEFINED);
         let overruns = run.overruns.iter().filter(|overrun| self.is_of_shape(overrun));
         let collectives = self.events().filter(|(_, event)| match &event.action {
             Action::Collective(collective) => {
@@ -212,7 +206,7 @@ impl KernelModel<'_, '_> {
             |id| self.access(id).is_some_and(|access| matches!(access.kind, AccessKind::Write | AccessKind::Update));
         let collisions = run.conflicts.iter().filter(|conflict| {
             conflict.shared.is_some()
-                && is_exact(conflict.second.address_doubts)
+                && is_exact(conflict.second.address_taint)
                 && is_write(conflict.first.event)
                 && is_write(conflict.second.event)
                 && !conflict.is_across_iterations

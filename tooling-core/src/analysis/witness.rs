@@ -1,27 +1,36 @@
-//! What a question answers: a witness, a proof, or the reason why it has neither.
+//! The inputs under which a fault happens, as a reader is shown them.
 #![allow(missing_docs, reason = "only the built-in checks use these, and they carry no promise")]
 
 use super::program::{Expr, Program, Site, Term};
 use super::search::Evaluation;
 use crate::base::confidence::Confidence;
 use crate::ir::{BinaryOp, Sort};
+use crate::syntax::ast::Node;
 
 /// The most inputs that a witness names.
 const MAX_NAMED: usize = 6;
 
-pub enum Answer<T> {
-    Found(Vec<T>),
-    /// It is proved that there is no such fault.
-    Clean,
-    Unknown(String),
+/// A fault that has been replayed.
+pub(super) trait Witnessed<'u> {
+    fn witness(&self) -> &Witness<'u>;
+    fn place(&self) -> Node<'u>;
 }
 
-impl<T> Answer<T> {
-    /// The faults, or if there are none, what `otherwise` says: `None` for a proof, or else a reason.
-    pub(super) fn new(found: Vec<T>, otherwise: impl FnOnce() -> Option<String>) -> Self {
-        if found.is_empty() { otherwise().map_or(Self::Clean, Self::Unknown) } else { Self::Found(found) }
-    }
+/// Implements [`Witnessed`] for a type with a field `witness`, given the path of its node.
+macro_rules! witnessed {
+    ($fault:ident, $($field:ident).+) => {
+        impl<'u> $crate::analysis::witness::Witnessed<'u> for $fault<'u> {
+            fn witness(&self) -> &Witness<'u> {
+                &self.witness
+            }
+
+            fn place(&self) -> $crate::syntax::ast::Node<'u> {
+                self.$($field).+
+            }
+        }
+    };
 }
+pub(super) use witnessed;
 
 /// Inputs under which a fault happens. They were checked by evaluating the model.
 #[derive(Clone)]
@@ -59,7 +68,7 @@ fn deciding_inputs(evaluation: &mut Evaluation<'_, '_>, shown: &[Term]) -> Vec<T
 
 /// Whether a term is how far the result of an unknown call lies from another pointer, as in `copy_if(...) - begin`. The
 /// call keeps that within a buffer, but an evaluation puts the two pointers anywhere.
-fn is_made_up_distance(program: &Program<'_>, term: Term) -> bool {
+fn is_arbitrary_distance(program: &Program<'_>, term: Term) -> bool {
     let terms = &program.terms;
     let Expr::Binary(BinaryOp::Sub, end, start) = terms.expr(term) else { return false };
     let root_of = |number: Term| match terms.expr(number) {
@@ -72,12 +81,12 @@ fn is_made_up_distance(program: &Program<'_>, term: Term) -> bool {
 
 /// Whether a value is computed from such a distance. One that only decides a test does not count, since the parsing of
 /// a command line is full of them.
-fn rests_on_made_up_distance(program: &Program<'_>, values: &[Term]) -> bool {
+fn rests_on_arbitrary_distance(program: &Program<'_>, values: &[Term]) -> bool {
     let (mut open, mut seen) = (values.to_vec(), rustc_hash::FxHashSet::default());
     while let Some(term) = open.pop() {
         match program.terms.expr(term) {
             _ if !seen.insert(term) || program.terms.is_input(term) => {}
-            _ if is_made_up_distance(program, term) => return true,
+            _ if is_arbitrary_distance(program, term) => return true,
             Expr::Select(_, then, otherwise) => open.extend([then, otherwise]),
             Expr::Final(_, value) => open.push(value),
             _ => open.extend(program.sources(term)),
@@ -101,15 +110,15 @@ impl<'u> Witness<'u> {
             }
         }
         values.truncate(MAX_NAMED);
-        let is_made_up = |term: Term| match terms.expr(term) {
+        let is_arbitrary = |term: Term| match terms.expr(term) {
             _ if terms.is_input(term) => terms.sort(term) != Sort::Pointer && !terms.is_given(term),
             Expr::Outcome(_) | Expr::Lost(_) | Expr::Opaque(..) => true,
             _ => false,
         };
         let used = program.below(shown.iter().chain(also).copied(), |term| terms.is_input(term));
-        let confidence = if rests_on_made_up_distance(program, shown) {
+        let confidence = if rests_on_arbitrary_distance(program, shown) {
             Confidence::Low
-        } else if used.into_iter().any(is_made_up) {
+        } else if used.into_iter().any(is_arbitrary) {
             Confidence::Medium
         } else {
             Confidence::High
@@ -118,8 +127,8 @@ impl<'u> Witness<'u> {
     }
 
     /// The same witness, for a form of the fault that is often meant or harmless.
-    pub fn doubted_if(mut self, is_doubtful: bool) -> Self {
-        if is_doubtful {
+    pub fn low_confidence_if(mut self, is_unsure: bool) -> Self {
+        if is_unsure {
             self.confidence = Confidence::Low;
         }
         self

@@ -51,6 +51,8 @@ pub enum BinaryOp {
     Min,
     Max,
     Pow,
+    /// The greatest common divisor.
+    Gcd,
     Less,
     Equal,
     /// A pointer plus a number of bytes.
@@ -106,6 +108,10 @@ impl Sort {
         let unused = 64 - u32::from(self.bits());
         if self.is_signed() { value << unused >> unused } else { ((value as u64) << unused >> unused) as i64 }
     }
+}
+
+pub fn gcd(a: i128, b: i128) -> i128 {
+    if b == 0 { a.abs() } else { gcd(b, a % b) }
 }
 
 pub fn from_float(value: f64) -> i64 {
@@ -197,6 +203,7 @@ impl BinaryOp {
             Self::Min => a.min(b),
             Self::Max => a.max(b),
             Self::Pow => a.checked_pow(u32::try_from(b).ok()?)?,
+            Self::Gcd => gcd(a, b),
             Self::Less => (a < b).into(),
             Self::Equal => (a == b).into(),
         })

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub enum Confidence {
     /// The code may well be right, for a reason that the source does not show.
     Low,
-    /// The fault rests on an assumed block size, on made-up data, or on what an unknown call returns.
+    /// The fault rests on an assumed block size, on arbitrary data, or on what an unknown call returns.
     Medium,
     /// The fault rests on nothing but the source and on arguments that a caller may pass.
     #[default]

@@ -2,17 +2,18 @@
 
 pub(crate) mod finding;
 pub(crate) mod record;
+pub(crate) mod verdict;
 
 use crate::analysis::model::{Answer, HostModel, KernelModel};
 use crate::base::location::Location;
 use crate::check::finding::{Finding, Incomplete};
 use crate::syntax::ast::{Decl, Kind, Node, Unit};
 use compile_db::Job;
-use record::Verdict;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
+use verdict::Verdict;
 
 /// A rule to apply to every translation unit, or to the build's commands.
 ///
@@ -83,6 +84,7 @@ pub struct Meta {
     pub(crate) class: Option<Class>,
     pub(crate) wants_hosts: bool,
     pub(crate) wants_kernels: bool,
+    pub(crate) gives_verdicts: bool,
 }
 
 impl Meta {
@@ -100,6 +102,7 @@ impl Meta {
             class: None,
             wants_hosts: false,
             wants_kernels: false,
+            gives_verdicts: false,
         }
     }
 
@@ -124,6 +127,14 @@ impl Meta {
     pub fn on_kernels(mut self) -> Self {
         self.wants_kernels = true;
         self.on_hosts()
+    }
+
+    /// As [`Meta::on_kernels`], for a check that proves each kernel or says why it cannot.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_verdicts(mut self) -> Self {
+        self.gives_verdicts = true;
+        self.on_kernels()
     }
 
     /// Says what harm the findings do. The summary counts findings by it.
@@ -233,8 +244,10 @@ pub struct Context<'c> {
     pub(crate) incomplete: BTreeSet<Incomplete>,
     /// The function that the model being checked starts in.
     pub(crate) start: Option<String>,
-    /// What the check's questions said of the kernel that it was last shown.
+    /// What the check's questions said of the model that it was last shown.
     pub(crate) verdict: Option<Verdict>,
+    /// Whether one of them was about the order of threads.
+    pub(crate) depends_on_barriers: bool,
 }
 
 impl<'c> Context<'c> {
@@ -247,6 +260,7 @@ impl<'c> Context<'c> {
             incomplete: BTreeSet::new(),
             start: None,
             verdict: None,
+            depends_on_barriers: false,
         }
     }
 
@@ -287,22 +301,13 @@ impl<'c> Context<'c> {
         self.incomplete.insert(Incomplete { start: self.start.clone(), ..Incomplete::new(function, reason) });
     }
 
-    /// The faults that a question found. A kernel for which it has no proof either is listed in the report.
+    /// The faults that a question found. Its conclusion becomes the check's verdict if none is reported.
     #[doc(hidden)]
-    pub fn faults<T>(&mut self, answer: Answer<T>, kernel: &KernelModel<'_, '_>) -> Vec<T> {
-        let (verdict, faults) = match answer {
-            Answer::Clean => (Verdict::Proved, Vec::new()),
-            // Whether it counts as found depends on what the check makes of it.
-            Answer::Found(faults) => {
-                (Verdict::Unknown("what was found is doubtful, or is left to another check".to_owned()), faults)
-            }
-            Answer::Unknown(reason) => {
-                self.leave_unknown(kernel.kernel, &reason);
-                (Verdict::Unknown(reason), Vec::new())
-            }
-        };
-        self.verdict = self.verdict.take().max(Some(verdict));
-        faults
+    pub fn faults<T>(&mut self, answer: Answer<'_, T>) -> Vec<T> {
+        self.depends_on_barriers |= answer.conclusion.depends_on_barriers();
+        let verdict = Verdict::of(&answer.conclusion);
+        self.verdict = Some(self.verdict.take().into_iter().fold(verdict, Verdict::join));
+        answer.faults
     }
 
     /// Records a fact for [`Check::finish`]. The key is usually a [USR](crate::ast::Decl::usr).

@@ -2,6 +2,8 @@
 #![allow(missing_docs, reason = "only the built-in page and the server read these")]
 
 use super::Fact;
+use super::verdict::Verdict;
+use crate::analysis::key_of;
 use crate::analysis::model::{HostModel, Program, Site, Term};
 use crate::base::location::Location;
 use crate::syntax::ast::{Call, Decl, Kind, Node};
@@ -11,17 +13,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// The name that these facts have in place of a check's.
 pub(crate) const KERNEL_RECORDS: &str = "kernel records";
+/// That of the facts whose keys are functions which a unit calls or launches without having their bodies.
+pub(crate) const OUTSIDE_CALLS: &str = "outside calls";
 /// The most characters of a size's text that are kept.
 const MAX_TEXT: usize = 60;
-
-/// The answer to one question. Of those under several launches, the greatest stands.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase", tag = "state", content = "reason")]
-pub enum Verdict {
-    Proved,
-    Unknown(String),
-    Found,
-}
 
 /// A launch, with the sizes that its callers give it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -50,14 +45,19 @@ pub struct KernelRecord {
     pub gap: Option<String>,
     /// Why no selected job compiled some or all of it.
     pub unseen: Option<String>,
+    /// How a GPU differs from what a host job saw of it. It counts unless a device job saw it too.
+    pub differs_on_device: Option<String>,
+    #[serde(default)]
+    pub is_seen_on_device: bool,
+    /// The functions that were judged only by the callers in their own units: each one's name, by its key.
+    #[serde(default)]
+    pub judged_by_callers: BTreeMap<String, String>,
 }
 
 impl KernelRecord {
     pub(crate) fn answer(&mut self, check: &str, verdict: Verdict) {
-        let known = self.verdicts.entry(check.to_owned()).or_insert(Verdict::Proved);
-        if verdict > *known {
-            *known = verdict;
-        }
+        let joined = self.verdicts.remove(check).into_iter().fold(verdict, Verdict::join);
+        self.verdicts.insert(check.to_owned(), joined);
     }
 
     pub(crate) fn into_fact(self, start: Option<String>) -> Option<Fact> {
@@ -103,6 +103,12 @@ impl Recorder {
         let program = host.program;
         for (site, launch) in host.launches() {
             let Some(record) = launch.kernel.and_then(|kernel| self.of(kernel, Some(start))) else { continue };
+            let callees = program.trail(site).into_iter().skip(1).map(|step| program.frame(step.frame).function);
+            for function in
+                callees.chain(launch.kernel).filter(|function| function.is_external() && !function.is_system())
+            {
+                record.judged_by_callers.insert(key_of(function), function.name().to_owned());
+            }
             let written = Launch::cast(site.node);
             let size = |terms: &[Term], node| constant(program, terms).unwrap_or_else(|| as_given(program, site, node));
             record.launches.insert(SeenLaunch {

@@ -10,7 +10,7 @@ use crate::engine::options::SdkArgs;
 use crate::engine::project::cache_root;
 use crate::engine::run::ClangTidy;
 use crate::engine::settings::Resolver;
-use crate::engine::toolchain::{Libclang, Sdk};
+use crate::engine::toolchain::{Libclang, Sdk, Solver};
 use crate::{Meta, Tool};
 use anyhow::Context as _;
 use compile_db::Language;
@@ -29,6 +29,8 @@ pub(super) fn version(tool: &Tool) -> anyhow::Result<u8> {
 
 pub(super) fn doctor(args: &SdkArgs) -> anyhow::Result<u8> {
     let libclang = Libclang::load();
+    let solver = Solver::find().and_then(|solver| Ok(format!("{} at {}", solver.load()?, solver.path.display())));
+    let solver = solver.unwrap_or_else(|error| format!("{error:#}. Without it few kernels are decided"));
     let sdks = args.sdks()?;
     let describe = |sdk: Option<Arc<Sdk>>, variable: &str, hint: &str| match sdk {
         Some(sdk) => format!("{}.{} at {}", sdk.version.0, sdk.version.1, sdk.root.display()),
@@ -52,6 +54,7 @@ pub(super) fn doctor(args: &SdkArgs) -> anyhow::Result<u8> {
                 },
             ),
         ),
+        ("z3", solver),
         ("CUDA SDK", describe(sdks.find(Language::Cuda, None, Path::new("")), "CUDA_PATH", CUDA_HINT)),
         ("ROCm", describe(sdks.find(Language::Hip, None, Path::new("")), "ROCM_PATH", ROCM_HINT)),
         (

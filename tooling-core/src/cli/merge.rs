@@ -19,7 +19,8 @@ pub(super) fn run(tool: &Tool, args: &MergeArgs) -> anyhow::Result<u8> {
         command: tool.commands.iter().find(|command| Some(command.name) == name.as_deref()),
         ..Extra::default()
     };
-    let resolver = extra.resolver(tool, &InputArgs::default(), &CheckArgs::default())?;
+    let mut resolver = extra.resolver(tool, &InputArgs::default(), &CheckArgs::default())?;
+    resolver.flags.require_proof = std::mem::take(&mut collected.require_proof);
     let configured = resolver.for_folder(&InputArgs::default().start())?.config.baseline.clone();
     let mut presenter = Presenter::new(tool, extra.command, &args.report, configured)?;
     let checks: Vec<_> = tool
@@ -28,6 +29,7 @@ pub(super) fn run(tool: &Tool, args: &MergeArgs) -> anyhow::Result<u8> {
         .collect();
     run_project_wide(&checks, &resolver, &mut collected, |check, facts, context| check.finish(facts, context))?;
     let ran = std::mem::take(&mut collected.checks_run);
+    crate::engine::verdicts::conclude(&mut collected, &resolver, &ran)?;
     let mut report = into_report(tool, collected, &ran, &Default::default(), None);
     report.findings.retain(|finding| Some(finding.confidence) >= args.min_confidence);
     let errors = Globs::new(&args.warnings_as_errors.join(","));

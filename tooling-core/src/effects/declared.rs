@@ -1,6 +1,7 @@
-//! Rows that a project's settings add for its own wrappers.
+//! Rows that a project's settings add for its own wrappers, and the preconditions that they state.
 
 use super::api::{Allocator, Library};
+use super::precondition::{Condition, Precondition};
 use super::{Arg, Effect, Known, Row, Scope};
 use serde::{Deserialize, Serialize};
 
@@ -10,9 +11,12 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct Declared {
     /// With or without its namespaces and its class.
     pub(crate) name: String,
-    role: Role,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    role: Option<Role>,
     #[serde(default)]
     arguments: Vec<Argument>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    requires: Vec<Condition>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -96,15 +100,23 @@ impl Argument {
 }
 
 impl Declared {
+    pub(crate) fn says_nothing(&self) -> bool {
+        self.role.is_none() && self.requires.is_empty()
+    }
+
+    pub(crate) fn preconditions(&self) -> impl Iterator<Item = Precondition> {
+        self.requires.iter().map(|condition| Precondition { function: self.name.clone(), condition: condition.clone() })
+    }
+
     /// The row lives as long as the built-in ones. A worker makes a few bytes of them for each job.
-    pub(crate) fn known(&self) -> Known {
-        let effect = self.role.effect();
+    pub(crate) fn known(&self) -> Option<Known> {
+        let effect = self.role?.effect();
         let arguments: Vec<_> = match effect {
             Effect::Free(_) if self.arguments.is_empty() => vec![Arg::Target],
             _ => self.arguments.iter().map(|argument| argument.role()).collect(),
         };
         let library = if matches!(effect, Effect::Barrier(_)) { Library::INTRINSIC } else { Library::CUDA };
         let row = Box::leak(Box::new(Row { names: "", effect, arguments: arguments.leak() }));
-        Known { library: Some(library), row: Some(row) }
+        Some(Known { library: Some(library), row: Some(row) })
     }
 }

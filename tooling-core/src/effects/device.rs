@@ -37,6 +37,8 @@ pub(super) const INTRINSICS: &[Row] = &[
     row("__builtin_amdgcn_readfirstlane", E::Exchange(X::Index), &[Value]),
     row("__lane_id", E::LaneId, &[]),
     row("__hip_atomic_load __atomic_load_n __nv_atomic_load_n", E::AtomicLoad, &[Target]),
+    row("atomicAdd_block atomicSub_block atomicExch_block atomicMin_block atomicMax_block atomicInc_block atomicDec_block
+         atomicCAS_block atomicAnd_block atomicOr_block atomicXor_block", E::BlockAtomic, &[Target, Value]),
     row("atomicExch* __hip_atomic_store __hip_atomic_exchange __atomic_store_n __nv_atomic_store_n", E::AtomicStore, &[Target, Value]),
     row("atomic* unsafeAtomic* safeAtomic* __hip_atomic_* __atomic_* __nv_atomic_*", E::Atomic, &[Target, Value]),
     row("__ldg __ldca __ldcg __ldcs __ldcv __ldlu __builtin_nontemporal_load", E::Transfer, &[Source]),
@@ -45,6 +47,7 @@ pub(super) const INTRINSICS: &[Row] = &[
     row("__pipeline_commit", E::CommitCopies, &[]),
     row("__pipeline_wait_prior", E::WaitForCopies, &[Count]),
     row("__pipeline_arrive_on", E::Fence, &[]),
+    row("surf1Dwrite surf2Dwrite surf3Dwrite surf1DLayeredwrite surf2DLayeredwrite surfCubemapwrite surfCubemapLayeredwrite", E::Unmodelled, &[]),
     row("__trap", E::Exit, &[]),
     row("__cvta_generic_to_shared __cvta_shared_to_generic __cvta_generic_to_global __cvta_global_to_generic __nvvm_get_smem_pointer", E::Identity, &[]),
     row("__mul24 __umul24", E::Binary(BinaryOp::Mul), &[Value, Value]),
@@ -154,4 +157,9 @@ pub(super) const ASSEMBLY: &[Row] = &[
     row("cvta.*", E::Identity, &[Out, Value]),
     row("shfl.* vote.* redux.* match.*", E::Exchange(X::Mix), &[]),
     row("trap s_trap exit", E::Exit, &[]),
+    row("mov.* add.* addc.* sub.* subc.* mul.* mul24.* mad.* madc.* mad24.* fma.* div.* rem.* abs.* neg.* min.* max.* sad.* rcp.* sqrt.*
+         rsqrt.* sin.* cos.* lg2.* ex2.* tanh.* copysign.* testp.* and.* or.* xor.* not.* cnot.* lop3.* shf.* shl.* shr.* popc.* clz.*
+         bfind.* fns.* brev.* bfe.* bfi.* szext.* bmsk.* prmt.* dp4a.* dp2a.* set.* setp.* selp.* slct.* cvt.* isspacep.* vadd* vsub*
+         vabsdiff* vmin* vmax* vset* mma.* movmatrix.* activemask.* nanosleep.* prefetch* createpolicy.* v_* s_nop s_sleep",
+        E::Arithmetic, &[]),
 ];

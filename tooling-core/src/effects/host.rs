@@ -157,6 +157,7 @@ pub(super) const STANDARD: &[Row] = &[
     row("__builtin_expect __builtin_assume_aligned move forward addressof __addressof as_const", E::Identity, &[]),
     row("min umin llmin ullmin fmin fminf", E::Binary(BinaryOp::Min), &[Value, Value]),
     row("max umax llmax ullmax fmax fmaxf", E::Binary(BinaryOp::Max), &[Value, Value]),
+    row("gcd __gcd", E::Binary(BinaryOp::Gcd), &[Value, Value]),
     row("pow powf", E::Binary(BinaryOp::Pow), &[Value, Value]),
     row("abs labs llabs fabs fabsf", E::Unary(UnaryOp::Abs), &[Value]),
     row("ceil ceilf", E::Unary(UnaryOp::Ceil), &[Value]),

@@ -9,6 +9,7 @@ pub(crate) mod declared;
 mod device;
 mod host;
 pub mod limits;
+pub(crate) mod precondition;
 pub mod torch;
 
 use crate::base::arithmetic::{BinaryOp, UnaryOp};
@@ -143,6 +144,8 @@ pub enum Effect {
     /// Passes values between lanes. It orders no memory.
     Exchange(Exchange),
     Atomic,
+    /// An operation that is atomic only among the threads of one block.
+    BlockAtomic,
     AtomicLoad,
     /// An atomic operation whose new value does not depend on the old.
     AtomicStore,
@@ -169,6 +172,11 @@ pub enum Effect {
         scope: Scope,
         only_first_has_result: bool,
     },
+
+    /// Touches memory that no argument points to, as a write to a surface does.
+    Unmodelled,
+    /// Computes only on its operands.
+    Arithmetic,
 
     /// Never returns.
     Exit,

@@ -214,9 +214,7 @@ impl<'c> Cover<'c> {
                 name: name.clone(),
                 location: Location::new(&*file, first, 0),
                 lines: Some((first, last)),
-                unseen: Some(
-                    "it has code for a device that no selected job saw; --cover adds the jobs that do".to_owned(),
-                ),
+                unseen: Some(crate::report::kernels::UNSEEN_ON_DEVICE.to_owned()),
                 ..KernelRecord::default()
             }
         };

@@ -111,6 +111,7 @@ pub(crate) fn into_report(
     let mut report = Report {
         jobs: collected.jobs,
         findings,
+        verdicts: collected.verdicts,
         incomplete: collected.incomplete.into_iter().collect(),
         notices: notices.into_iter().collect(),
         shard: shard.map(|shard| Shard { facts: facts.clone(), files: read.clone(), ..shard }),

@@ -19,5 +19,6 @@ pub mod testing;
 pub(crate) mod tool;
 pub(crate) mod toolchain;
 pub(crate) mod trial;
+pub(crate) mod verdicts;
 pub(crate) mod watcher;
 pub(crate) mod worker;

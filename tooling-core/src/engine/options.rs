@@ -95,6 +95,12 @@ pub(crate) struct CheckArgs {
     /// Hide findings that are less sure than this [default: medium]
     #[arg(long, value_name = "LEVEL")]
     pub(crate) min_confidence: Option<Confidence>,
+    /// How hard to try to decide each kernel [default: normal]
+    #[arg(long, value_name = "LEVEL")]
+    pub(crate) effort: Option<crate::base::effort::Effort>,
+    /// Globs of checks that must prove every kernel; any other verdict is an error
+    #[arg(long, value_name = "GLOBS", allow_hyphen_values = true)]
+    pub(crate) require_proof: Vec<String>,
     /// Show findings only in headers that match [default: all but those of the system and of libraries]
     #[arg(long, value_name = "REGEX")]
     pub(crate) header_filter: Option<String>,

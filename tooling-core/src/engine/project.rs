@@ -52,6 +52,8 @@ pub(crate) fn resolver(tool: &Tool, input: &InputArgs, checks: &CheckArgs) -> an
         checks: checks.checks.join(","),
         warnings_as_errors: checks.warnings_as_errors.join(","),
         min_confidence: checks.min_confidence,
+        effort: checks.effort,
+        require_proof: checks.require_proof.join(","),
         header_filter_regex: checks.header_filter.clone(),
         exclude_header_filter_regex: checks.exclude_header_filter.clone(),
         extra_args: input.extra_arg.clone(),

@@ -56,6 +56,7 @@ impl Focus {
     pub(super) fn narrow(&self, report: &mut Report) {
         let is_wanted = |file: &Path| self.headers.contains(file) || self.others.contains(file);
         report.findings.retain(|finding| finding.check == COMPILE_ERROR || is_wanted(&finding.location.file));
+        report.verdicts.retain(|entry| is_wanted(&entry.location.file));
         report.incomplete.retain(|function| is_wanted(&function.location.file));
         for header in self.headers.iter().filter(|header| !report.scope.read.contains(*header)) {
             report

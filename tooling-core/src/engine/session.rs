@@ -29,7 +29,7 @@ pub(crate) struct Session<'s> {
     cache: Cache,
     toolchain: Toolchain,
     workers: Workers,
-    /// Covers this binary and libclang.
+    /// Covers this binary, libclang and the solver.
     identity: String,
     notices: BTreeSet<String>,
     /// The cache's folder, where nothing is to be kept or the real one cannot be written.
@@ -146,6 +146,12 @@ impl<'s> Session<'s> {
         }
         let mut collected = self.pass(&run, &selected.works, scanner);
         collected.notices.extend(self.notices.iter().chain(notices).cloned());
+        if run.checks.iter().any(|check| check.meta().wants_hosts) {
+            let missing = self.toolchain.solver.as_ref().err();
+            collected
+                .notices
+                .extend(missing.map(|why| format!("few kernels can be decided, and some faults are missed: {why}")));
+        }
         collected.absorb(&of_build);
         collected.facts.extend(selection.unseen.iter().filter_map(|kernel| kernel.clone().into_fact(None)));
         let old = match compared {
@@ -245,7 +251,10 @@ impl<'s> Session<'s> {
             run_project_wide(&run.checks, resolver, &mut collected, |check, facts, context| {
                 check.finish(facts, context)
             })?;
+            super::verdicts::conclude(&mut collected, resolver, &run.enabled)?;
         }
+        let shard =
+            shard.map(|shard| crate::report::Shard { require_proof: resolver.flags.require_proof.clone(), ..shard });
         collected.reports_unused_nolint = self.options.report_unused_nolint;
         collected.coverage.is_whole = true;
         collected.coverage.skipped_lines = resolver.needs_skipped_lines.then(|| collected.files.clone());

@@ -92,14 +92,7 @@ impl Fixture {
     /// # Panics
     /// If libclang is missing or the source does not compile.
     pub fn findings(&self, check: impl Check) -> Vec<Finding> {
-        let findings = self.run(Arc::new(check)).unwrap_or_else(|error| panic!("{}: {error:#}", self.name));
-        let errors: Vec<_> = findings
-            .iter()
-            .filter(|finding| finding.check == COMPILE_ERROR)
-            .map(|error| format!("{}: {}", error.location, error.message))
-            .collect();
-        assert!(errors.is_empty(), "{} does not compile:\n{}", self.name, errors.join("\n"));
-        findings
+        self.verdicts(check).0
     }
 
     /// Asserts that the findings are on exactly the lines that end in `// expect`, or in `// expect: part of the message`.
@@ -119,6 +112,25 @@ impl Fixture {
         assert!(faults.is_empty(), "{} ({}, {:?}):\n{}", self.name, self.command, self.selection, faults.join("\n"));
     }
 
+    /// The check's findings, and its verdict on each kernel by the kernel's line.
+    #[doc(hidden)]
+    pub fn verdicts(&self, check: impl Check) -> (Vec<Finding>, BTreeMap<u32, crate::Verdict>) {
+        let (name, gives_verdicts) = (check.meta().name().to_owned(), check.meta().gives_verdicts);
+        let (findings, facts) =
+            self.analyse(Arc::new(check)).unwrap_or_else(|error| panic!("{}: {error:#}", self.name));
+        let errors: Vec<_> = findings
+            .iter()
+            .filter(|finding| finding.check == COMPILE_ERROR)
+            .map(|error| format!("{}: {}", error.location, error.message))
+            .collect();
+        assert!(errors.is_empty(), "{} does not compile:\n{}", self.name, errors.join("\n"));
+        let kernels = crate::report::kernels::kernels(facts.iter(), &[&name]).into_iter().filter(|_| gives_verdicts);
+        (
+            findings,
+            kernels.filter_map(|mut kernel| Some((kernel.location.line, kernel.verdicts.remove(&name)?))).collect(),
+        )
+    }
+
     /// The source with all of the check's fixes applied.
     pub fn fixed(&self, check: impl Check) -> String {
         self.with_fixes(self.findings(check))
@@ -135,11 +147,18 @@ impl Fixture {
     }
 
     pub(crate) fn run(&self, check: Arc<dyn Check>) -> anyhow::Result<Vec<Finding>> {
+        Ok(self.analyse(check)?.0)
+    }
+
+    fn analyse(&self, check: Arc<dyn Check>) -> anyhow::Result<(Vec<Finding>, BTreeSet<crate::check::Fact>)> {
         let folder = tempfile::tempdir()?;
         let toolchain = Toolchain::new(Arc::new(Sdks::new(None, None, self.without_sdk)?), folder.path())?;
         let entry = Entry::from_command(crate::base::files::real(folder.path()), &self.name, &self.command);
         let jobs = Interpreter::new().interpret(&entry, &Adjustments::default())?.jobs();
         let meta = check.meta();
+        if meta.wants_hosts {
+            toolchain.solver.clone().map_err(anyhow::Error::msg)?;
+        }
         let (mut merged, mut context) = (Merged::default(), Context::new(meta.name(), &self.options));
         let mut facts = BTreeSet::new();
         for job in self.selection.pick(&jobs).map_err(anyhow::Error::msg)? {
@@ -149,6 +168,7 @@ impl Fixture {
                 ["-w", "-resource-dir", toolchain.libclang.resources.to_str().context("libclang's path is not UTF-8")?]
                     .map(str::to_owned),
             );
+            arguments.extend(toolchain.keep_assertions(&job));
             let analysis = Analysis {
                 checks: vec![meta.name().to_owned()],
                 options: self.options.clone(),
@@ -158,6 +178,7 @@ impl Fixture {
             let request = Request {
                 file: job.file().to_owned(),
                 overlay: vec![(job.file().to_owned(), self.text.clone().into_bytes())],
+                solver: toolchain.solver.as_ref().ok().map(|solver| solver.path.clone()),
                 libraries: command.libraries,
                 arguments,
                 target: Target::of(&job),
@@ -177,6 +198,7 @@ impl Fixture {
         context.findings.into_iter().for_each(|finding| merged.add(finding));
         let mut findings = merged.finish();
         crate::report::fix::withdraw_disputed(&mut findings, |_check, code| facts.iter().any(|fact| fact.key == code));
-        Ok(findings.into_iter().filter(|finding| finding.confidence >= self.min_confidence).collect())
+        findings.retain(|finding| finding.confidence >= self.min_confidence);
+        Ok((findings, facts))
     }
 }

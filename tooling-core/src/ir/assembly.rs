@@ -8,6 +8,8 @@ pub struct Assembly {
     pub lines: Vec<Line>,
     /// How many of the operands are outputs. They come first.
     pub outputs: usize,
+    /// All of its text is written as literals, so that no macro hides an instruction.
+    pub is_whole: bool,
 }
 
 /// One instruction.
@@ -48,7 +50,7 @@ impl Assembly {
     pub(super) fn parse(source: &[u8]) -> Self {
         let mut template = String::new();
         let (mut section, mut depth, mut outputs) = (0, 0, 0);
-        let mut rest = source;
+        let (mut rest, mut is_whole) = (source, true);
         while let Some((&byte, after)) = rest.split_first() {
             rest = after;
             match byte {
@@ -65,11 +67,11 @@ impl Assembly {
                 b')' if depth <= 1 => break,
                 b')' => depth -= 1,
                 b':' if depth == 1 => section += 1,
-                _ => {}
+                _ => is_whole &= depth == 0 || section > 0 || !byte.is_ascii_alphabetic(),
             }
         }
         let statements = template.lines().flat_map(|line| line.split("//").next()).flat_map(|line| line.split(';'));
-        Self { lines: statements.filter_map(Line::parse).collect(), outputs }
+        Self { lines: statements.filter_map(Line::parse).collect(), outputs, is_whole: is_whole && depth > 0 }
     }
 }
 

@@ -3,8 +3,8 @@
 use super::diagnostics::short;
 use super::document::Document;
 use crate::check::finding::COMPILE_ERROR;
-use crate::check::record::{KernelRecord, Verdict};
-use crate::{Finding, Location, Report};
+use crate::check::record::KernelRecord;
+use crate::{Finding, Location, Outcome, Report};
 use lsp_types::{Hover, HoverContents, MarkupContent, MarkupKind, Position};
 
 const MAX_LAUNCHES: usize = 10;
@@ -70,19 +70,17 @@ fn of_kernel(kernel: &KernelRecord) -> String {
         count if count > MAX_LAUNCHES => lines.push(format!("- and {} more launches", count - MAX_LAUNCHES)),
         _ => {}
     }
-    lines.push(
-        if kernel.verdicts.is_empty() {
-            "\nIt was not analysed, as happens to a template that nothing instantiates."
-        } else {
-            "\nQuestions:\n"
-        }
-        .to_owned(),
-    );
+    lines.extend((!kernel.verdicts.is_empty()).then(|| "\nVerdicts:\n".to_owned()));
     for (check, verdict) in &kernel.verdicts {
-        let answer = match verdict {
-            Verdict::Proved => "proved absent".to_owned(),
-            Verdict::Found => "**found**".to_owned(),
-            Verdict::Unknown(reason) => format!("unknown: {}", escaped(reason)),
+        let place = verdict.place.as_ref().map(|place| format!(" ({})", short(place))).unwrap_or_default();
+        let assumes: Vec<_> = verdict.assumes.iter().map(String::as_str).collect();
+        let answer = match verdict.status {
+            Outcome::Proved if assumes.is_empty() => "proved".to_owned(),
+            Outcome::Proved => format!("proved, assuming that {}", escaped(&assumes.join("; "))),
+            Outcome::Found => "**found**".to_owned(),
+            Outcome::Undecided => {
+                escaped(&format!("undecided: {}{place}", verdict.reason.as_deref().unwrap_or_default()))
+            }
         };
         lines.push(format!("- {check}: {answer}"));
     }

@@ -4,7 +4,7 @@ pub(crate) mod filter;
 pub(crate) mod fix;
 mod formatter;
 pub(crate) mod identity;
-mod kernels;
+pub(crate) mod kernels;
 pub(crate) mod merged;
 pub(crate) mod output;
 
@@ -79,6 +79,9 @@ pub(crate) struct Shard {
     /// The subcommand that made it.
     pub(crate) command: String,
     pub(crate) facts: Vec<Fact>,
+    /// Its `--require-proof`, which only `merge` can apply.
+    #[serde(default)]
+    pub(crate) require_proof: String,
     /// The checkout that it ran in, and the project's files that it read.
     #[serde(default)]
     pub(crate) root: PathBuf,
@@ -105,6 +108,9 @@ pub struct Report {
     pub jobs: Vec<JobReport>,
     /// The findings, by location.
     pub findings: Vec<Finding>,
+    /// What each check that can prove says of each kernel, by location. A shard has none until it is merged.
+    #[serde(default)]
+    pub verdicts: Vec<crate::KernelVerdict>,
     /// The functions that were not fully analysed.
     #[serde(default)]
     pub incomplete: Vec<Incomplete>,
@@ -141,6 +147,7 @@ impl Default for Report {
             version: VERSION,
             jobs: Vec::new(),
             findings: Vec::new(),
+            verdicts: Vec::new(),
             incomplete: Vec::new(),
             notices: Vec::new(),
             checks_run: BTreeSet::new(),

@@ -5,7 +5,7 @@ use crate::audit::facts::Facts;
 use crate::audit::source::Source;
 use regex::bytes::Regex;
 use serde::Serialize;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::LazyLock;
@@ -74,13 +74,21 @@ impl Coverage {
             let reason = job.reason.as_deref().unwrap_or("code near the errors may be missing");
             gaps.push(Gap::unread(kind, &job.file, format!("{} ({}): {reason}", job.status, job.target)));
         }
-        gaps.extend(report.incomplete.iter().filter(|function| !function.was_searched()).map(|function| Gap {
-            kind: "function not fully analysed",
-            location: function.location.clone(),
-            lines: None,
-            detail: format!("{}: {}", function.function, function.reason),
-            kernels: Vec::new(),
-        }));
+        // Code that no job saw has a gap of its own below.
+        let unseen: BTreeSet<_> = report.kernels().into_iter().filter_map(|kernel| kernel.unseen).collect();
+        gaps.extend(
+            report
+                .incomplete
+                .iter()
+                .filter(|function| !function.was_searched() && !unseen.contains(&function.reason))
+                .map(|function| Gap {
+                    kind: "function not fully analysed",
+                    location: function.location.clone(),
+                    lines: None,
+                    detail: format!("{}: {}", function.function, function.reason),
+                    kernels: Vec::new(),
+                }),
+        );
         let mut readings: BTreeMap<&Path, Vec<_>> = BTreeMap::new();
         facts.readings.iter().for_each(|reading| readings.entry(&reading.file).or_default().push(&reading.skipped[..]));
         if let Some(tree) = &facts.tree {

@@ -11,7 +11,15 @@ use crate::syntax::ast::Node;
 fn bytes_moved(mnemonic: &str) -> u64 {
     let number = |part: &str, letters: &[char]| part.strip_prefix(letters)?.parse::<u64>().ok();
     let count = mnemonic.split('.').find_map(|part| number(part, &['v'])).unwrap_or(1);
-    let bits = mnemonic.split('.').find_map(|part| number(part, &['b', 'u', 's', 'f'])).unwrap_or(32);
+    // `bf16x2` is two values of 16 bits.
+    let width = |part: &str| {
+        let (bits, values) = part
+            .trim_start_matches(['b', 'u', 's', 'f'])
+            .split_once('x')
+            .unwrap_or((part.trim_start_matches(['b', 'u', 's', 'f']), "1"));
+        Some(bits.parse::<u64>().ok()? * values.parse::<u64>().ok()?)
+    };
+    let bits = mnemonic.split('.').find_map(width).unwrap_or(32);
     count * bits / 8
 }
 
@@ -21,6 +29,9 @@ impl<'u> Builder<'_, 'u> {
         let (outputs, inputs) = operands.split_at(assembly.outputs.min(operands.len()));
         let mut known = vec![None; outputs.len()];
         if self.is_device() {
+            if !assembly.is_whole {
+                self.gap("it has inline assembly whose text cannot be read".to_owned(), node);
+            }
             for line in &assembly.lines {
                 let values: Vec<_> = line
                     .arguments
@@ -28,10 +39,10 @@ impl<'u> Builder<'_, 'u> {
                     .map(|argument| self.assembly_value(argument, operands, outputs.len(), node))
                     .collect();
                 let result = self.assembly_line(line, &values, node);
-                if let (Some(Argument::Operand(index)), Some(_)) = (line.arguments.first(), result)
+                if let Some(Argument::Operand(index)) = line.arguments.first()
                     && *index < known.len()
                 {
-                    known[*index] = result;
+                    known[*index] = result.filter(|_| !line.is_conditional);
                 }
                 if self.path.is_none() {
                     return;
@@ -74,9 +85,9 @@ impl<'u> Builder<'_, 'u> {
         let memory = line.arguments.iter().position(|argument| matches!(argument, Argument::Memory { .. }));
         let address = memory.and_then(|index| values[index]);
         let Some(row) = Family::Assembly.find(None, &line.mnemonic, line.arguments.len()) else {
-            address.into_iter().for_each(|address| _ = self.record(Action::Escape(address), node));
-            let is_move = line.mnemonic.starts_with("mov.") && values.len() == 2;
-            return if is_move { values[1] } else { None };
+            self.gap(format!("it has the instruction '{}', which is not modelled", line.mnemonic), node);
+            address.into_iter().for_each(|address| self.escape(address, true, node));
+            return None;
         };
         let role = |role| values.get(row.position(role)?).copied().flatten();
         match row.effect {
@@ -89,15 +100,34 @@ impl<'u> Builder<'_, 'u> {
             Effect::WaitForCopies => _ = self.record(Action::WaitForCopies(self.batches(role(Arg::Count))), node),
             Effect::Exit if !line.is_conditional => _ = self.exit(node),
             Effect::Identity => return role(Arg::Value),
-            Effect::Fence | Effect::Exchange(_) | Effect::Exit => {}
+            Effect::Arithmetic if line.mnemonic.starts_with("mov.") && values.len() == 2 => return values[1],
+            Effect::Fence | Effect::Exchange(_) | Effect::Exit | Effect::Arithmetic => {}
+            _ if address.is_none() => self.gap(format!("the address of its '{}' is not followed", line.mnemonic), node),
             // Which threads make a predicated access is not followed.
-            _ if line.is_conditional => _ = self.record(Action::Escape(address?), node),
-            _ => self.assembly_access(line, row, address?, role(Arg::Bytes), node),
+            _ if line.is_conditional => {
+                let places = line
+                    .arguments
+                    .iter()
+                    .zip(values)
+                    .filter(|(argument, _)| matches!(argument, Argument::Memory { .. }));
+                places.filter_map(|(_, address)| *address).for_each(|address| self.escape(address, true, node));
+            }
+            Effect::AsyncCopy => {
+                let Some((source, bytes)) = role(Arg::Source).zip(role(Arg::Bytes)) else {
+                    self.gap(format!("the operands of its '{}' are not followed", line.mnemonic), node);
+                    return None;
+                };
+                // A fourth operand is the number of bytes that are read, unless it is a predicate or a cache policy.
+                let read = values.get(3).copied().flatten().filter(|read| self.program.terms.sort(*read).bits() == 32);
+                let unknown = (values.len() > 3).then(|| self.unknown(Sort::UNSIGNED, node));
+                self.copy_later([address?, source], [bytes, read.or(unknown).unwrap_or(bytes)], node);
+            }
+            _ => self.assembly_access(line, row, address?, node),
         }
         None
     }
 
-    fn assembly_access(&mut self, line: &Line, row: &Row, address: Term, size: Option<Term>, node: Node<'u>) {
+    fn assembly_access(&mut self, line: &Line, row: &Row, address: Term, node: Node<'u>) {
         let kind = match row.effect {
             Effect::Atomic | Effect::AtomicLoad => AccessKind::Atomic,
             _ if row.position(Arg::Target).is_some() => AccessKind::Write,
@@ -110,8 +140,12 @@ impl<'u> Builder<'_, 'u> {
             let gives_row = self.program.terms.binary(BinaryOp::Less, lane, lanes);
             return self.warp_access(address, gives_row, kind, node);
         }
-        let is_async = row.effect == Effect::AsyncCopy;
-        let plain = self.access(address, bytes_moved(&line.mnemonic), kind);
-        self.record(Action::Access(Access { bytes: size.unwrap_or(plain.bytes), is_async, ..plain }), node);
+        if kind.writes() && self.is_in_followed_object(address) {
+            return self.clobber(address, Some(bytes_moved(&line.mnemonic)), None, node);
+        }
+        let is_for_block_only =
+            kind == AccessKind::Atomic && line.mnemonic.split('.').any(|part| matches!(part, "cta" | "cluster"));
+        let access = Access { is_for_block_only, ..self.access(address, bytes_moved(&line.mnemonic), kind) };
+        self.record(Action::Access(access), node);
     }
 }

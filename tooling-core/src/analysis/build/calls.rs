@@ -1,7 +1,9 @@
 //! Calls: a row of the effects table, a body to inline, or else an unknown result.
 
 use super::Builder;
-use crate::analysis::program::{Action, HostCall, ObjectKind, Reach, Term};
+use crate::analysis::program::{AccessKind, Action, HostCall, ObjectKind, Reach, Term};
+use crate::analysis::verdict::Assumption;
+use crate::effects::api::Library;
 use crate::effects::{Arg, Effect, Row};
 use crate::ir::{Body, Sort};
 use crate::syntax::ast::{Call, Decl, Kind, Node, Type};
@@ -12,6 +14,8 @@ use std::rc::Rc;
 const MAX_CALL_DEPTH: usize = 200;
 /// A host function of at most this many instructions is followed even if it does nothing with the GPU.
 const MAX_HELPER_LENGTH: usize = 600;
+/// What a library's device function takes by reference counts as its argument up to this size.
+const MAX_LOADED_BYTES: u64 = 16;
 
 pub(super) struct Invocation<'u> {
     /// `None` for a call through an unknown pointer.
@@ -62,6 +66,9 @@ impl<'u> Builder<'_, 'u> {
 
     pub(super) fn call(&mut self, call: Invocation<'u>) -> Term {
         let Some(callee) = call.callee else { return self.unknown_call(&call) };
+        if callee.execution_space() != ExecutionSpace::Kernel {
+            self.require(callee, &call.arguments, call.node);
+        }
         let row = callee.effect();
         if call.is_direct
             && let Some(row) = row
@@ -116,7 +123,7 @@ impl<'u> Builder<'_, 'u> {
             return Some(body);
         };
         if matters {
-            self.gap(obstacle);
+            self.gap(obstacle, None);
         }
         None
     }
@@ -127,14 +134,29 @@ impl<'u> Builder<'_, 'u> {
         Term::UNSET
     }
 
+    /// Goes on only where a condition holds, as after an assertion.
+    pub(super) fn assume(&mut self, condition: Term, node: Node<'u>) {
+        let condition = self.program.terms.convert(condition, Sort::BOOL);
+        if condition == Term::FALSE {
+            self.exit(node);
+        } else if condition != Term::TRUE {
+            let broken = self.program.terms.not(condition);
+            self.under(broken, |builder| builder.record(Action::Exit, node));
+            self.path = self.path.map(|path| self.program.extend(path, condition, None));
+        }
+    }
+
     /// What a row says. `None` if the call does not fit the row, and so is like any other.
     fn apply(&mut self, row: &'static Row, call: &Invocation<'u>) -> Option<Term> {
         match row.effect {
             Effect::Exit => Some(self.exit(call.node)),
             Effect::Assume => {
-                let broken = self.program.terms.not(*call.arguments.first()?);
-                self.under(broken, |builder| builder.record(Action::Exit, call.node));
+                self.assume(*call.arguments.first()?, call.node);
                 Some(Term::UNSET)
+            }
+            Effect::Unmodelled => {
+                self.gap(format!("it calls '{}', whose use of memory is not modelled", call.callee?.name()), call.node);
+                Some(self.unknown(call.sort, call.node))
             }
             Effect::Identity => Some(self.program.terms.convert(*call.arguments.first()?, call.sort)),
             Effect::KeepAddress => self.keep_address(call),
@@ -157,6 +179,9 @@ impl<'u> Builder<'_, 'u> {
                 let [a, b] = [self.argument_value(call, 0)?, self.argument_value(call, 1)?]
                     .map(|value| self.program.terms.convert(value, layout.sort));
                 let result = self.program.terms.binary(op, a, b);
+                if call.callee.is_some_and(|callee| callee.name().ends_with("mul24")) {
+                    self.take_for_granted(Assumption::NarrowFactors);
+                }
                 Some(self.result(call, result))
             }
             Effect::Touch => self.touch(row, call),
@@ -222,6 +247,7 @@ impl<'u> Builder<'_, 'u> {
             call.role(row, Arg::Bytes).and_then(|bytes| self.program.terms.value(bytes)).map(|bytes| bytes as u64);
         let (target, source) = (call.role(row, Arg::Target), call.role(row, Arg::Source));
         let is_zeroing = call.role(row, Arg::Value).is_some_and(|value| self.program.terms.value(value) == Some(0));
+        let zeros = is_zeroing.then(|| self.program.terms.constant(0, Sort::Bytes));
         let result = match target {
             Some(target) if call.sort == Sort::Pointer => target,
             _ => self.unknown(call.sort, call.node),
@@ -231,10 +257,18 @@ impl<'u> Builder<'_, 'u> {
                 let value = self.load(source, bytes, Sort::Bytes, false, call.node);
                 self.store_value(target, bytes, value, call.node);
             }
-            (Some(target), ..) => {
-                let zeros = is_zeroing.then(|| self.program.terms.constant(0, Sort::Bytes));
-                self.clobber(target, bytes, zeros, call.node);
+            _ if self.is_device()
+                && let Some(length) = call.role(row, Arg::Bytes) =>
+            {
+                for (role, &address) in row.arguments.iter().zip(&call.arguments) {
+                    match role {
+                        Arg::Source => self.touch_bytes(address, length, AccessKind::Read, None, call.node),
+                        Arg::Target => self.touch_bytes(address, length, AccessKind::Write, zeros, call.node),
+                        _ => {}
+                    }
+                }
             }
+            (Some(target), ..) => self.clobber(target, bytes, zeros, call.node),
             _ => {}
         }
         self.record_call(Some(row), call, result);
@@ -281,14 +315,22 @@ impl<'u> Builder<'_, 'u> {
             let name = call
                 .callee
                 .map_or_else(|| "a function through a pointer".to_owned(), |callee| format!("'{}'", callee.name()));
-            self.gap(format!("it calls {name}, whose body is not followed"));
+            self.gap(format!("it calls {name}, whose body is not followed"), call.node);
             // The function may wait for the block.
             self.record(Action::Barrier { reach: Reach::Partial, mask: None }, call.node);
+        }
+        if self.is_device() && is_library {
+            self.expose_arguments(call);
+        }
+        if !self.is_device() && call.callee.is_none_or(|callee| !is_library && !callee.is_system()) {
+            self.take_for_granted(Assumption::NoHiddenWrites);
         }
         self.run_passed_lambdas(call);
         let writable = self.writable(call);
         let has_arguments = call.this.is_some() || !call.arguments.is_empty();
-        let is_pure = has_arguments && (is_library || !self.is_device()) && (writable.is_empty() || self.is_device());
+        // A generator that is given the address of its state returns another number each time.
+        let changes_only_itself = writable.iter().all(|(address, _)| self.is_device() && Some(*address) == call.this);
+        let is_pure = has_arguments && (is_library || !self.is_device()) && changes_only_itself;
         let pure = is_pure.then(|| self.pure_result(call));
         for (address, bytes) in writable {
             // A library's constructor or `+=` computes its object from its arguments, as for `__half`.
@@ -317,10 +359,43 @@ impl<'u> Builder<'_, 'u> {
         result
     }
 
+    /// Records what a library's device function may read, beyond the small objects that it takes by reference.
+    pub(super) fn expose_arguments(&mut self, call: &Invocation<'u>) {
+        // `printf` reads only strings, and a group holds nothing of the user's.
+        let is_harmless = |callee: Decl<'u>| {
+            callee.cursor().is_variadic() || callee.api().is_some_and(|api| api.library == Library::GROUPS)
+        };
+        let Some(callee) = call.callee.filter(|callee| !is_harmless(*callee)) else { return };
+        let mut hides_pointer = call.this.is_some()
+            && callee.effect().is_none()
+            && callee.parent().is_some_and(|class| holds_pointer(class.ty()));
+        for (index, &argument) in call.arguments.iter().enumerate() {
+            let ty = callee.ty().parameter(index);
+            match (ty.pointee(), call.pointee_bytes(index)) {
+                (Some(object), bytes) if ty.is_reference() => {
+                    hides_pointer |= holds_pointer(object);
+                    if let Some(bytes) = bytes.filter(|bytes| object.is_const() && *bytes > MAX_LOADED_BYTES) {
+                        self.load(argument, bytes, Sort::Bytes, false, call.node);
+                    }
+                }
+                (Some(object), _) if object.is_const() && !self.is_in_followed_object(argument) => {
+                    self.escape(argument, false, call.node)
+                }
+                (Some(_), _) => {}
+                (None, _) => hides_pointer |= holds_pointer(ty),
+            }
+        }
+        if hides_pointer {
+            self.gap(format!("it calls '{}', whose use of memory is not modelled", callee.name()), call.node);
+        }
+    }
+
     fn pure_result(&mut self, call: &Invocation<'u>) -> Term {
         let mut inputs = Vec::new();
         let is_constructor = call.callee.is_some_and(|callee| callee.kind() == Kind::Constructor);
-        if !is_constructor && let Some(this) = call.this {
+        let replaces_object =
+            is_constructor || self.is_device() && call.callee.is_some_and(|callee| callee.name() == "operator=");
+        if !replaces_object && let Some(this) = call.this {
             let bytes = call.callee.and_then(Decl::parent).and_then(|class| class.ty().size()).unwrap_or(0);
             inputs.push(self.contents_or_address(this, bytes, call.node));
         }
@@ -337,7 +412,7 @@ impl<'u> Builder<'_, 'u> {
 
     /// What a library function reads through a reference. In device code, small objects such as `__half` are loaded.
     fn contents_or_address(&mut self, address: Term, bytes: u64, node: Node<'u>) -> Term {
-        if self.is_device() && (1..=16).contains(&bytes) {
+        if self.is_device() && (1..=MAX_LOADED_BYTES).contains(&bytes) {
             return self.load(address, bytes, Sort::Bytes, false, node);
         }
         self.peek(address, bytes, Sort::Bytes).unwrap_or(address)
@@ -357,7 +432,7 @@ impl<'u> Builder<'_, 'u> {
                 continue;
             };
             let Some(closure) = self.argument_value(call, index) else { continue };
-            let operator = self.closure_in(closure).and_then(|(_, node)| node.callable());
+            let operator = self.closure_in(closure).and_then(|closure| self.lambda_of(closure)?.1.callable());
             if let Some(operator) =
                 operator.filter(|operator| !operator.is_templated() && self.program.unit.reaches_gpu(*operator))
             {
@@ -384,4 +459,12 @@ fn is_address_of_name(argument: Node<'_>) -> bool {
     let argument = argument.uncast();
     argument.operator() == Some(crate::syntax::ast::Operator::AddressOf)
         && argument.inner().is_some_and(|name| name.bare().kind() != Kind::Subscript)
+}
+
+/// Whether an object may lead to other memory: it is or has a pointer, or is a lambda.
+fn holds_pointer(ty: Type<'_>) -> bool {
+    ty.pointee().is_some()
+        || ty.element().is_some_and(holds_pointer)
+        || ty.is_record()
+            && (ty.decl().is_some_and(Decl::is_lambda) || ty.fields().iter().any(|field| holds_pointer(field.ty())))
 }

@@ -2,6 +2,7 @@
 
 use super::Builder;
 use super::calls::Invocation;
+use super::groups::Group;
 use crate::analysis::program::{Access, AccessKind, Action, Batches, Collective, LaneExchange, Reach, Term};
 use crate::effects::{Arg, Effect, Exchange, Row, Scope};
 use crate::ir::{BinaryOp, Sort};
@@ -25,6 +26,12 @@ pub(super) fn template_numbers(ty: Type<'_>) -> Vec<i64> {
     arguments.split(at_top).filter_map(|argument| argument.trim().trim_end_matches(['U', 'L']).parse().ok()).collect()
 }
 
+/// Whether one of libcu++'s atomics is only for a block or a thread.
+fn has_narrow_scope(atomic: Type<'_>) -> bool {
+    let spelling = atomic.canonical().to_string();
+    spelling.contains("thread_scope_block") || spelling.contains("thread_scope_thread")
+}
+
 impl<'u> Builder<'_, 'u> {
     pub(super) fn warp(&self) -> Reach {
         Reach::Tile(self.program.unit.limits().warp_size as u32)
@@ -43,7 +50,8 @@ impl<'u> Builder<'_, 'u> {
             Scope::Thread => Reach::Tile(1),
             Scope::Warp => self.warp(),
             Scope::Block => Reach::Block,
-            Scope::Cluster | Scope::Grid => Reach::Grid,
+            Scope::Cluster => Reach::Cluster,
+            Scope::Grid => Reach::Grid,
             Scope::Group => Reach::Partial,
         }
     }
@@ -52,8 +60,10 @@ impl<'u> Builder<'_, 'u> {
         let node = call.node;
         match row.effect {
             Effect::Barrier(Scope::Group) => {
-                let reach = self.group(row, call).reach(self.warp());
-                self.barrier(reach, None, node);
+                let group = self.group(row, call);
+                // Which lanes are coalesced is chosen at run time, so no proof may rely on their barrier.
+                let mask = (group == Group::Coalesced).then(|| self.unknown(Sort::UNSIGNED, node));
+                self.barrier(group.reach(self.warp()), mask, node);
             }
             Effect::Barrier(scope) => self.barrier(self.reach_of(scope), call.role(row, Arg::Mask), node),
             Effect::BarrierVote(kind) => {
@@ -66,7 +76,9 @@ impl<'u> Builder<'_, 'u> {
             Effect::PartialBarrier => self.barrier(Reach::Partial, None, node),
             Effect::Fence => {}
             Effect::Exchange(kind) => return self.exchange(kind, row, call),
-            Effect::Atomic | Effect::AtomicLoad | Effect::AtomicStore => return self.atomic(row, call),
+            Effect::Atomic | Effect::BlockAtomic | Effect::AtomicLoad | Effect::AtomicStore => {
+                return self.atomic(row, call);
+            }
             Effect::Transfer => return self.transfer(row, call),
             Effect::MatrixTransfer => self.matrix_transfer(row, call),
             Effect::AsyncCopy => self.async_copy(row, call)?,
@@ -143,6 +155,7 @@ impl<'u> Builder<'_, 'u> {
         let access = Access {
             value,
             replaces: row.effect == Effect::AtomicStore,
+            is_for_block_only: row.effect == Effect::BlockAtomic || call.object_type().is_some_and(has_narrow_scope),
             ..self.access(address, bytes, AccessKind::Atomic)
         };
         let old = self.outcome(Action::Access(access), self.program.unit.layouts().of(call.node.ty()).sort, call.node);
@@ -158,7 +171,7 @@ impl<'u> Builder<'_, 'u> {
         Some(Term::UNSET)
     }
 
-    /// The lanes are taken to reach the start of the matrix's first rows, which every shape has.
+    /// The lanes reach the start of the matrix's first rows, which every shape has. The rest is not modelled.
     fn matrix_transfer(&mut self, row: &'static Row, call: &Invocation<'u>) {
         let (source, target) = (row.position(Arg::Source), row.position(Arg::Target));
         if let (Some(index), Some(&pitch)) = (source.or(target), call.arguments.get(2)) {
@@ -170,6 +183,7 @@ impl<'u> Builder<'_, 'u> {
             let bytes = terms.binary(BinaryOp::Mul, line, pitch);
             let address = terms.binary(BinaryOp::Offset, call.arguments[index], bytes);
             let is_first_eight = terms.binary(BinaryOp::Less, lane, rows);
+            self.escape(call.arguments[index], target.is_some(), call.node);
             self.warp_access(
                 address,
                 is_first_eight,
@@ -177,7 +191,10 @@ impl<'u> Builder<'_, 'u> {
                 call.node,
             );
         }
-        self.writable(call).into_iter().for_each(|(address, bytes)| self.clobber(address, bytes, None, call.node));
+        for (address, bytes) in self.writable(call) {
+            let value = self.unknown(Sort::Bytes, call.node);
+            self.clobber(address, bytes, Some(value), call.node);
+        }
     }
 
     /// An access of a matrix's row by the lanes for which a condition holds. The warp waits before and after it.
@@ -192,7 +209,8 @@ impl<'u> Builder<'_, 'u> {
         let target = call.role(row, Arg::Target)?;
         let size = row.position(Arg::Bytes).and_then(|index| self.argument_value(call, index));
         let Some(size) = size else {
-            self.record(Action::Escape(target), call.node);
+            self.escape(target, true, call.node);
+            self.escape(call.role(row, Arg::Source)?, false, call.node);
             return Some(());
         };
         // `aligned_size_t` is a record that holds the size.
@@ -201,12 +219,27 @@ impl<'u> Builder<'_, 'u> {
             Some(_) => self.is_first_of_group(row, call),
             None => Term::TRUE,
         };
-        let access = Access { bytes, is_async: true, ..self.access(target, 0, AccessKind::Write) };
-        self.under(is_own, |builder| builder.record(Action::Access(access), call.node));
+        // The last bytes of a copy may be zeros that are not read.
+        let zeros = call
+            .arguments
+            .get(3)
+            .filter(|_| row.position(Arg::Bytes) == Some(2) && call.parameter_type(3).is_some_and(Type::is_integer));
+        let zeros = zeros.map(|zeros| self.program.terms.convert(*zeros, Sort::SIZE));
+        let read = zeros.map_or(bytes, |zeros| self.program.terms.binary(BinaryOp::Sub, bytes, zeros));
+        let source = call.role(row, Arg::Source)?;
+        self.under(is_own, |builder| builder.copy_later([target, source], [bytes, read], call.node));
         if call.arguments.len() == row.position(Arg::Bytes)? + 1 && row.position(Arg::Group).is_some() {
             self.record(Action::CommitCopies, call.node);
         }
         Some(())
+    }
+
+    /// The write and the read of an asynchronous copy, each with its length.
+    pub(super) fn copy_later(&mut self, addresses: [Term; 2], lengths: [Term; 2], node: Node<'u>) {
+        for ((address, bytes), kind) in addresses.into_iter().zip(lengths).zip([AccessKind::Write, AccessKind::Read]) {
+            let access = Access { bytes, is_async: true, field: None, ..self.access(address, 0, kind) };
+            self.record(Action::Access(access), node);
+        }
     }
 
     fn collective(&mut self, scope: Scope, only_first_has_result: bool, call: &Invocation<'u>) -> Option<Term> {
@@ -233,6 +266,7 @@ impl<'u> Builder<'_, 'u> {
             only_first_has_result,
             has_count,
         };
+        self.expose_arguments(call);
         let result = self.outcome(Action::Collective(collective), call.sort, call.node);
         for (index, (address, bytes)) in
             self.writable(call).into_iter().filter(|(address, _)| *address != this).enumerate()

@@ -31,18 +31,21 @@ impl<'u> Builder<'_, 'u> {
         arguments: Vec<Term>,
     ) -> Term {
         if let Some(why) = body.unsupported {
-            self.gap(format!("in '{}', {why}", function.name()));
+            self.gap(format!("in '{}', {why}", function.name()), function.node());
             return Term::UNSET;
         }
         let is_lambda = function.parent().is_some_and(Decl::is_lambda);
         let closure = if is_lambda { this.and_then(|this| self.closure_at(this)) } else { None };
-        let enclosing = closure.map(|(frame, _)| frame);
+        let enclosing = closure.and_then(|closure| self.lambda_of(closure)).map(|(frame, _)| frame);
         // Inside a lambda, `this` is that of the function around it.
         let this = enclosing.map_or(this, |frame| self.program.frame(frame).this);
         let objects = vec![None; body.slots.len()];
-        self.program.frames.push(Frame { function, call, body: body.clone(), objects, this, enclosing });
+        self.program.frames.push(Frame { function, call, body: body.clone(), objects, this, closure });
         let caller = std::mem::replace(&mut self.frame, FrameId::new(self.program.frames.len() - 1));
 
+        if call.is_none() && function.kind().is_function() {
+            self.require(function, &arguments, function.node());
+        }
         let mut activation = Activation { arguments, values: vec![Term::UNSET; body.values.len()], has_closure: false };
         let mut pending = Pending::new();
         self.go_to(BlockId::new(0), &mut pending);

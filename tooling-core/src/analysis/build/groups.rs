@@ -58,7 +58,8 @@ impl Group {
             Self::Tile(size) => Reach::Tile(size.max(1)),
             Self::Coalesced => warp,
             Self::Block => Reach::Block,
-            Self::Cluster | Self::Grid => Reach::Grid,
+            Self::Cluster => Reach::Cluster,
+            Self::Grid => Reach::Grid,
             Self::Unknown => Reach::Partial,
         }
     }

@@ -1,9 +1,13 @@
 //! Running a loop once, with what it changes standing for any iteration.
+//!
+//! Each variable that the loop assigns becomes a carried term with a first and a next value, so the body's events hold for
+//! every iteration. `for (i = t; i < n; i += 32) v[i] = 0` has one write, at `v + 4 * i`, with `i` from `t` by `i + 32`.
+//! The body is run again until no pass finds another variable that it changes.
 
 use super::flow::{Edge, Pending};
 use super::memory::Cell;
 use super::{Activation, Builder};
-use crate::analysis::program::{Action, Carried, Expr, Loop, LoopId, ObjectKind, PathId, State};
+use crate::analysis::program::{Action, Carried, Expr, Loop, LoopId, ObjectKind, PathId, State, Term};
 use crate::analysis::search::{Evaluation, Inputs};
 use crate::ir::{BlockId, Body, Exit, Instruction, Sort};
 use std::ops::RangeInclusive;
@@ -48,7 +52,7 @@ impl<'u> Builder<'_, 'u> {
             let is_settled = missed.is_empty() || repeat.is_none();
             if is_settled || pass == MAX_PASSES || self.steps_left == 0 {
                 if !is_settled {
-                    self.gap("a loop changes more than can be followed".to_owned());
+                    self.gap("a loop changes more than can be followed".to_owned(), self.program.loop_at(id).site.node);
                 }
                 self.end_iteration(id, repeat, &cells, first_store);
                 if self.is_worth_unrolling(id) {
@@ -161,6 +165,7 @@ impl<'u> Builder<'_, 'u> {
             events: first_event..first_event,
             end: 0,
             returns: Vec::new(),
+            shift_amounts: Vec::new(),
         });
         self.within = Some(id);
     }
@@ -180,6 +185,20 @@ impl<'u> Builder<'_, 'u> {
                 .map(|(_, node)| *node);
             let carried = &mut self.program.loops[id.index()].carried[index];
             (carried.next, carried.node) = (next, node);
+        }
+        // While the body ran, a pointer was known only by its first target, so stores to any other variable were lost.
+        let program = &*self.program;
+        let is_variable = |root: &Term| {
+            program.object_at(*root).is_some_and(|object| matches!(program.object(object).kind, ObjectKind::Local(_)))
+        };
+        let changes_variable = |carried: &Carried<'u>| {
+            program.terms.sort(carried.term) == Sort::Pointer && {
+                let first = program.roots(carried.initial);
+                program.roots(carried.term).iter().any(|root| is_variable(root) && !first.contains(root))
+            }
+        };
+        if program.loop_at(id).carried.iter().any(changes_variable) {
+            self.gap("a loop moves a pointer from one variable to another".to_owned(), program.loop_at(id).site.node);
         }
         self.program.loops[id.index()].is_counted = self.program.is_counted(id);
     }

@@ -2,7 +2,8 @@
 //! an access of anything else is an event.
 
 use super::Builder;
-use crate::analysis::program::{Access, AccessKind, Action, Expr, FrameId, ObjectId, ObjectKind, Term};
+use crate::analysis::program::{Access, AccessKind, Action, Expr, ObjectId, ObjectKind, Term, Usage};
+use crate::analysis::verdict::Assumption;
 use crate::ir::{BinaryOp, SlotId, Sort};
 use crate::syntax::ast::{Decl, Node};
 use crate::syntax::gpu::MemorySpace;
@@ -11,9 +12,6 @@ use crate::syntax::gpu::MemorySpace;
 const MAX_CHOICES: u64 = 8;
 /// The most nested choices of a pointer that are followed one by one.
 const MAX_CHOICE_DEPTH: u32 = 6;
-
-/// A witness takes a GPU to have at most this many multiprocessors.
-const MAX_UNITS: i64 = 132;
 
 /// A part of an object.
 #[derive(Clone, Copy)]
@@ -110,43 +108,9 @@ impl<'u> Builder<'_, 'u> {
         object
     }
 
-    pub(super) fn captured(&mut self, variable: Decl<'u>, node: Node<'u>) -> Term {
-        let mut frames = std::iter::successors(self.program.frame(self.frame).enclosing, |frame| {
-            self.program.frame(*frame).enclosing
-        });
-        let object = frames.find_map(|frame| {
-            let frame = self.program.frame(frame);
-            *frame.objects.get(frame.body.slots.iter().position(|slot| slot.variable == Some(variable))?)?
-        });
-        match object {
-            Some(object) => self.address(object),
-            None => self.unknown(Sort::Pointer, node),
-        }
-    }
-
     /// A library object or a lambda, as a record whose first byte holds all that is followed of it.
     pub(super) fn tagged(&mut self, tag: Term) -> Term {
         self.program.terms.with(Term::UNSET, 0, 1, tag)
-    }
-
-    pub(super) fn closure(&mut self, node: Node<'u>) -> Term {
-        let object = self.new_object(ObjectKind::Closure(self.frame, node), None);
-        let address = self.address(object);
-        self.tagged(address)
-    }
-
-    /// The lambda that a record is.
-    pub(super) fn closure_in(&mut self, record: Term) -> Option<(FrameId, Node<'u>)> {
-        let tag = self.program.terms.part(record, 0, 1, Sort::Pointer);
-        match self.program.object(self.program.object_at(tag)?).kind {
-            ObjectKind::Closure(frame, node) => Some((frame, node)),
-            _ => None,
-        }
-    }
-
-    pub(super) fn closure_at(&mut self, address: Term) -> Option<(FrameId, Node<'u>)> {
-        let record = self.peek(address, 1, Sort::Bytes)?;
-        self.closure_in(record)
     }
 
     /// What an object holds before the program stores anything in it.
@@ -160,7 +124,7 @@ impl<'u> Builder<'_, 'u> {
         self.program.terms.intern(Expr::Pointee(pointer), Sort::Bytes)
     }
 
-    fn contents(&mut self, object: ObjectId) -> Term {
+    pub(super) fn contents(&mut self, object: ObjectId) -> Term {
         self.state.get(object).unwrap_or_else(|| self.initial(object))
     }
 
@@ -253,6 +217,48 @@ impl<'u> Builder<'_, 'u> {
         !self.is_device() || self.program.roots(address).iter().any(is_followed)
     }
 
+    pub(super) fn is_in_followed_object(&mut self, address: Term) -> bool {
+        matches!(self.target(address, 0), Target::At(..) | Target::Within(_))
+    }
+
+    /// An access of a followed variable is no event, but in device code its bounds are still an obligation.
+    fn note_element(&mut self, target: &Target, address: Term, bytes: u64, node: Node<'u>) {
+        let field = self.fields.get(&address).copied();
+        let is_in_field =
+            |(index, length): (Term, u64)| self.program.terms.value(index).is_some_and(|index| (index as u64) < length);
+        let is_inside = match *target {
+            Target::At(object, offset) => {
+                self.size(object).is_none_or(|size| u64::from(offset) + bytes <= size) && field.is_none_or(is_in_field)
+            }
+            Target::Within(_) => false,
+            _ => true,
+        };
+        if self.is_device() && !is_inside {
+            let bytes = self.number(bytes as i64);
+            self.note_use(address, Usage::Element { bytes, field }, node);
+        }
+    }
+
+    /// An access of device code whose length need not be a constant, as that of `memset`.
+    pub(super) fn touch_bytes(
+        &mut self,
+        address: Term,
+        bytes: Term,
+        kind: AccessKind,
+        value: Option<Term>,
+        node: Node<'u>,
+    ) {
+        if matches!(self.target(address, 0), Target::Elsewhere) {
+            let access = Access { bytes, value, ..self.access(address, 0, kind) };
+            self.record(Action::Access(Access { field: None, ..access }), node);
+            return;
+        }
+        self.note_use(address, Usage::Element { bytes, field: None }, node);
+        if kind.writes() {
+            self.clobber(address, self.program.terms.value(bytes).map(|bytes| bytes as u64), value, node);
+        }
+    }
+
     /// Reads followed memory without an event.
     pub(super) fn peek(&mut self, address: Term, bytes: u64, sort: Sort) -> Option<Term> {
         let Target::At(object, offset) = self.target(address, 0) else { return None };
@@ -270,6 +276,7 @@ impl<'u> Builder<'_, 'u> {
             replaces: kind == AccessKind::Write,
             is_volatile: false,
             is_async: false,
+            is_for_block_only: false,
             field,
         }
     }
@@ -304,17 +311,19 @@ impl<'u> Builder<'_, 'u> {
         let value = self.on_this_path(value);
         // Programs keep the device's warp size in their own records, and no caller is free to choose it.
         if sort.is_integer() && self.program.terms.is_input(value) && names_warp_size(node) {
+            self.take_for_granted(Assumption::IsWarpSize(node.name()));
             return self.program.terms.constant(self.program.unit.limits().warp_size as i64, sort);
         }
         if sort.is_integer() && self.program.terms.is_input(value) && names_unit_count(node) {
-            let most = self.program.terms.constant(MAX_UNITS, sort);
-            return self.program.terms.binary(BinaryOp::Min, value, most);
+            self.program.unit_counts.insert(value);
         }
         self.named(value, node)
     }
 
     fn load_within(&mut self, address: Term, how: Store, sort: Sort, depth: u32, node: Node<'u>) -> Term {
-        match self.target(address, depth) {
+        let target = self.target(address, depth);
+        self.note_element(&target, address, how.bytes, node);
+        match target {
             Target::At(object, offset) => self.read_cell(Cell { object, offset, bytes: how.bytes as u32, sort }),
             Target::Within(object) => self.load_at_unknown_offset(object, address, how.bytes, sort),
             Target::Choice(test, a, b) => {
@@ -364,7 +373,9 @@ impl<'u> Builder<'_, 'u> {
 
     /// Stores where a condition holds.
     fn store_within(&mut self, address: Term, store: Store, condition: Term, depth: u32, node: Node<'u>) {
-        match self.target(address, depth) {
+        let target = self.target(address, depth);
+        self.under(condition, |builder| builder.note_element(&target, address, store.bytes, node));
+        match target {
             Target::At(object, offset) => {
                 let cell =
                     Cell { object, offset, bytes: store.bytes as u32, sort: self.program.terms.sort(store.value) };
@@ -387,9 +398,29 @@ impl<'u> Builder<'_, 'u> {
                     is_volatile: store.is_volatile,
                     ..self.access(address, store.bytes, kind)
                 };
+                let changes = if store.is_update { self.changes_value(store.value) } else { Term::TRUE };
+                let condition = self.program.terms.and(condition, changes);
                 self.under(condition, |builder| builder.record(Action::Access(access), node));
             }
             Target::Elsewhere => {}
+        }
+    }
+
+    /// When an update stores anything new. `x += test ? y : 0` does only where the test holds, and elsewhere its read is
+    /// all that other threads can tell.
+    fn changes_value(&mut self, updated: Term) -> Term {
+        let terms = &mut self.program.terms;
+        let Expr::Binary(BinaryOp::Add | BinaryOp::Or | BinaryOp::Xor, a, b) = terms.expr(updated) else {
+            return Term::TRUE;
+        };
+        let added = match [a, b].map(|operand| terms.expr(operand)) {
+            [Expr::Outcome(_), added] | [added, Expr::Outcome(_)] => added,
+            _ => return Term::TRUE,
+        };
+        match added {
+            Expr::Select(test, _, idle) if terms.value(idle) == Some(0) => test,
+            Expr::Select(test, idle, _) if terms.value(idle) == Some(0) => terms.not(test),
+            _ => Term::TRUE,
         }
     }
 
@@ -406,7 +437,9 @@ impl<'u> Builder<'_, 'u> {
 
     /// Code that is not followed may write through a pointer. `bytes` limits that to one object or field.
     pub(super) fn clobber(&mut self, address: Term, bytes: Option<u64>, value: Option<Term>, node: Node<'u>) {
-        match (self.target(address, 0), bytes) {
+        let target = self.target(address, 0);
+        self.note_element(&target, address, bytes.unwrap_or(1), node);
+        match (target, bytes) {
             (Target::At(object, offset), Some(bytes @ 1..)) => {
                 let value = value.unwrap_or_else(|| self.unknown(Sort::Bytes, node));
                 self.write_cell(Cell { object, offset, bytes: bytes as u32, sort: Sort::Bytes }, value, node);
@@ -415,7 +448,11 @@ impl<'u> Builder<'_, 'u> {
             (Target::Choice(_, a, b), _) => {
                 [a, b].into_iter().for_each(|address| self.clobber(address, bytes, value, node))
             }
-            (Target::Elsewhere, _) if self.is_device() => _ = self.record(Action::Escape(address), node),
+            (Target::Elsewhere, Some(bytes @ 1..)) if self.is_device() && value.is_some() => {
+                let access = Access { value, ..self.access(address, bytes, AccessKind::Write) };
+                self.record(Action::Access(access), node);
+            }
+            (Target::Elsewhere, _) if self.is_device() => self.escape(address, true, node),
             (Target::Elsewhere, _) => {}
         }
     }

@@ -1,21 +1,29 @@
 //! Builds a [`Program`] by running the IR on terms: calls are inlined, branches merged, and each loop is run once.
+//!
+//! Every access of device memory and every barrier becomes an event under its path condition. Whatever is not modelled
+//! becomes a *gap* or an escape, which keeps every proof that it may affect open. Nothing is dropped in silence.
+//!
+//! `if (i < n) out[i] = f(in[i])` gives a read and a write under `i < n`. If `f` has no body, it also gives a gap.
 
 mod assembly;
 mod calls;
+mod closures;
 mod device;
 mod flow;
 mod groups;
 mod host;
 mod loops;
 mod memory;
+mod preconditions;
 mod tensors;
 
 use super::program::{
     Action, Event, EventId, Expr, FrameId, Influence, Launch, LoopId, Name, Object, ObjectId, ObjectKind, PathId,
     Program, Site, State, Term, Usage, Use,
 };
+use super::verdict::Assumption;
 use crate::ir::{BinaryOp, BlockId, Callee, Instruction, Sort, Value, ValueId};
-use crate::syntax::ast::{Decl, Node};
+use crate::syntax::ast::{Decl, Kind, Node};
 use crate::syntax::gpu::{Builtin, ThreadIndex};
 use memory::Cell;
 use rustc_hash::FxHashMap;
@@ -124,7 +132,10 @@ impl<'p, 'u> Builder<'p, 'u> {
 
     /// Runs a function. The parameters that have no argument are the witness's to choose.
     fn start(&mut self, function: Decl<'u>, given: &[Term]) -> Vec<Term> {
-        let Some(body) = self.program.unit.body(function) else { return Vec::new() };
+        let Some(body) = self.program.unit.body(function) else {
+            self.gap("it has a compile error".to_owned(), None);
+            return Vec::new();
+        };
         let function = function.definition().and_then(Node::decl).unwrap_or(function);
         let mut arguments = Vec::new();
         for (index, parameter) in function.parameters().enumerate() {
@@ -170,10 +181,21 @@ impl<'p, 'u> Builder<'p, 'u> {
     }
 
     /// Notes that something was not followed.
-    fn gap(&mut self, reason: String) {
-        if !self.program.gaps.contains(&reason) {
-            self.program.gaps.push(reason);
+    fn gap(&mut self, reason: String, place: impl Into<Option<Node<'u>>>) {
+        if self.program.gaps.iter().all(|(known, _)| *known != reason) {
+            self.program.gaps.push((reason, place.into()));
         }
+    }
+
+    fn take_for_granted(&mut self, assumption: Assumption) {
+        if !self.program.assumptions.contains(&assumption) {
+            self.program.assumptions.push(assumption);
+        }
+    }
+
+    /// Hands memory to code whose use of it is not modelled.
+    fn escape(&mut self, address: Term, may_write: bool, node: Node<'u>) {
+        self.record(Action::Escape { address, may_write }, node);
     }
 
     fn number(&mut self, value: i64) -> Term {
@@ -240,7 +262,11 @@ impl<'p, 'u> Builder<'p, 'u> {
             Instruction::Constant(constant) => self.program.terms.constant(*constant, sort),
             Instruction::Unknown => self.unknown(sort, node),
             Instruction::Unsupported(why) => {
-                self.gap((*why).to_owned());
+                if self.is_device() {
+                    self.gap((*why).to_owned(), node);
+                } else if node.kind() == Kind::Try {
+                    self.take_for_granted(Assumption::NoException);
+                }
                 self.unknown(sort, node)
             }
             Instruction::Parameter(index) => {
@@ -324,6 +350,11 @@ impl<'p, 'u> Builder<'p, 'u> {
             return terms.opaque(op as u32, &[a, b], sort);
         }
         let result = terms.binary(op, a, b);
+        if let (BinaryOp::Shl | BinaryOp::Shr, Some(id)) = (op, terms.within(b))
+            && let Some(the_loop) = self.program.loops.get_mut(id.index())
+        {
+            the_loop.shift_amounts.push(b);
+        }
         match op {
             BinaryOp::Mul | BinaryOp::Shl if sort.is_integer() && sort.bits() == 32 && result != a && result != b => {
                 self.note_use(result, Usage::Product, node);
@@ -349,8 +380,8 @@ impl<'p, 'u> Builder<'p, 'u> {
     fn convert(&mut self, operand: Term, sort: Sort, node: Node<'u>) -> Term {
         let from = self.program.terms.sort(operand);
         match (from, sort) {
-            (Sort::Integer { bits: 32, .. }, Sort::Integer { bits: 64, is_signed }) => {
-                self.note_use(operand, Usage::Widened { to_unsigned: !is_signed }, node);
+            (Sort::Integer { bits: 32, .. }, Sort::Integer { bits: 64, .. }) => {
+                self.note_use(operand, Usage::Widened, node);
             }
             (Sort::Integer { bits: 64, .. }, Sort::Integer { bits: 32, .. }) => {
                 self.note_use(operand, Usage::Narrowed, node)

@@ -20,8 +20,11 @@ pub struct Event<'u> {
 
 pub enum Action<'u> {
     Access(Access),
-    /// Memory is handed to code that is not followed, which may write it.
-    Escape(Term),
+    /// Memory is handed to code whose use of it is not modelled.
+    Escape {
+        address: Term,
+        may_write: bool,
+    },
     Barrier {
         reach: Reach,
         mask: Option<Term>,
@@ -51,8 +54,27 @@ pub struct Access {
     pub is_volatile: bool,
     /// It may happen at any time until the thread waits for it.
     pub is_async: bool,
+    /// It is atomic only among the threads of one block.
+    pub is_for_block_only: bool,
     /// The index into a field that is an array, and that array's length.
     pub field: Option<(Term, u64)>,
+}
+
+impl Access {
+    /// A collective's use of its scratch memory, of which only the start is known.
+    pub(in crate::analysis) fn of_storage(address: Term) -> Self {
+        Self {
+            address,
+            bytes: Term::TRUE,
+            kind: AccessKind::Collective,
+            value: None,
+            replaces: true,
+            is_volatile: false,
+            is_async: false,
+            is_for_block_only: false,
+            field: None,
+        }
+    }
 }
 
 /// What an access does.
@@ -79,7 +101,8 @@ pub enum Reach {
     /// Threads that are chosen at run time. They are taken to be the whole block, though not all need come.
     Partial,
     Block,
-    /// A cluster or the whole grid.
+    /// The blocks of a cluster. A run takes them for the whole grid, and a proof for one block.
+    Cluster,
     Grid,
 }
 
@@ -91,6 +114,12 @@ pub struct LaneExchange {
     /// The number of threads that exchange with each other; `None` for the whole block.
     pub width: Option<Term>,
     pub mask: Option<Term>,
+}
+
+impl LaneExchange {
+    pub(in crate::analysis) fn is_block_vote(&self) -> bool {
+        self.width.is_none() && matches!(self.kind, Exchange::Any | Exchange::All | Exchange::Count)
+    }
 }
 
 #[derive(Clone, Copy, Hash)]
@@ -136,6 +165,22 @@ pub struct Launch<'u> {
     pub(in crate::analysis) state: super::State,
 }
 
+/// A precondition from the settings, at one call.
+pub struct Requirement<'u> {
+    pub site: Site<'u>,
+    pub function: Decl<'u>,
+    pub text: String,
+    /// `None` if it states the size of a buffer that is not known otherwise.
+    pub holds: Option<Term>,
+}
+
+/// That a buffer goes on for some bytes after a pointer, on a path.
+pub(in crate::analysis) struct StatedSize {
+    pub(in crate::analysis) pointer: Term,
+    pub(in crate::analysis) bytes: Term,
+    pub(in crate::analysis) path: PathId,
+}
+
 /// A computation that can go wrong, or that shows what its author expects.
 pub struct Use<'u> {
     pub site: Site<'u>,
@@ -150,9 +195,7 @@ pub enum Usage {
     /// It is a 32-bit product.
     Product,
     /// It has 32 bits, and is converted to 64.
-    Widened {
-        to_unsigned: bool,
-    },
+    Widened,
     /// It has 64 bits, and is converted to 32.
     Narrowed,
     /// It is the index in `base[term]` or `base + term`, which gives `address`.
@@ -160,6 +203,12 @@ pub enum Usage {
         address: Term,
         scale: i64,
         is_subscript: bool,
+    },
+    /// It is the address of an element of a variable whose contents are followed, so that the access is no event.
+    Element {
+        bytes: Term,
+        /// As [`Access::field`].
+        field: Option<(Term, u64)>,
     },
     Dividend,
     Divisor,

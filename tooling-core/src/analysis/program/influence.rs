@@ -1,4 +1,7 @@
-//! What each term of a kernel is computed from.
+//! What each term of a kernel is computed from: a thread's or a block's index, an input, memory, or the schedule.
+//!
+//! The sets over-approximate, so a term with no divergent influence has one value in a whole block. `n - blockIdx.x` is
+//! such a term, and a barrier under a test of it needs no solver.
 
 use super::{AccessKind, Action, Expr, Program, Term};
 
@@ -12,11 +15,14 @@ impl Influence {
     /// A value in memory, or one from another thread.
     pub const DATA: Self = Self(1 << 6);
     /// The result of an atomic operation or a volatile load.
-    pub const TICKET: Self = Self(1 << 7);
+    pub const SCHEDULE: Self = Self(1 << 7);
     /// A value that the launch or its caller chooses.
     pub const INPUT: Self = Self(1 << 8);
     /// A value that was not followed.
     pub const LOST: Self = Self(1 << 9);
+
+    /// Anything that can make it differ between the threads of a block in one iteration, if there is no race.
+    pub const DIVERGENT: Self = Self(1 << 10);
 
     pub fn thread(axis: usize) -> Self {
         Self(1 << axis)
@@ -67,17 +73,25 @@ impl Influences {
 
     fn compute(&self, program: &Program<'_>, term: Term) -> Influence {
         let own = match program.terms.expr(term) {
-            Expr::Thread(axis) => Influence::thread(axis.into()),
+            Expr::Thread(axis) => Influence::thread(axis.into()) | Influence::DIVERGENT,
             Expr::Block(axis) => Influence::block(axis.into()),
-            Expr::Lost(_) | Expr::Undefined => Influence::LOST,
+            Expr::Lost(_) => Influence::LOST | Influence::DIVERGENT,
+            Expr::Undefined => Influence::LOST,
             _ if program.terms.is_input(term) => return Influence::INPUT,
             _ if !program.is_current(term) => return Influence::default(),
             Expr::Outcome(event) => match &program.event(event).action {
                 Action::Access(access) if access.kind == AccessKind::Atomic => {
-                    Influence::DATA | Influence::TICKET | Influence::THREAD
+                    Influence::DATA | Influence::SCHEDULE | Influence::THREAD | Influence::DIVERGENT
                 }
-                Action::Access(access) if access.is_volatile => Influence::DATA | Influence::TICKET,
-                _ => Influence::DATA,
+                Action::Access(access) if access.is_volatile => {
+                    Influence::DATA | Influence::SCHEDULE | Influence::DIVERGENT
+                }
+                Action::Access(access) if !program.may_be_private(access.address) => Influence::DATA,
+                // A vote of the whole block gives all its threads one result, whatever they voted.
+                Action::Exchange(exchange) if exchange.is_block_vote() => {
+                    return Influence((Influence::DATA | self.of(program, exchange.value)).0 & !Influence::DIVERGENT.0);
+                }
+                _ => Influence::DATA | Influence::DIVERGENT,
             },
             // A variable of a loop always takes a second round, which then sees its next value.
             Expr::Carried(..) if self.of_terms[term.index() - self.first] == Influence::default() => Influence(1 << 15),

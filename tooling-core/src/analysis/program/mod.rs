@@ -21,12 +21,13 @@ pub use events::*;
 pub use influence::{Influence, Influences};
 pub use linear::Linear;
 pub use paths::{Decision, Path, PathId};
-pub use ranges::{Interval, Ranges};
+pub use ranges::{Ranges, interval_of};
 pub(super) use state::State;
 pub(super) use tensors::ELEMENT_TYPE;
 pub use tensors::{Density, Tensor};
 pub use terms::{Expr, Property, Term, Terms};
 
+use super::verdict::Assumption;
 use crate::effects::api::Allocator;
 use crate::ir::{Body, ids};
 use crate::syntax::ast::{Decl, Kind, Node, Unit};
@@ -66,10 +67,23 @@ pub struct Program<'u> {
     pub(super) asked: FxHashSet<(Property, Term)>,
     /// The answers to questions about the device.
     pub(super) of_hardware: FxHashSet<Term>,
-    /// What could not be followed.
-    pub(super) gaps: Vec<String>,
+    /// The inputs that are a device's number of multiprocessors.
+    pub(super) unit_counts: FxHashSet<Term>,
+    /// For each closure, the variables that it captures by value, with its copies of them.
+    pub(super) copied_captures: FxHashMap<ObjectId, Vec<(Decl<'u>, ObjectId)>>,
+    /// What building took for granted, which each proof then lists.
+    pub(super) assumptions: Vec<Assumption>,
+    /// What could not be followed, and where.
+    pub(super) gaps: Vec<(String, Option<Node<'u>>)>,
+    /// The preconditions from the settings that were assumed.
+    pub(super) requirements: Vec<Requirement<'u>>,
+    pub(super) stated_sizes: Vec<StatedSize>,
     /// How often an overflow has been sought for each set of products in the source, and whether one was found.
     pub(super) overflow_searches: RefCell<FxHashMap<u64, (usize, bool)>>,
+    /// The inputs that the solver last chose, newest first.
+    pub(super) solutions: RefCell<Vec<Vec<(Term, i64)>>>,
+    /// The conditions that are too large to give to the solver in a search.
+    pub(super) too_hard: RefCell<FxHashSet<Term>>,
     /// What the host's loops have been found to end with.
     pub(super) loop_results: RefCell<FxHashMap<Term, LoopResults>>,
     /// The steps that building and asking have taken. Budgets count these and not time, so that results repeat.
@@ -82,16 +96,19 @@ pub(super) struct Mark {
     pub(super) terms: usize,
     pub(super) objects: usize,
     paths: usize,
-    frames: usize,
+    pub(super) frames: usize,
     pub(super) loops: usize,
     pub(super) events: usize,
     pub(super) uses: usize,
     pub(super) gaps: usize,
+    pub(super) requirements: usize,
+    stated_sizes: usize,
+    assumptions: usize,
 }
 
 /// The values of one [`Expr::Final`], by a hash of the values that enter its loop.
 pub(super) struct LoopResults {
-    /// `None` if the loop makes up values of its own, so that these do not decide the result.
+    /// `None` if the loop has unknown values of its own, so that these do not decide the result.
     pub(super) entering: Option<Rc<[Term]>>,
     /// `None` stands for a result that is not defined.
     pub(super) results: FxHashMap<i64, Option<i64>>,
@@ -150,8 +167,8 @@ pub struct Frame<'u> {
     pub(super) body: Rc<Body<'u>>,
     pub(super) objects: Vec<Option<ObjectId>>,
     pub(super) this: Option<Term>,
-    /// For a lambda, the call that it captures from.
-    pub(super) enclosing: Option<FrameId>,
+    /// For a lambda, the closure that is called.
+    pub(super) closure: Option<ObjectId>,
 }
 
 /// A loop whose body is in the list once. [`Expr::Carried`] stands for what an iteration starts with.
@@ -167,6 +184,8 @@ pub struct Loop<'u> {
     pub end: usize,
     /// The conditions, within an iteration, under which the function returns from inside the loop.
     pub returns: Vec<PathId>,
+    /// The amounts of the shifts in it that change with its iterations.
+    pub(super) shift_amounts: Vec<Term>,
 }
 
 #[derive(Clone, Copy)]
@@ -194,9 +213,16 @@ impl<'u> Program<'u> {
             tensors: FxHashMap::default(),
             asked: FxHashSet::default(),
             of_hardware: FxHashSet::default(),
+            unit_counts: FxHashSet::default(),
+            copied_captures: FxHashMap::default(),
+            assumptions: Vec::new(),
             gaps: Vec::new(),
+            requirements: Vec::new(),
+            stated_sizes: Vec::new(),
             notes_values: false,
             overflow_searches: RefCell::default(),
+            solutions: RefCell::default(),
+            too_hard: RefCell::default(),
             loop_results: RefCell::default(),
             effort: Cell::new(0),
         }
@@ -220,14 +246,23 @@ impl<'u> Program<'u> {
             events: self.events.len(),
             uses: self.uses.len(),
             gaps: self.gaps.len(),
+            requirements: self.requirements.len(),
+            stated_sizes: self.stated_sizes.len(),
+            assumptions: self.assumptions.len(),
         }
     }
 
     /// Forgets the events since a mark. Terms, objects and calls stay, since caches may name them.
     pub(super) fn forget_events(&mut self, mark: Mark) {
+        // An allocation's size may name the variables of a loop that is forgotten with it.
+        let allocations =
+            self.objects[mark.objects..].iter_mut().filter(|object| matches!(object.kind, ObjectKind::Allocation(..)));
+        allocations.for_each(|object| object.bytes = None);
         self.loops.truncate(mark.loops);
         self.events.truncate(mark.events);
         self.uses.truncate(mark.uses);
+        self.requirements.truncate(mark.requirements);
+        self.stated_sizes.truncate(mark.stated_sizes);
     }
 
     /// Forgets everything since a mark.
@@ -237,15 +272,26 @@ impl<'u> Program<'u> {
             self.names.remove(&Term::new(index));
         }
         self.loop_results.get_mut().retain(|term, _| term.index() < mark.terms);
+        self.solutions.get_mut().iter_mut().for_each(|values| values.retain(|(term, _)| term.index() < mark.terms));
+        self.too_hard.get_mut().retain(|term| term.index() < mark.terms);
         self.terms.truncate(mark.terms);
         self.objects.truncate(mark.objects);
         self.paths.truncate(mark.paths);
         self.frames.truncate(mark.frames);
         self.gaps.truncate(mark.gaps);
+        self.assumptions.truncate(mark.assumptions);
     }
 
     pub fn object(&self, id: ObjectId) -> &Object<'u> {
         &self.objects[id.index()]
+    }
+
+    /// The pointer into a buffer for which the settings state a size on a path, and that size.
+    pub(super) fn stated_size(&self, root: Term, path: PathId) -> Option<(Term, Term)> {
+        let applies = |stated: &&StatedSize| {
+            self.root(stated.pointer) == Some(root) && self.common_ancestor(stated.path, path) == stated.path
+        };
+        self.stated_sizes.iter().find(applies).map(|stated| (stated.pointer, stated.bytes))
     }
 
     pub fn frame(&self, id: FrameId) -> &Frame<'u> {

@@ -1,4 +1,7 @@
 //! Path conditions, as a tree: each is its parent and one more test.
+//!
+//! An event happens exactly when all tests from the root to its path hold. After `if (a) {...} else {...}` the two paths
+//! join to their parent again, and after `if (a) return;` the rest of the function has the path `!a`.
 
 use super::{FrameId, Program, Site, Term};
 use crate::ir::ids;

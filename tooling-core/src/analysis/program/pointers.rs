@@ -24,7 +24,7 @@ impl<'u> Program<'u> {
                     Expr::Binary(BinaryOp::Offset, base, _) | Expr::Convert(base) | Expr::Final(_, base) => base,
                     // A pointer is made an integer to align it, or to give it to assembly.
                     Expr::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::And | BinaryOp::Xor, a, b) => {
-                        if self.has_pointer(b, 4) && !self.has_pointer(a, 4) { b } else { a }
+                        if self.is_from_pointer(b) && !self.is_from_pointer(a) { b } else { a }
                     }
                     _ => break,
                 };
@@ -41,6 +41,11 @@ impl<'u> Program<'u> {
             }
         }
         roots
+    }
+
+    /// Whether a term is a pointer, or an integer that is computed from one.
+    pub(in crate::analysis) fn is_from_pointer(&self, term: Term) -> bool {
+        self.has_pointer(term, 4)
     }
 
     fn has_pointer(&self, term: Term, depth: u32) -> bool {
@@ -91,6 +96,20 @@ impl<'u> Program<'u> {
         objects.any(|object| self.object(object).bytes.is_some())
     }
 
+    /// Whether the memory behind a root is one that all threads of a grid can reach.
+    pub(in crate::analysis) fn is_global_memory(&self, root: Term) -> bool {
+        self.object_at(root).is_none_or(|object| {
+            let kind = self.object(object).kind;
+            !kind.is_shared() && !matches!(kind, ObjectKind::LocalArray(_))
+        })
+    }
+
+    /// Whether an address may be in memory of which each thread has its own.
+    pub(super) fn may_be_private(&self, address: Term) -> bool {
+        let mut objects = self.roots(address).into_iter().filter_map(|root| self.object_at(root));
+        objects.any(|object| matches!(self.object(object).kind, ObjectKind::LocalArray(_) | ObjectKind::Local(_)))
+    }
+
     pub fn object_of(&self, address: Term) -> Option<ObjectId> {
         self.object_at(self.root(address)?)
     }
@@ -113,6 +132,17 @@ impl<'u> Program<'u> {
     pub fn steady_step(&self, id: LoopId, variable: Term) -> Option<Step> {
         let is_number = self.terms.sort(variable).is_integer() || self.terms.sort(variable) == Sort::Pointer;
         self.step(variable).filter(|step| is_number && self.terms.within(step.amount) < Some(id))
+    }
+
+    /// Whether a loop's variable is added to itself in each iteration.
+    pub(in crate::analysis) fn doubles(&self, variable: Term) -> bool {
+        self.step(variable).is_some_and(|step| !step.is_subtracted && self.terms.bare(step.amount) == variable)
+    }
+
+    /// Whether a loop's counter is the amount of a shift in an address or a condition, as in `1 << level`.
+    pub(in crate::analysis) fn shifts_by_counter(&self, id: LoopId) -> bool {
+        let is_counter = |term| matches!(self.terms.expr(self.terms.bare(term)), Expr::Carried(own, _) if own == id);
+        self.loop_at(id).shift_amounts.iter().any(|amount| is_counter(*amount))
     }
 
     /// Whether only counters that move steadily decide when a loop ends.

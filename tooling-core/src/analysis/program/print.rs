@@ -61,7 +61,7 @@ impl Program<'_> {
             Action::Access(access) => {
                 format!("{:?} {} bytes at {}", access.kind, self.show(access.bytes), self.show(access.address))
             }
-            Action::Escape(address) => format!("Escape {}", self.show(*address)),
+            Action::Escape { address, .. } => format!("Escape {}", self.show(*address)),
             Action::Barrier { reach, .. } => format!("Barrier {reach:?}"),
             Action::Exchange(exchange) => format!("Exchange {:?}", exchange.kind),
             Action::Collective(_) => "Collective".to_owned(),

@@ -1,42 +1,16 @@
-//! Bounds on integers, from their types, the launch, and the tests on the way. They hold for every input.
+//! Bounds on integers, from their types, the launch, and the tests on the way. They take sizes not to be
+//! negative, so they rank findings and answer queries, and no proof rests on them.
 
 use super::{Expr, PathId, Program, Term};
+use crate::analysis::logic::Interval;
 use crate::ir::{BinaryOp, Sort, UnaryOp};
 use rustc_hash::FxHashMap;
 
 /// How far up a path its tests are used.
 const MAX_TESTS: usize = 200;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Interval {
-    pub least: i128,
-    pub greatest: i128,
-}
-
-impl Interval {
-    pub fn new(least: i128, greatest: i128) -> Self {
-        Self { least, greatest }
-    }
-
-    fn of_sort(sort: Sort) -> Self {
-        Self::new(sort.least(), sort.greatest())
-    }
-
-    fn around(values: [i128; 4]) -> Self {
-        values.into_iter().fold(Self::new(i128::MAX, i128::MIN), |all, value| all.join(Self::new(value, value)))
-    }
-
-    fn join(self, other: Self) -> Self {
-        Self::new(self.least.min(other.least), self.greatest.max(other.greatest))
-    }
-
-    fn meet(self, other: Self) -> Self {
-        Self::new(self.least.max(other.least), self.greatest.min(other.greatest))
-    }
-
-    pub fn is_within(self, other: Self) -> bool {
-        other.least <= self.least && self.greatest <= other.greatest
-    }
+pub fn interval_of(sort: Sort) -> Interval {
+    Interval::new(sort.least(), sort.greatest())
 }
 
 /// `smaller + gap <= larger`.
@@ -129,7 +103,7 @@ impl<'p, 'u> Ranges<'p, 'u> {
             return *known;
         }
         let sort = self.program.terms.sort(term);
-        let whole = Interval::of_sort(sort);
+        let whole = interval_of(sort);
         // A term that bounds itself through a test or a loop sees its type's bounds meanwhile.
         self.known.insert(term, whole);
         let mut interval =
@@ -154,7 +128,7 @@ impl<'p, 'u> Ranges<'p, 'u> {
         let terms = &self.program.terms;
         let below = |extent: Interval| Interval::new(0, extent.greatest - 1);
         Some(match terms.expr(term) {
-            Expr::Constant(value) => Interval::around([terms.sort(term).exact(value); 4]),
+            Expr::Constant(value) => Interval::point(terms.sort(term).exact(value)),
             Expr::Thread(axis) => below(self.of(self.extents?.1[usize::from(axis)])),
             Expr::Block(axis) => below(self.of(self.extents?.0[usize::from(axis)])),
             Expr::Property(..) => Interval::new(0, terms.sort(term).greatest()),
@@ -205,7 +179,7 @@ impl<'p, 'u> Ranges<'p, 'u> {
 
     fn carried(&mut self, variable: Term, initial: Term, next: Term) -> Option<Interval> {
         let terms = &self.program.terms;
-        let (initial, whole) = (self.of(initial), Interval::of_sort(terms.sort(variable)));
+        let (initial, whole) = (self.of(initial), interval_of(terms.sort(variable)));
         let (rising, falling) =
             (Interval::new(initial.least, whole.greatest), Interval::new(whole.least, initial.greatest));
         if let Some(step) = self.program.step(variable) {
@@ -226,14 +200,7 @@ impl<'p, 'u> Ranges<'p, 'u> {
     }
 
     fn apply(op: BinaryOp, a: Interval, b: Interval) -> Option<Interval> {
-        let corners = |f: fn(i128, i128) -> i128| {
-            Interval::around([
-                f(a.least, b.least),
-                f(a.least, b.greatest),
-                f(a.greatest, b.least),
-                f(a.greatest, b.greatest),
-            ])
-        };
+        let corners = |f: fn(i128, i128) -> i128| a.at_corners(b, f);
         let is_shift = b.is_within(Interval::new(0, 62));
         Some(match op {
             BinaryOp::Add => corners(|a, b| a + b),

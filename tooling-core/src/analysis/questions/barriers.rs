@@ -1,10 +1,15 @@
 //! Do all the threads come to a barrier, and all the lanes that a mask names to a warp operation?
+//!
+//! The prover comes first. If an obligation stays open, a run names a thread that comes and one that does not, and the test
+//! that parts them. In `if (threadIdx.x < 32) __syncthreads();` those are threads 0 and 32.
 
 use crate::analysis::kernel::KernelModel;
-use crate::analysis::program::{Action, Decision, Event, EventId, Influence, PathId, Reach, Site};
-use crate::analysis::search::Doubts;
+use crate::analysis::program::{Action, Decision, Event, EventId, Influence, PathId, Site};
+use crate::analysis::prove::Absentees;
+use crate::analysis::search::Taint;
 use crate::analysis::simulate::{Absence, Run, Thread};
-use crate::analysis::witness::{Answer, Witness};
+use crate::analysis::verdict::{Answer, Fault};
+use crate::analysis::witness::{Witness, witnessed};
 use crate::syntax::ast::{Kind, Node};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,26 +36,26 @@ pub struct Split<'u> {
     pub witness: Witness<'u>,
 }
 
+witnessed!(Split, site.node);
+
 fn waits_for_block(event: &Event<'_>) -> bool {
-    match event.action {
-        Action::Barrier { reach, .. } => matches!(reach, Reach::Block | Reach::Grid),
-        Action::Collective(collective) => collective.is_for_block && collective.storage.is_some(),
-        _ => false,
-    }
+    Absentees::Any.matter_to(event)
 }
 
 impl<'u> KernelModel<'_, 'u> {
-    pub fn divergent_barriers(&self) -> Answer<Split<'u>> {
-        self.splits("divergent barrier", waits_for_block, |run| &run.divergences)
+    /// Barriers that some threads pass by and go on.
+    pub fn divergent_barriers(&self) -> Answer<'u, Split<'u>> {
+        self.splits(Absentees::StillRunning, &[SplitCause::Branch, SplitCause::Loop, SplitCause::Jump])
+    }
+
+    /// Barriers that some threads miss because they have returned, or wait at another.
+    pub fn abandoned_barriers(&self) -> Answer<'u, Split<'u>> {
+        self.splits(Absentees::Any, &[SplitCause::Return, SplitCause::BalancedBranch])
     }
 
     /// Operations whose mask names all lanes, though only some make them.
-    pub fn split_warps(&self) -> Answer<Split<'u>> {
-        let has_mask = |event: &Event<'u>| {
-            matches!(event.action, Action::Barrier { mask: Some(_), .. })
-                || matches!(event.action, Action::Exchange(exchange) if exchange.mask.is_some())
-        };
-        self.splits("split warp", has_mask, |run| &run.missing_lanes)
+    pub fn split_warps(&self) -> Answer<'u, Split<'u>> {
+        self.splits(Absentees::OfWarp, &[SplitCause::Branch, SplitCause::Loop, SplitCause::Jump, SplitCause::Return])
     }
 
     /// An operation with a full mask that the block's last, incomplete warp makes.
@@ -74,40 +79,30 @@ impl<'u> KernelModel<'_, 'u> {
         Some((event.site, self.witness_of_run(run, &[id])))
     }
 
-    fn splits(
-        &self,
-        fault: &str,
-        needs_all: impl Fn(&Event<'u>) -> bool,
-        seen: fn(&Run) -> &[Absence],
-    ) -> Answer<Split<'u>> {
-        let may_split =
-            |event: &Event<'u>| needs_all(event) && self.control(event.site).has(Influence::THREAD | Influence::LOST);
-        let suspects: Vec<EventId> = self.events().filter(|(_, event)| may_split(event)).map(|(id, _)| id).collect();
-        if suspects.is_empty() {
-            return Answer::new(Vec::new(), || self.gap());
-        }
-        let mut splits: Vec<Split<'u>> = Vec::new();
-        for run in &self.runs().all {
-            for absence in seen(run) {
+    fn splits(&self, absentees: Absentees, causes: &[SplitCause]) -> Answer<'u, Split<'u>> {
+        let is_of_warp = absentees == Absentees::OfWarp;
+        let mut prover = self.prover(match absentees {
+            Absentees::StillRunning => Fault::DivergentBarrier,
+            Absentees::Any => Fault::AbandonedBarrier,
+            Absentees::OfWarp => Fault::SplitWarp,
+        });
+        self.prove_all_come(&mut prover, absentees);
+        self.answer(prover, Vec::new(), |run, splits: &mut Vec<Split<'u>>| {
+            for absence in if is_of_warp { &run.missing_lanes } else { &run.divergences } {
                 let site = self.program.event(absence.event).site;
-                let Some((cause, decision)) = self.cause(absence) else { continue };
-                if !splits
-                    .iter()
-                    .any(|known| (known.site.node, known.site.frame, known.cause) == (site.node, site.frame, cause))
-                {
-                    let witness = self.witness_of_run(run, &[absence.event]);
-                    splits.push(Split {
-                        site,
-                        cause,
-                        decision,
-                        present: absence.present,
-                        absent: absence.absent,
-                        witness,
-                    });
+                let Some((cause, decision)) = self.cause(absence).filter(|(cause, _)| causes.contains(cause)) else {
+                    continue;
+                };
+                let is_same = |known: &Split<'u>| {
+                    (known.site.node, known.site.frame, known.cause) == (site.node, site.frame, cause)
+                };
+                if !splits.iter().any(is_same) {
+                    let (Absence { present, absent, .. }, witness) =
+                        (*absence, self.witness_of_run(run, &[absence.event]));
+                    splits.push(Split { site, cause, decision, present, absent, witness });
                 }
             }
-        }
-        Answer::new(splits, || self.why_unproved(fault, suspects.into_iter()))
+        })
     }
 
     /// Whether threads wait at different barriers, so that the order in which a run makes their accesses means nothing.
@@ -118,7 +113,7 @@ impl<'u> KernelModel<'_, 'u> {
     }
 
     fn cause(&self, absence: &Absence) -> Option<(SplitCause, Decision<'u>)> {
-        if absence.doubts.has(Doubts::UNDEFINED | Doubts::EXCHANGED) {
+        if absence.taint.has(Taint::UNDEFINED | Taint::EXCHANGED) {
             return None;
         }
         self.cause_of(absence.event, absence.test, absence.left_loop.is_some())

@@ -1,12 +1,20 @@
 //! Can an offset pass the size of its buffer?
+//!
+//! The prover comes first. If an obligation stays open, the overruns that runs observe are reported. One has low confidence
+//! if it goes away for the inputs that a caller would choose to fit: `tile[k]` with a parameter `k` is such a case, and
+//! `tile[threadIdx.x + 1]` is not.
 
 use super::{buffer_name, integer_inputs};
 use crate::analysis::host::HostModel;
 use crate::analysis::kernel::KernelModel;
-use crate::analysis::program::{Access, Interval, ObjectId, ObjectKind, Ranges, Site, Term};
-use crate::analysis::search::{Doubts, Evaluation, Goal};
-use crate::analysis::simulate::{Overrun, Run, Thread};
-use crate::analysis::witness::{Answer, Witness};
+use crate::analysis::logic::Interval;
+use crate::analysis::program::{Access, ObjectId, ObjectKind, Site, Term};
+use crate::analysis::prove::Prover;
+use crate::analysis::search::{Evaluation, Goal, Taint};
+use crate::analysis::simulate::{Origin, Overrun, Run, Thread};
+use crate::analysis::verdict::{Answer, Fault};
+use crate::analysis::witness::{Witness, witnessed};
+use crate::base::confidence::Confidence;
 use crate::effects::{Arg, Effect};
 use crate::syntax::ast::Node;
 
@@ -16,6 +24,7 @@ const FIXED_EXCESS: i128 = 1024;
 const GROWTH: i64 = 64;
 /// More items than one block has threads.
 const ROOMY_SIZE: i64 = 2048;
+const MAX_LIKELY_THREADS: i64 = 1 << 28;
 
 /// What an access passes the end of.
 #[derive(Clone, Copy)]
@@ -53,58 +62,46 @@ pub struct CopyOverrun<'u> {
     pub witness: Witness<'u>,
 }
 
+witnessed!(StrayAccess, site.node);
+
 impl<'u> KernelModel<'_, 'u> {
-    pub fn out_of_bounds(&self) -> Answer<StrayAccess<'u>> {
-        let mut found = self.unguarded_tails();
-        let size_of = |access: &Access| self.program.object(self.program.object_of(access.address)?).bytes;
-        let mut known: Option<(_, Ranges<'_, 'u>)> = None;
-        let mut is_proved = |site: Site<'u>, access: &Access| {
-            let (_, ranges) = match known.take().filter(|(path, _)| *path == site.path) {
-                Some(same) => known.insert(same),
-                None => known.insert((site.path, self.ranges(site.path))),
-            };
-            let room = size_of(access).map_or(-1, |size| ranges.of(size).least - ranges.of(access.bytes).greatest);
-            access.field.is_none()
-                && ranges.offset(access.address).is_some_and(|offset| offset.is_within(Interval::new(0, room)))
-        };
-        let mut sized = self
-            .accesses()
-            .filter(|(.., access)| self.program.may_have_size(access.address))
-            .skip_while(|(_, site, access)| is_proved(*site, access))
-            .peekable();
-        if sized.peek().is_none() {
-            return Answer::new(found, || self.gap());
-        }
-        for run in &self.runs().all {
+    pub fn out_of_bounds(&self) -> Answer<'u, StrayAccess<'u>> {
+        let mut prover = self.prover(Fault::OutOfBounds);
+        self.prove_bounds(&mut prover);
+        self.answer(prover, self.unguarded_tails(), |run, found| {
             for overrun in &run.overruns {
                 let node = self.program.event(overrun.event).site.node;
-                let is_settled = |known: &StrayAccess<'u>| {
-                    known.site.node == node && known.witness.confidence > crate::base::confidence::Confidence::Low
-                };
+                let is_settled =
+                    |known: &StrayAccess<'u>| known.site.node == node && known.witness.confidence > Confidence::Low;
                 if !found.iter().any(is_settled) {
                     found.extend(self.judge(run, overrun));
                 }
             }
-        }
-        Answer::new(found, || self.why_unproved("access out of bounds", sized.map(|(id, ..)| id)))
+        })
     }
 
     fn judge(&self, run: &Run, overrun: &Overrun) -> Option<StrayAccess<'u>> {
         let (site, access) = (self.program.event(overrun.event).site, self.access(overrun.event)?);
         let kind = self.program.object(overrun.object).kind;
         // A launch that gives no dynamic shared memory at all is a fault of another kind.
-        let is_made_up = overrun.address_doubts.has(Doubts::LOADED | Doubts::UNDEFINED)
-            || overrun.condition_doubts.has(Doubts::UNDEFINED);
-        if is_made_up || overrun.size == 0 && kind.is_shared() {
+        let is_arbitrary = overrun.address_taint.has(Taint::LOADED | Taint::UNDEFINED)
+            || overrun.condition_taint.has(Taint::UNDEFINED);
+        if is_arbitrary || overrun.size == 0 && kind.is_shared() {
             return None;
         }
-        let is_doubtful =
-            overrun.condition_doubts.has(Doubts::SCATTERED) || !self.is_inherent(run, overrun, site, access);
+        // The solver also finds empty buffers, and sizes so large that the host's count of bytes wraps.
+        let threads =
+            run.scenario.grid.iter().chain(&run.scenario.block).fold(1i64, |all, extent| all.saturating_mul(*extent));
+        let is_extreme = run.scenario.origin == Origin::DegenerateCounterexample
+            || run.scenario.origin == Origin::Counterexample && (overrun.size == 0 || threads > MAX_LIKELY_THREADS);
+        let is_unsure = overrun.condition_taint.has(Taint::SCATTERED)
+            || is_extreme
+            || !self.is_inherent(run, overrun, site, access);
         let size = self.program.object(overrun.object).bytes;
         let terms = [self.terms_of(overrun.event), size.into_iter().collect()].concat();
         let witness = self
             .witness(&mut Evaluation::new(self.program, run.scenario.inputs.clone()), &terms)
-            .doubted_if(is_doubtful);
+            .low_confidence_if(is_unsure);
         let variable = if overrun.is_of_field { None } else { kind.variable() };
         let own_name = variable.map(|variable| variable.name().to_owned());
         let element = overrun.bytes.max(1);
@@ -159,7 +156,7 @@ impl<'u> KernelModel<'_, 'u> {
             if self.runs().is_shape_chosen { integer_inputs(program, self.launch.block) } else { Vec::new() };
         let smallest: Vec<_> =
             free.iter().filter(|input| !shape_inputs.contains(input)).map(|input| (*input, 1)).collect();
-        let is_by_count = overrun.condition_doubts.has(Doubts::LOADED);
+        let is_by_count = overrun.condition_taint.has(Taint::LOADED);
         // An index below the start may need an input larger, and not smaller.
         let largest: Vec<_> =
             smallest.iter().filter(|(input, _)| of_address.contains(input)).map(|(input, _)| (*input, 4096)).collect();
@@ -178,31 +175,34 @@ impl<'u> KernelModel<'_, 'u> {
 
 impl<'p, 'u> HostModel<'p, 'u> {
     /// The copies and fills that are longer than a buffer whose size the function shows.
-    pub fn copy_overruns(&self) -> Vec<CopyOverrun<'u>> {
-        let mut found = Vec::new();
+    pub fn copy_overruns(&self) -> Answer<'u, CopyOverrun<'u>> {
+        let mut buffers = Vec::new();
         for (site, call) in self.calls().filter(|(_, call)| matches!(call.effect(), Some(Effect::Copy | Effect::Fill)))
         {
             let Some(bytes) = call.argument(Arg::Bytes) else { continue };
             for (role, pointer, node) in call.roles(site.node) {
                 let is_write = matches!(role, Arg::Target | Arg::DeviceTarget | Arg::HostTarget | Arg::SymbolTarget);
                 if (is_write || matches!(role, Arg::Source | Arg::DeviceSource | Arg::HostSource | Arg::SymbolSource))
-                    && let Some(object) = self.program.object_of(pointer)
+                    && self.program.may_have_size(pointer)
                 {
-                    let overrun = self.copy_overrun(site, pointer, bytes, object);
-                    let object = self.program.object(object).kind;
-                    found.extend(overrun.map(|(bytes, room, witness)| CopyOverrun {
-                        site,
-                        pointer: node,
-                        is_write,
-                        bytes,
-                        room,
-                        object,
-                        witness,
-                    }));
+                    buffers.push((site, pointer, bytes, node, is_write));
                 }
             }
         }
-        found
+        let setting = self.setting_for(buffers.iter().map(|(_, _, bytes, ..)| *bytes));
+        let (mut prover, mut found) = (Prover::new(self.program, &setting, Fault::OutOfBounds), Vec::new());
+        for (site, pointer, bytes, node, is_write) in buffers {
+            self.prove_fits(&mut prover, site, pointer, bytes);
+            if prover.has_open()
+                && let Some(object) = self.program.object_of(pointer)
+                && let Some((bytes, room, witness)) = self.copy_overrun(site, pointer, bytes, object)
+            {
+                let object = self.program.object(object).kind;
+                found.push(CopyOverrun { site, pointer: node, is_write, bytes, room, object, witness });
+            }
+        }
+        let place = found.first().map(|overrun| overrun.site.node);
+        prover.conclude(found, place, |input| self.program.name_of(input))
     }
 
     /// The length, the room and the witness, if a copy is too long for small and for large inputs alike.
@@ -234,7 +234,7 @@ impl<'p, 'u> HostModel<'p, 'u> {
         Some((
             length as i64,
             room as i64,
-            self.witness(&mut evaluation, site, &[size, bytes, pointer]).doubted_if(is_picked),
+            self.witness(&mut evaluation, site, &[size, bytes, pointer]).low_confidence_if(is_picked),
         ))
     }
 }

@@ -1,10 +1,16 @@
 //! Does a value that nobody set reach a result? Is a collective used against its contract?
+//!
+//! A proof shows that every shared element which is read was written. A finding needs more: a run must see the unwritten
+//! value reach global memory or an address. `x = s[t]; if (t < n) out[t] = x;` with `n` elements written is neither.
 
+use crate::analysis::encode::ThreadId;
 use crate::analysis::kernel::KernelModel;
-use crate::analysis::program::{Action, Site};
-use crate::analysis::search::Doubts;
-use crate::analysis::simulate::{Thread, may_be_shared};
-use crate::analysis::witness::{Answer, Witness};
+use crate::analysis::program::{Action, Event, Site};
+use crate::analysis::prove::Prover;
+use crate::analysis::search::Taint;
+use crate::analysis::simulate::{Origin, Thread, may_be_shared};
+use crate::analysis::verdict::{Answer, Fault, Reason};
+use crate::analysis::witness::{Witness, witnessed};
 
 pub struct UnwrittenRead<'u> {
     pub read: Site<'u>,
@@ -37,27 +43,30 @@ pub struct CollectiveFault<'u> {
     pub witness: Witness<'u>,
 }
 
-impl<'u> KernelModel<'_, 'u> {
-    pub fn unwritten_reads(&self) -> Answer<UnwrittenRead<'u>> {
+witnessed!(UnwrittenRead, read.node);
+witnessed!(CollectiveFault, site.node);
+
+impl<'p, 'u> KernelModel<'p, 'u> {
+    pub fn unwritten_reads(&self) -> Answer<'u, UnwrittenRead<'u>> {
+        let mut prover = self.prover(Fault::UnwrittenRead);
+        // A device function's caller may have written what it reads.
+        if self.kernel.execution_space() != crate::syntax::gpu::ExecutionSpace::Kernel {
+            return self.conclude(prover, Vec::new());
+        }
+        self.prove_written(&mut prover);
         let shared: Vec<_> =
             self.accesses().filter(|(.., access)| may_be_shared(self.program, access.address)).collect();
-        // A device function's caller may have written what it reads.
-        let is_kernel = self.kernel.execution_space() == crate::syntax::gpu::ExecutionSpace::Kernel;
-        if !is_kernel || shared.iter().all(|(.., access)| access.replaces) {
-            return Answer::new(Vec::new(), || self.gap());
+        if shared.is_empty() {
+            return self.conclude(prover, Vec::new());
         }
-        let runs = self.runs();
         let has_fixed_shape = self.launch.block.iter().all(|extent| self.program.terms.value(*extent).is_some());
-        let mut reads: Vec<UnwrittenRead<'u>> = Vec::new();
-        for (number, run) in runs
-            .all
-            .iter()
-            .enumerate()
-            .filter(|(_, run)| !self.barriers_are_mismatched(run) && !run.has_partial_barrier)
-        {
+        self.answer(prover, Vec::new(), |run, reads: &mut Vec<UnwrittenRead<'u>>| {
+            if self.barriers_are_mismatched(run) || run.has_partial_barrier {
+                return;
+            }
             for used in &run.garbage_uses {
                 let (source, read) = (used.source, self.program.event(used.source.event).site);
-                if (source.doubts | used.doubts).has(Doubts::UNDEFINED) {
+                if (source.taint | used.taint).has(Taint::UNDEFINED) {
                     continue;
                 }
                 let Some(access) = self.access(source.event) else { continue };
@@ -75,11 +84,11 @@ impl<'u> KernelModel<'_, 'u> {
                 });
                 // Whether a part is left out depends on the block's shape, and on how the inputs relate.
                 let is_trusted_part = has_fixed_shape
-                    && number < runs.plain
-                    && !source.doubts.has(Doubts::LOADED)
+                    && run.scenario.origin == Origin::Ordinary
+                    && !source.taint.has(Taint::LOADED)
                     && !self.depends_on_sizes(access.address);
-                let is_doubtful = races || !(source.is_untouched && is_never_written || is_trusted_part);
-                let witness = self.witness_of_run(run, &[source.event, used.event]).doubted_if(is_doubtful);
+                let is_unsure = races || !(source.is_untouched && is_never_written || is_trusted_part);
+                let witness = self.witness_of_run(run, &[source.event, used.event]).low_confidence_if(is_unsure);
                 if reads
                     .iter()
                     .any(|known| known.read.node == read.node && known.witness.confidence >= witness.confidence)
@@ -99,29 +108,61 @@ impl<'u> KernelModel<'_, 'u> {
                     witness,
                 });
             }
-        }
-        Answer::new(reads, || self.why_unproved("read of unwritten memory", shared.into_iter().map(|(id, ..)| id)))
+        })
     }
 
     fn depends_on_sizes(&self, address: crate::analysis::program::Term) -> bool {
         !super::integer_inputs(self.program, [address]).is_empty()
     }
 
-    pub fn collective_faults(&self) -> Answer<CollectiveFault<'u>> {
+    /// A collective must be built for its block, and give its result to all who use it. A lane must be named by its mask.
+    fn prove_contracts(&self, prover: &mut Prover<'_, 'p, 'u>) {
         let terms = &self.program.terms;
-        let is_suspect = |action: &Action<'u>| match action {
-            Action::Collective(_) => true,
-            Action::Barrier { mask, .. } | Action::Exchange(crate::analysis::program::LaneExchange { mask, .. }) => {
-                mask.is_some_and(|mask| terms.value(mask).is_none_or(|mask| mask as u32 != u32::MAX))
+        let threads = self.launch.block.iter().try_fold(1i64, |all, extent| all.checked_mul(terms.value(*extent)?));
+        for (id, event) in self.events() {
+            let mask = match event.action {
+                Action::Barrier { mask, .. } => mask,
+                Action::Exchange(exchange) => exchange.mask,
+                Action::Collective(collective) => {
+                    let is_built_right = !collective.is_for_block || threads.is_some() && collective.threads == threads;
+                    if !is_built_right || collective.only_first_has_result {
+                        prover.leave_open(Reason::PartlyModelled("a collective's contract"), event.site.node);
+                    }
+                    None
+                }
+                _ => None,
+            };
+            let Some(mask) = mask.filter(|mask| terms.value(*mask).is_none_or(|mask| mask as u32 != u32::MAX)) else {
+                continue;
+            };
+            if self.gives_up_at(prover, event.site.node) {
+                return;
             }
-            _ => false,
-        };
-        let suspects: Vec<_> = self.events().filter(|(_, event)| is_suspect(&event.action)).collect();
-        if suspects.is_empty() {
-            return Answer::new(Vec::new(), || self.gap());
+            for instance in prover.encoder.instances(event.site, ThreadId::FIRST) {
+                let is_named = prover.is_named_by(mask, instance.view);
+                let is_unnamed = prover.encoder.logic.not(is_named);
+                let violation = prover.encoder.logic.all([is_unnamed, instance.reached]);
+                let blame = if terms.value(mask).is_some() {
+                    self.blame(&[id])
+                } else {
+                    Reason::PartlyModelled("a computed mask")
+                };
+                prover.rule_out(violation, &[instance.view], blame, event.site.node);
+            }
         }
-        let mut faults: Vec<CollectiveFault<'u>> = Vec::new();
-        for run in &self.runs().all {
+    }
+
+    pub fn collective_faults(&self) -> Answer<'u, CollectiveFault<'u>> {
+        let mut prover = self.prover(Fault::MisusedCollective);
+        self.prove_contracts(&mut prover);
+        let suspects: Vec<_> =
+            self.events().filter(|(_, event)| matches!(event.action, Action::Collective(_))).collect();
+        let has_mask =
+            |event: &Event<'u>| matches!(event.action, Action::Barrier { mask: Some(_), .. } | Action::Exchange(_));
+        if suspects.is_empty() && !self.events().any(|(_, event)| has_mask(event)) {
+            return self.conclude(prover, Vec::new());
+        }
+        self.answer(prover, Vec::new(), |run, faults: &mut Vec<CollectiveFault<'u>>| {
             let mut add = |id, misuse| {
                 let site = self.program.event(id).site;
                 if !faults.iter().any(|known| known.site.node == site.node) {
@@ -141,7 +182,7 @@ impl<'u> KernelModel<'_, 'u> {
             for used in run
                 .garbage_uses
                 .iter()
-                .filter(|used| self.access(used.source.event).is_none() && !used.doubts.has(Doubts::UNDEFINED))
+                .filter(|used| self.access(used.source.event).is_none() && !used.taint.has(Taint::UNDEFINED))
             {
                 add(
                     used.event,
@@ -152,11 +193,10 @@ impl<'u> KernelModel<'_, 'u> {
                 );
             }
             for (id, thread, _) in
-                run.unnamed_lanes.iter().filter(|(.., doubts)| !doubts.has(Doubts::LOADED | Doubts::UNDEFINED))
+                run.unnamed_lanes.iter().filter(|(.., taint)| !taint.has(Taint::LOADED | Taint::UNDEFINED))
             {
                 add(*id, Misuse::CallerOutsideMask { thread: *thread });
             }
-        }
-        Answer::new(faults, || self.why_unproved("misuse of a collective", suspects.into_iter().map(|(id, _)| id)))
+        })
     }
 }

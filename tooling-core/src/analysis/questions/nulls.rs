@@ -1,10 +1,16 @@
 //! Is a pointer that may be null used without a test?
+//!
+//! A pointer may be null if the launch passes null, or if the kernel tests it somewhere. All others are assumed not to be.
+//! In `if (bias) x += bias[i]; y = bias[0];` the first access is proved, and the second is found with `bias` null.
 
 use super::buffer_name;
+use crate::analysis::encode::{ThreadId, View};
 use crate::analysis::kernel::KernelModel;
 use crate::analysis::program::{Access, EventId, Expr, Influence, Site, Term, Usage};
-use crate::analysis::search::Goal;
-use crate::analysis::witness::{Answer, Witness};
+use crate::analysis::prove::Prover;
+use crate::analysis::search::{Evaluation, Goal, Inputs};
+use crate::analysis::verdict::{Answer, Assumption, Fault, Reason};
+use crate::analysis::witness::{Witness, witnessed};
 use crate::ir::{BinaryOp, Sort};
 
 pub enum NullCause<'u> {
@@ -23,12 +29,19 @@ pub struct NullUse<'u> {
     pub witness: Witness<'u>,
 }
 
-impl<'u> KernelModel<'_, 'u> {
-    pub fn null_uses(&self) -> Answer<NullUse<'u>> {
+witnessed!(NullUse, site.node);
+
+impl<'p, 'u> KernelModel<'p, 'u> {
+    pub fn null_uses(&self) -> Answer<'u, NullUse<'u>> {
+        let mut prover = self.prover(Fault::NullUse);
+        if self.accesses().any(|(.., access)| self.program.object_of(access.address).is_none()) {
+            prover.assume(Assumption::NotNull);
+        }
         let (program, terms) = (self.program, &self.program.terms);
         let tests: Vec<_> =
             self.uses().iter().filter(|used| used.usage == Usage::NullTest && !self.is_assertion(used.term)).collect();
-        let mut found: Vec<_> = tests.iter().filter_map(|test| self.moved_before(test.term, test.site)).collect();
+        let mut found: Vec<_> =
+            tests.iter().filter_map(|test| self.moved_before(&mut prover, test.term, test.site)).collect();
         let mut settled = Vec::new();
         for (id, site, access) in self.accesses() {
             let roots = program.roots(access.address);
@@ -45,11 +58,43 @@ impl<'u> KernelModel<'_, 'u> {
             };
             if !settled.contains(&(roots.clone(), site.path)) && found.iter().all(|known| known.site.node != site.node)
             {
-                found.extend(self.reached_with_null(id, site, access, cause));
+                if !self.prove_not_null(&mut prover, id, access, tested.map(|test| test.term)) {
+                    found.extend(self.reached_with_null(id, site, access, cause));
+                }
                 settled.push((roots, site.path));
             }
         }
-        Answer::new(found, || self.gap())
+        self.conclude(prover, found)
+    }
+
+    /// The obligation that an access is not through null, nor through a tested pointer while that is null.
+    fn prove_not_null(
+        &self,
+        prover: &mut Prover<'_, 'p, 'u>,
+        id: EventId,
+        access: &Access,
+        tested: Option<Term>,
+    ) -> bool {
+        let (site, open_before) = (self.program.event(id).site, prover.open_count());
+        if self.gives_up_at(prover, site.node) {
+            return false;
+        }
+        for instance in prover.encoder.instances(site, ThreadId::FIRST) {
+            let Some(targets) = prover.encoder.targets(access.address, instance.view) else {
+                prover.leave_open(Reason::UnknownPointer, site.node);
+                break;
+            };
+            for target in targets
+                .iter()
+                .filter(|target| Some(target.root) == tested || self.program.terms.value(target.root) == Some(0))
+            {
+                let pointer = prover.encoder.value(target.root, View::FIRST);
+                let is_null = prover.encoder.logic.is_zero(pointer);
+                let violation = prover.encoder.logic.all([is_null, target.when, instance.reached]);
+                prover.rule_out(violation, &[instance.view], self.blame(&[id]), site.node);
+            }
+        }
+        prover.open_count() == open_before
     }
 
     /// Whether the kernel stops if the pointer is null.
@@ -61,7 +106,7 @@ impl<'u> KernelModel<'_, 'u> {
             .any(|(_, event)| self.program.inputs_of([self.program.path(event.site.path).test]).contains(&pointer))
     }
 
-    fn moved_before(&self, pointer: Term, test: Site<'u>) -> Option<NullUse<'u>> {
+    fn moved_before(&self, prover: &mut Prover<'_, 'p, 'u>, pointer: Term, test: Site<'u>) -> Option<NullUse<'u>> {
         let terms = &self.program.terms;
         let Expr::Binary(BinaryOp::Offset, base, _) = terms.expr(pointer) else { return None };
         let is_offset = |usage| matches!(usage, Usage::Offset { address, .. } if address == pointer);
@@ -74,8 +119,9 @@ impl<'u> KernelModel<'_, 'u> {
         if moved.site.frame != test.frame || is_tested_before {
             return None;
         }
+        prover.leave_open(Reason::Unconfirmed, moved.site.node);
         let goals = [self.likely_launch(), vec![Goal::equal(base, 0)]].concat();
-        let witness = self.witness(&mut self.solved(&[16], true, &goals)?, &[]);
+        let witness = self.witness(&mut self.solved(Inputs::ordinary(), &goals)?, &[]);
         Some(NullUse {
             site: moved.site,
             name: buffer_name(moved.site.node)?,
@@ -113,8 +159,7 @@ impl<'u> KernelModel<'_, 'u> {
             return None;
         }
         let goals = [self.likely_launch(), vec![Goal::equal(pointer, 0)], Goal::of_path(program, site.path)].concat();
-        let mut evaluation =
-            crate::analysis::search::Evaluation::new(program, crate::analysis::search::Inputs::all(16));
+        let mut evaluation = Evaluation::starting_for(program, Inputs::ordinary(), &goals);
         let is_index = |term| matches!(terms.expr(term), Expr::Thread(_) | Expr::Block(_));
         let is_allocated = |term| terms.sort(term) == Sort::Pointer && !terms.is_given(term) && term != pointer;
         if !evaluation.solve(&goals, &|term| !is_index(term) && !is_allocated(term)) {
@@ -125,8 +170,8 @@ impl<'u> KernelModel<'_, 'u> {
         let is_picked = terms.value(pointer).is_none()
             && matches!(cause, NullCause::Passed)
             && program.inputs_of([program.condition(self.host_path())]).iter().any(is_flag);
-        let is_doubtful = is_picked || terms.conjuncts(condition).into_iter().any(may_stand_for_it);
-        let witness = self.witness(&mut evaluation, &self.terms_of(id)).doubted_if(is_doubtful);
+        let is_unsure = is_picked || terms.conjuncts(condition).into_iter().any(may_stand_for_it);
+        let witness = self.witness(&mut evaluation, &self.terms_of(id)).low_confidence_if(is_unsure);
         Some(NullUse { site, name: buffer_name(site.node).unwrap_or_else(|| site.node.text()), cause, witness })
     }
 }

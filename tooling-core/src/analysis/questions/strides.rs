@@ -1,17 +1,18 @@
 //! Is a loop over a thread's items right for more than the first of them?
 
+use crate::analysis::encode::ThreadId;
 use crate::analysis::kernel::KernelModel;
+use crate::analysis::logic::Int;
 use crate::analysis::program::{
-    AccessKind, Action, Carried, Event, Expr, Influence, Linear, LoopId, ObjectKind, PathId, Term,
+    Access, AccessKind, Action, Carried, Event, Expr, Influence, Linear, LoopId, ObjectKind, PathId, Site, Term,
 };
+use crate::analysis::prove::Prover;
 use crate::analysis::search::{Evaluation, Goal, Inputs};
 use crate::analysis::simulate::Thread;
-use crate::analysis::witness::{Answer, Witness};
+use crate::analysis::verdict::{Answer, Fault, Reason};
+use crate::analysis::witness::{Witness, witnessed};
 use crate::ir::Sort;
 use crate::syntax::ast::{Kind, Node};
-
-/// Sizes to try for an input that gives a thread a second item. A grid is often clamped at thousands of blocks.
-const SIZES: [i64; 7] = [4, 16, 64, 257, 4097, 70_000, 1 << 26];
 
 pub enum StrideMistake {
     /// A pointer is moved by each item's offset, and so by the sum of them.
@@ -29,9 +30,11 @@ pub struct StrideFault<'u> {
     pub witness: Witness<'u>,
 }
 
+witnessed!(StrideFault, node);
+
 impl<'p, 'u> KernelModel<'p, 'u> {
-    pub fn stride_faults(&self) -> Answer<StrideFault<'u>> {
-        let mut faults = Vec::new();
+    pub fn stride_faults(&self) -> Answer<'u, StrideFault<'u>> {
+        let (mut prover, mut faults) = (self.prover(Fault::WrongStride), Vec::new());
         for id in self.loops() {
             let Some(counter) = self.item_counter(id) else { continue };
             let the_loop = self.program.loop_at(id).site.node;
@@ -40,6 +43,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                 .chain(self.early_returns(id, counter).into_iter().map(|node| (node, StrideMistake::EarlyReturn)))
                 .collect();
             if !mistakes.is_empty()
+                && !self.prove_one_item(&mut prover, id)
                 && let Some(witness) = self.second_item(id)
             {
                 faults.extend(mistakes.into_iter().map(|(node, mistake)| StrideFault {
@@ -49,6 +53,9 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                     witness: witness.clone(),
                 }));
             }
+            if self.prove_items_differ(&mut prover, id, counter) {
+                continue;
+            }
             faults.extend(self.short_step(id, counter).map(|(mistake, witness)| StrideFault {
                 node: the_loop,
                 the_loop,
@@ -56,7 +63,60 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                 witness,
             }));
         }
-        Answer::new(faults, || self.gap())
+        self.conclude(prover, faults)
+    }
+
+    /// The obligation that no thread gets a second item of a loop.
+    fn prove_one_item(&self, prover: &mut Prover<'_, 'p, 'u>, id: LoopId) -> bool {
+        let (the_loop, open_before) = (self.program.loop_at(id), prover.open_count());
+        for outer in prover.encoder.instances(the_loop.site, ThreadId::FIRST) {
+            let second = prover.encoder.in_iteration(outer.view, id, Int::ONE);
+            let has_item = self.entry_test(id).map(|test| prover.encoder.truth(test, second));
+            let violation = prover.encoder.logic.all(has_item.into_iter().chain([outer.reached]));
+            prover.rule_out(violation, &[second], Reason::Unconfirmed, the_loop.site.node);
+        }
+        prover.open_count() == open_before
+    }
+
+    /// The obligation that threads which start at different items never update for the same one.
+    fn prove_items_differ(&self, prover: &mut Prover<'_, 'p, 'u>, id: LoopId, counter: Carried<'u>) -> bool {
+        let open_before = prover.open_count();
+        let Some(&(site, _)) = self.updates_of_items(id, counter).first() else { return true };
+        let repeats = self.program.loop_at(id).repeats.unwrap_or(site.path);
+        let is_across_blocks = self.influence(counter.initial).has(Influence::BLOCK);
+        let threads = [ThreadId::FIRST, if is_across_blocks { ThreadId::OTHER } else { ThreadId::NEIGHBOUR }];
+        let entry = self.program.steps_below(repeats, self.program.loop_at(id).site.path).last().unwrap_or(repeats);
+        let [first, second] =
+            threads.map(|thread| prover.encoder.instances(Site { path: entry, within: Some(id), ..site }, thread));
+        for (a, b) in first.iter().flat_map(|a| second.iter().map(move |b| (a, b))) {
+            let encoder = &mut prover.encoder;
+            let [items, starts] =
+                [counter.term, counter.initial].map(|term| (encoder.value(term, a.view), encoder.value(term, b.view)));
+            let mut conditions =
+                vec![encoder.logic.equal(items.0, items.1), encoder.logic.differ([starts]), a.reached, b.reached];
+            for outer in self.program.loops_around(self.program.loop_at(id).site) {
+                let [early, late] = [a, b].map(|instance| encoder.iteration(outer, instance.view));
+                conditions.push(encoder.logic.equal(early, late));
+            }
+            let violation = encoder.logic.all(conditions);
+            if !self.gives_up_at(prover, site.node) {
+                prover.rule_out(violation, &[a.view, b.view], Reason::Unconfirmed, site.node);
+            }
+        }
+        prover.open_count() == open_before
+    }
+
+    /// The updates of results whose address follows a loop's item.
+    fn updates_of_items(&self, id: LoopId, counter: Carried<'u>) -> Vec<(Site<'u>, Access)> {
+        let updates = self.events_in(id).iter().filter_map(|event| match event.action {
+            Action::Access(access)
+                if matches!(access.kind, AccessKind::Update | AccessKind::Atomic) && self.is_result(access.address) =>
+            {
+                Some((event.site, access))
+            }
+            _ => None,
+        });
+        updates.filter(|(_, access)| self.depends_on(access.address, counter.term)).collect()
     }
 
     /// The loop's own test, which is the first that an iteration makes.
@@ -135,7 +195,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         let drops_items = |path: &&PathId| {
             let test = program.path(**path).test;
             let is_about_item = self.influence(test).has(Influence::DATA)
-                && !self.influence(test).has(Influence::TICKET)
+                && !self.influence(test).has(Influence::SCHEDULE)
                 && self.depends_on(test, counter.term);
             // A search stores what it found and then stops, and stores nothing for the other items.
             let goes_on_to_write = self.events_in(id).iter().any(|event| {
@@ -164,7 +224,8 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             .is_none_or(|object| !matches!(self.program.object(object).kind, ObjectKind::LocalArray(_)))
     }
 
-    fn launched_with(&self, size: i64) -> Option<Evaluation<'p, 'u>> {
+    /// Inputs with which the first thread gets a second item of a loop.
+    fn launched_for_two_items(&self, id: LoopId) -> Option<Evaluation<'p, 'u>> {
         let terms = &self.program.terms;
         let grid = self
             .launch
@@ -173,35 +234,20 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             .zip([2, 1, 1])
             .filter(|(extent, _)| terms.is_input(terms.bare(*extent)))
             .map(|(extent, blocks)| Goal::equal(extent, blocks));
-        let goals = [grid.collect(), self.likely_launch()].concat();
-        self.solved(&[size], true, &goals)
+        let goals = [grid.collect(), self.likely_launch(), vec![Goal::equal(self.entry_test(id)?, 1)]].concat();
+        self.solved(Inputs { iterations: [(id, 1)].into_iter().collect(), ..Inputs::ordinary() }, &goals)
     }
 
-    /// Inputs with which the first thread gets a second item.
     fn second_item(&self, id: LoopId) -> Option<Witness<'u>> {
-        let test = self.entry_test(id)?;
-        SIZES.into_iter().find_map(|size| {
-            let mut evaluation = self.launched_with(size)?;
-            evaluation.set_iteration(id, 1);
-            evaluation.holds(test).then(|| self.witness(&mut evaluation, &[test]))
-        })
+        Some(self.witness(&mut self.launched_for_two_items(id)?, &[self.entry_test(id)?]))
     }
 
     /// Two threads that do the very same update: one as its first item, and the other as a later one.
     fn short_step(&self, id: LoopId, counter: Carried<'u>) -> Option<(StrideMistake, Witness<'u>)> {
-        let program = self.program;
-        let updates = self.events_in(id).iter().filter_map(|event| match event.action {
-            Action::Access(access)
-                if matches!(access.kind, AccessKind::Update | AccessKind::Atomic) && self.is_result(access.address) =>
-            {
-                Some((event.site, access))
-            }
-            _ => None,
-        });
-        let updates: Vec<_> = updates.filter(|(_, access)| self.depends_on(access.address, counter.term)).collect();
-        updates.first()?;
+        let (program, updates) = (self.program, self.updates_of_items(id, counter));
         let step = program.steady_step(id, counter.term)?.amount;
-        let mut launch = [4097, 257].into_iter().find_map(|size| self.launched_with(size))?;
+        let mut launch = self.launched_for_two_items(id)?;
+        launch.set_iteration(id, 0);
         let [grid, block] = [self.launch.grid, self.launch.block].map(|axes| axes.map(|extent| launch.number(extent)));
         let first = Thread { block: [0; 3], index: [0; 3] };
         let along = |axis: usize, value: i64| std::array::from_fn(|other| if other == axis { value } else { 0 });

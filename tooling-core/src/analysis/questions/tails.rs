@@ -4,12 +4,9 @@ use super::bounds::{Limit, StrayAccess};
 use super::{buffer_name, integer_inputs};
 use crate::analysis::kernel::KernelModel;
 use crate::analysis::program::{Access, Expr, Influence, Linear, ObjectKind, Site, Term};
-use crate::analysis::search::{Evaluation, Goal};
+use crate::analysis::search::{Evaluation, Goal, Inputs};
 use crate::analysis::simulate::Thread;
 use crate::ir::{BinaryOp, Sort, arithmetic};
-
-/// Sizes that leave a tail for every usual block.
-const RAGGED_SIZES: [i64; 4] = [257, 33, 9, 3];
 
 /// A dividend that leaves a tail however the quotient is rounded up.
 const RAGGED_DIVIDEND: i64 = 1356;
@@ -105,17 +102,16 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                     && is_unsized(access.address)
             })
             .collect();
+        let known = integer_inputs(program, [quotient.dividend, quotient.divisor]);
         suspects.first()?;
         let goals = self.likely_launch();
-        let with_tail = |sizes: &[i64], goals: &[Goal]| {
-            sizes.iter().find_map(|size| {
-                let mut evaluation = self.solved(&[*size], true, goals)?;
-                self.items(quotient, axis, &mut evaluation).map(|items| (evaluation, items))
-            })
+        let with_tail = |inputs: Inputs, goals: &[Goal]| {
+            let mut evaluation = self.solved(inputs, goals)?;
+            self.items(quotient, axis, &mut evaluation).map(|items| (evaluation, items))
         };
         // Where the items are a difference, as in `end - begin`, equal inputs leave none.
-        let (evaluation, items) = with_tail(&RAGGED_SIZES, &goals).or_else(|| {
-            with_tail(&RAGGED_SIZES[..1], &[&goals[..], &[Goal::equal(quotient.dividend, RAGGED_DIVIDEND)]].concat())
+        let (evaluation, items) = with_tail(Inputs::ordinary(), &goals).or_else(|| {
+            with_tail(Inputs::ordinary(), &[&goals[..], &[Goal::equal(quotient.dividend, RAGGED_DIVIDEND)]].concat())
         })?;
         let threads = evaluation.clone().number(self.launch.block[axis]);
         let thread_at = |item: i64| {
@@ -126,7 +122,6 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         let earlier = (items / threads * threads - 1).max(0);
         let mut views =
             [earlier, items - 1, items].map(|item| self.as_thread(evaluation.inputs().clone(), thread_at(item)));
-        let known = integer_inputs(program, [quotient.dividend, quotient.divisor]);
         // An index that is the thread's number in the grid does not change if a whole block moves into `threadIdx`.
         let mut shifted = thread_at(items);
         (shifted.block[axis], shifted.index[axis]) = (shifted.block[axis] - 1, shifted.index[axis] + threads);
@@ -143,7 +138,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                 && self.overhangs(site, access, axis, &known, &mut views)
             {
                 let may_be_meant = fits_one_more && !next.holds(program.condition(site.path));
-                let witness = self.witness(&mut views[2], &self.terms_of(id)).doubted_if(may_be_meant);
+                let witness = self.witness(&mut views[2], &self.terms_of(id)).low_confidence_if(may_be_meant);
                 let name = buffer_name(site.node).unwrap_or_else(|| site.node.text());
                 let is_write = access.kind.writes();
                 found.push(StrayAccess {

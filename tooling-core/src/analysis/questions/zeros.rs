@@ -1,9 +1,13 @@
 //! Can an empty input or a truncated quotient make a divisor or a grid's size zero?
+//!
+//! A function is proved if no size of at least 1 gives a zero. `96 / batch` as a grid is found with `batch = 97` or more.
 
 use super::integer_inputs;
 use crate::analysis::host::HostModel;
 use crate::analysis::program::{Expr, Property, Site, Term, Usage};
+use crate::analysis::prove::Prover;
 use crate::analysis::search::{Evaluation, Goal};
+use crate::analysis::verdict::{Answer, Fault};
 use crate::analysis::witness::Witness;
 use crate::ir::{BinaryOp, UnaryOp};
 use crate::syntax::ast::{Kind, Node};
@@ -33,7 +37,24 @@ pub struct Zero<'u> {
 }
 
 impl<'p, 'u> HostModel<'p, 'u> {
-    pub fn zeros(&self) -> Vec<Zero<'u>> {
+    /// The zeros of tensors' sizes, or else those of all other sizes.
+    pub fn zeros(&self, of_tensors: bool) -> Answer<'u, Zero<'u>> {
+        let divisors =
+            self.uses().iter().filter(|used| used.usage == Usage::Divisor).map(|used| (used.site, used.term));
+        let extents = self.launches().flat_map(|(site, launch)| launch.grid.map(|extent| (site, extent)));
+        let has_tensor =
+            |term| self.program.inputs_of([term]).into_iter().any(|input| self.program.is_of_tensor(input));
+        let sizes: Vec<_> = divisors.chain(extents).filter(|(_, size)| has_tensor(*size) == of_tensors).collect();
+        let setting = self.setting_for(sizes.iter().map(|(_, size)| *size));
+        let mut prover = Prover::new(self.program, &setting, Fault::ZeroSize);
+        sizes.into_iter().for_each(|(site, size)| self.prove_not_zero(&mut prover, site, size));
+        let mut found = if of_tensors && self.program.asked.is_empty() { Vec::new() } else { self.find_zeros() };
+        found.retain(|zero| zero.is_of_tensor == of_tensors);
+        let place = found.first().map(|zero| zero.site.node);
+        prover.conclude(found, place, |input| self.program.name_of(input))
+    }
+
+    fn find_zeros(&self) -> Vec<Zero<'u>> {
         let (mut found, mut asked) = (Vec::new(), FxHashSet::default());
         for (index, used) in self.uses().iter().enumerate() {
             if used.usage == Usage::Divisor && asked.insert((used.site.node, used.term)) {
@@ -164,7 +185,10 @@ impl<'p, 'u> HostModel<'p, 'u> {
             {
                 return None;
             }
-            let positive = above.iter().chain(&below).map(|input| Goal::at_least(*input, 1));
+            let positive = integer_inputs(program, [term])
+                .into_iter()
+                .filter(|input| terms.sort(*input).bits() > 1)
+                .map(|input| Goal::at_least(input, 1));
             let goals: Vec<_> =
                 positive.chain([Goal::equal(quotient, 0), Goal::at_least(dividend, 1), Goal::equal(term, 0)]).collect();
             let mut evaluation = self.reach(site.path, &goals)?;

@@ -2,8 +2,9 @@
 #![allow(missing_docs, reason = "only the built-in checks use these, and they carry no promise")]
 
 mod evaluation;
-mod solve;
+mod goals;
+mod shortcuts;
 
-pub use evaluation::{Doubts, Evaluation, Inputs, mix};
+pub use evaluation::{Evaluation, Inputs, Taint, mix};
 pub(super) use evaluation::{SHARED_SPACING_BITS, first_false};
-pub use solve::Goal;
+pub use goals::Goal;

@@ -1,14 +1,20 @@
-//! Which accesses are ordered, and the conflicts between those that are not.
+//! Happens-before within one run, and the conflicts between the accesses that it does not order.
+//!
+//! Each access is stamped with the barriers that its thread has passed. An earlier access happens before a later one if they
+//! are of one thread, or if a barrier that holds both threads lies between. So after a barrier of a tile of four, thread 1
+//! may read what thread 0 wrote, while thread 5 conflicts with it.
 
 use super::mask::Mask;
 use super::values::Lanes;
 use super::{Conflict, Simulation, Touch};
 use crate::analysis::program::{AccessKind, EventId, LoopId, ObjectId};
-use crate::analysis::search::Doubts;
+use crate::analysis::search::Taint;
 use rustc_hash::FxHashMap;
 
 /// The most earlier events that one event is recorded to conflict with.
 const MAX_PARTNERS: usize = 4;
+/// A tile has from 1 to 1,024 threads.
+const TILE_WIDTHS: usize = 11;
 
 /// One access by all the threads that make it.
 pub(super) struct Execution {
@@ -17,7 +23,7 @@ pub(super) struct Execution {
     pub(super) address: Lanes,
     pub(super) value: Option<Lanes>,
     pub(super) mask: Mask,
-    pub(super) condition_doubts: Doubts,
+    pub(super) condition_taint: Taint,
     pub(super) block: usize,
     pub(super) phase: u32,
     pub(super) iteration: Option<usize>,
@@ -46,9 +52,8 @@ pub(super) struct History {
     /// The executions of this block up to this one are before a barrier of the block.
     barrier_at: u32,
     first_of_block: u32,
-    /// For each thread, the last execution before its warp's barrier, and before that of a wider tile with its width.
-    warp_barrier_at: Vec<u32>,
-    tile_barrier_at: Vec<(u32, usize)>,
+    /// For each thread, the last execution before a barrier of its tile of `2^k` threads, for each `k`.
+    tile_barrier_at: Vec<[u32; TILE_WIDTHS]>,
     /// The number of barriers of the whole grid that the block has passed.
     pub(super) phase: u32,
     /// A tree of iterations: each is a loop, its count, and the iteration around it.
@@ -62,7 +67,7 @@ impl History {
     pub(super) fn start_block(&mut self, lanes: usize) {
         self.block_barrier();
         (self.first_of_block, self.phase) = (self.barrier_at + 1, 0);
-        (self.warp_barrier_at, self.tile_barrier_at) = (vec![0; lanes], vec![(0, 1); lanes]);
+        self.tile_barrier_at = vec![[0; TILE_WIDTHS]; lanes];
     }
 
     pub(super) fn block_barrier(&mut self) {
@@ -71,14 +76,14 @@ impl History {
 
     pub(super) fn tile_barrier(&mut self, width: usize, lanes: &Mask) {
         let now = self.executions.len() as u32;
-        for lane in lanes.lanes() {
-            if width > 1 {
-                self.warp_barrier_at[lane] = now;
-            }
-            if width > 32 {
-                self.tile_barrier_at[lane] = (now, width);
-            }
-        }
+        let level = (width.max(1).ilog2() as usize).min(TILE_WIDTHS - 1);
+        lanes.lanes().for_each(|lane| self.tile_barrier_at[lane][level] = now);
+    }
+
+    /// Whether two threads of the running block have both passed a barrier of a tile that holds them, since an execution.
+    fn tile_orders(&self, [a, b]: [usize; 2], execution: u32) -> bool {
+        let has_passed = |level: usize| self.tile_barrier_at[a][level].min(self.tile_barrier_at[b][level]) >= execution;
+        (0..TILE_WIDTHS).any(|level| a >> level == b >> level && has_passed(level))
     }
 
     pub(super) fn enter(&mut self, id: LoopId, count: i64) {
@@ -181,10 +186,7 @@ impl Simulation<'_, '_> {
         let (a, b) = (usize::from(earlier.lane), usize::from(later.lane));
         let is_same_block = first.block == second.block;
         let is_within_warp = is_same_block && a / self.limits.warp_size == b / self.limits.warp_size;
-        let (tile_time, tile_width) = history.tile_barrier_at[b];
-        let is_ordered = is_within_warp
-            && history.warp_barrier_at[a].min(history.warp_barrier_at[b]) >= earlier.execution
-            || is_same_block && tile_time >= earlier.execution && a / tile_width == b / tile_width
+        let is_ordered = is_same_block && history.tile_orders([a, b], earlier.execution)
             || is_within_warp
                 && self.limits.is_lockstep
                 && earlier.execution != later.execution
@@ -231,15 +233,24 @@ impl Simulation<'_, '_> {
                 && execution.mask.contains(b)
                 && self.vectors.get(execution.address.numbers, a) == self.vectors.get(execution.address.numbers, b)
         };
-        let may_be_equal = |execution: &Execution| {
-            execution.value.is_none_or(|value| value.doubts.has(Doubts::EXCHANGED | Doubts::UNDEFINED))
-        };
         let is_equal = |execution: &Execution| {
             execution
                 .value
                 .is_some_and(|value| self.vectors.get(value.numbers, a) == self.vectors.get(value.numbers, b))
         };
         let is_same_block = first.block == second.block;
+        // A reduction gives the lanes of a warp one result, and two warps the same one only if they start alike.
+        let may_be_equal = |execution: &Execution| {
+            let twin = b - b % self.limits.warp_size + a % self.limits.warp_size;
+            let starts_alike = |value: Lanes| {
+                let [own, other] =
+                    [a, twin.min(self.vectors.lanes - 1)].map(|lane| self.vectors.get(value.numbers, lane));
+                own == other
+            };
+            execution.value.is_none_or(|value| {
+                value.taint.has(Taint::UNDEFINED) || value.taint.has(Taint::EXCHANGED) && starts_alike(value)
+            })
+        };
         match (first.kind, second.kind) {
             (AccessKind::Atomic, AccessKind::Atomic) => true,
             (AccessKind::Collective, AccessKind::Collective) => std::ptr::eq(first, second),
@@ -261,8 +272,8 @@ impl Simulation<'_, '_> {
         Touch {
             event: execution.event,
             thread: self.thread_of(execution.block, lane),
-            address_doubts: execution.address.doubts,
-            condition_doubts: execution.condition_doubts,
+            address_taint: execution.address.taint,
+            condition_taint: execution.condition_taint,
             iterations: around
                 .map(|index| (self.history.iterations[index].0, self.history.iterations[index].1))
                 .collect(),

@@ -4,8 +4,8 @@ use super::mask::Mask;
 use super::values::Lanes;
 use super::vectors::Numbers;
 use super::{Active, Simulation, Source};
-use crate::analysis::program::{Access, AccessKind, Collective, EventId, LaneExchange, Term};
-use crate::analysis::search::{Doubts, mix};
+use crate::analysis::program::{Access, Collective, EventId, LaneExchange, Term};
+use crate::analysis::search::{Taint, mix};
 use crate::effects::Exchange;
 
 impl Simulation<'_, '_> {
@@ -13,14 +13,14 @@ impl Simulation<'_, '_> {
     pub(super) fn check_mask(&mut self, id: EventId, mask: Term, active: &Active) {
         let (named, warp) = (self.value(mask), self.limits.warp_size);
         let is_full = named.numbers.is_uniform() && named.numbers.offset as u32 == u32::MAX;
-        if is_full && active.mask == self.alive || named.doubts.has(Doubts::LOADED | Doubts::UNDEFINED) || warp != 32 {
+        if is_full && active.mask == self.alive || named.taint.has(Taint::LOADED | Taint::UNDEFINED) || warp != 32 {
             return;
         }
         let names = |caller: usize, lane: usize| self.vectors.get(named.numbers, caller) >> (lane % warp) & 1 != 0;
         if let Some(lane) = active.mask.lanes().find(|lane| !names(*lane, *lane))
             && !self.run.unnamed_lanes.iter().any(|(event, ..)| *event == id)
         {
-            self.run.unnamed_lanes.push((id, self.thread(lane), named.doubts | active.doubts));
+            self.run.unnamed_lanes.push((id, self.thread(lane), named.taint | active.taint));
         }
         if !is_full || self.run.missing_lanes.iter().any(|known| known.event == id) {
             return;
@@ -43,17 +43,22 @@ impl Simulation<'_, '_> {
         let value = self.value(exchange.value);
         let result = match exchange.kind {
             Exchange::Index | Exchange::Up | Exchange::Down | Exchange::Xor => self.shuffle(exchange, value, width),
-            // Made-up data hardly ever has all lanes agree, so every other run takes it that they do.
-            Exchange::All if value.doubts.has(Doubts::SCATTERED) && self.scenario.seed % 2 == 1 => {
-                Lanes::exactly(Numbers::uniform(1)).doubted(value.doubts)
+            // Arbitrary data hardly ever has all lanes agree, so every other run takes it that they do.
+            Exchange::All if value.taint.has(Taint::SCATTERED) && self.scenario.seed % 2 == 1 => {
+                Lanes::exactly(Numbers::uniform(1)).tainted(value.taint)
             }
             Exchange::Ballot | Exchange::Any | Exchange::All | Exchange::Count if !value.is_hash => {
                 let vote = self.vote(exchange.kind, value.numbers, width, &active.mask);
-                Lanes { numbers: vote, garbage: None, ..value.doubted(active.doubts) }
+                Lanes { numbers: vote, garbage: None, ..value.tainted(active.taint) }
             }
             kind => {
-                let groups =
-                    self.vectors.make(|_, lane| (if kind == Exchange::Mix { lane } else { lane / width }) as i64);
+                // Groups that start from equal values get equal results.
+                let firsts = self.vectors.make(|_, lane| (lane - lane % width) as i64);
+                let groups = if kind == Exchange::Mix {
+                    self.vectors.lane_numbers()
+                } else {
+                    self.vectors.permute(value.numbers, firsts)
+                };
                 let numbers = groups.with_offset(mix(value.numbers.offset, 1));
                 let garbage = self.values.only(value.garbage, &active.mask).and_then(|garbage| {
                     let spoiled: Mask =
@@ -61,8 +66,8 @@ impl Simulation<'_, '_> {
                     self.values
                         .garbage((0..lanes).filter(|lane| spoiled.contains(lane / width)).collect(), garbage.source)
                 });
-                let doubts = value.doubts | Doubts::EXCHANGED | Doubts::SCATTERED;
-                Lanes { numbers, is_hash: true, doubts, garbage: if kind == Exchange::Reduce { garbage } else { None } }
+                let taint = value.taint | Taint::EXCHANGED | Taint::SCATTERED;
+                Lanes { numbers, is_hash: true, taint, garbage: if kind == Exchange::Reduce { garbage } else { None } }
             }
         };
         self.set_outcome(id, result);
@@ -72,7 +77,7 @@ impl Simulation<'_, '_> {
         let (argument, lanes) = (self.value(exchange.lane), self.vectors.lanes as i64);
         // A shuffle of values that are not computed says nothing about them, unless some are garbage.
         if value.is_hash && value.garbage.is_none() && exchange.kind != Exchange::Index {
-            return value.doubted(Doubts::EXCHANGED);
+            return value.tainted(Taint::EXCHANGED);
         }
         let width = width as i64;
         let sources = self.vectors.make(|vectors, lane| {
@@ -93,8 +98,8 @@ impl Simulation<'_, '_> {
                 .collect();
             self.values.garbage(moved, garbage.source)
         });
-        let doubts = value.doubts | argument.doubts | Doubts::EXCHANGED.when(value.is_hash);
-        Lanes { numbers: self.vectors.permute(value.numbers, sources), doubts, garbage, ..value }
+        let taint = value.taint | argument.taint | Taint::EXCHANGED.when(value.is_hash);
+        Lanes { numbers: self.vectors.permute(value.numbers, sources), taint, garbage, ..value }
     }
 
     fn vote(&mut self, kind: Exchange, votes: Numbers, width: usize, active: &Mask) -> Numbers {
@@ -118,16 +123,7 @@ impl Simulation<'_, '_> {
             self.history.tile_barrier(self.limits.warp_size, &active.mask);
         } else if let Some(address) = collective.storage {
             // The threads use the scratch memory before the collective's own barrier, and again after it.
-            let scratch = Access {
-                address,
-                bytes: Term::TRUE,
-                kind: AccessKind::Collective,
-                value: None,
-                replaces: true,
-                is_volatile: false,
-                is_async: false,
-                field: None,
-            };
+            let scratch = Access::of_storage(address);
             self.access(id, &scratch, active);
             self.check_all_come(id, active);
             self.history.block_barrier();
@@ -143,11 +139,13 @@ impl Simulation<'_, '_> {
                 thread: self.thread(lane),
                 offset: 0,
                 is_untouched: false,
-                doubts: active.doubts,
+                taint: active.taint,
             });
             self.values.garbage(others, self.values.sources.len() as u32 - 1)
         });
-        let numbers = self.vectors.lane_numbers().with_offset(mix(self.work as i64, self.block as i64));
-        self.set_outcome(id, Lanes { numbers, is_hash: true, doubts: Doubts::EXCHANGED | Doubts::SCATTERED, garbage });
+        // The warps of a block's collective may all get one result.
+        let lane_numbers = self.vectors.make(|_, lane| if collective.is_for_block { lane % 32 } else { lane } as i64);
+        let numbers = lane_numbers.with_offset(mix(self.work as i64, self.block as i64));
+        self.set_outcome(id, Lanes { numbers, is_hash: true, taint: Taint::EXCHANGED | Taint::SCATTERED, garbage });
     }
 }

@@ -5,12 +5,14 @@ use super::values::Lanes;
 use super::vectors::Numbers;
 use super::{Active, Simulation};
 use crate::analysis::program::{Action, LoopId, Reach};
-use crate::analysis::search::{Doubts, first_false};
+use crate::analysis::search::{Taint, first_false};
 use crate::ir::{BinaryOp, Sort};
 
 /// A loop is cut once it has run this many iterations and done this much work.
 const MIN_ITERATIONS: i64 = 2;
 const WORK_SHARE: usize = 500;
+/// The work after which a loop jumps to an iteration that the scenario asks for.
+const WORK_FOR_FOCUS: usize = 10_000;
 /// The iterations that may follow a jump to the end, since not all threads need leave together.
 const LAST_ITERATIONS: i64 = 2;
 
@@ -18,8 +20,8 @@ impl Simulation<'_, '_> {
     pub(super) fn run_loop(&mut self, id: LoopId, entering: &Active) {
         let (repeat, position) = (self.program.loop_at(id), self.loop_position(id));
         let initial = repeat.carried.iter().map(|carried| self.value(carried.initial)).collect();
-        self.values.carried[position] = (initial, Doubts::NONE);
-        let (work_before, outer_doubts) = (self.work, self.loop_doubts);
+        self.values.carried[position] = (initial, Taint::NONE);
+        let (work_before, outer_taint) = (self.work, self.loop_taint);
         let (mut running, mut iteration, mut stops_at) = (entering.mask, 0, None);
         loop {
             if iteration >= 2 && !self.run.repeated.contains(&id) {
@@ -31,9 +33,9 @@ impl Simulation<'_, '_> {
             self.history.leave();
             let Some(repeats) = repeat.repeats else { break };
             let staying = self.active(repeats, &running);
-            self.values.carried[position].1 = staying.doubts;
-            self.loop_doubts = staying.doubts;
-            self.run.doubts = self.run.doubts | staying.doubts;
+            self.values.carried[position].1 = staying.taint;
+            self.loop_taint = staying.taint;
+            self.run.taint = self.run.taint | staying.taint;
             if staying.mask.is_empty() || self.run.is_over_budget {
                 break;
             }
@@ -43,8 +45,15 @@ impl Simulation<'_, '_> {
             }
             self.advance(id, &staying, entering);
             (running, iteration) = (staying.mask, iteration + 1);
-            if stops_at.is_none() && iteration >= MIN_ITERATIONS && self.work - work_before > WORK_SHARE {
-                let Some(skipped) = self.skip_to_end(id, &mut running) else {
+            let focus = self.scenario.focus.iter().filter(|(other, number)| *other == id && *number >= iteration);
+            let (focus, work) = (focus.map(|(_, number)| *number).min(), self.work - work_before);
+            if stops_at.is_none() && iteration >= MIN_ITERATIONS && work > WORK_SHARE {
+                if let Some(focus) = focus {
+                    let is_far = work > WORK_FOR_FOCUS && focus > iteration;
+                    iteration += is_far.then(|| self.skip(id, &mut running, focus - iteration)).flatten().unwrap_or(0);
+                    continue;
+                }
+                let Some(skipped) = self.skip(id, &mut running, i64::MAX) else {
                     self.abandon(id);
                     break;
                 };
@@ -53,12 +62,12 @@ impl Simulation<'_, '_> {
             }
         }
         // A thread that spins on what another sets waits for it, so such a loop may be a barrier of the user's own.
-        if self.loop_doubts.has(Doubts::TICKET) && !entering.doubts.has(Doubts::TICKET) && self.only_waits(id) {
+        if self.loop_taint.has(Taint::SCHEDULE) && !entering.taint.has(Taint::SCHEDULE) && self.only_waits(id) {
             self.run.has_partial_barrier = true;
             self.history.block_barrier();
             self.history.phase += 1;
         }
-        self.loop_doubts = outer_doubts;
+        self.loop_taint = outer_taint;
     }
 
     fn only_waits(&self, id: LoopId) -> bool {
@@ -89,23 +98,22 @@ impl Simulation<'_, '_> {
     fn abandon(&mut self, id: LoopId) {
         let (repeat, position) = (self.program.loop_at(id), self.loop_position(id));
         for (carried, value) in repeat.carried.iter().zip(&mut self.values.carried[position].0) {
-            *value = value.doubted(Doubts::UNDEFINED.when(self.program.steady_step(id, carried.term).is_some()));
+            *value = value.tainted(Taint::UNDEFINED.when(self.program.steady_step(id, carried.term).is_some()));
         }
         self.start_iteration(id);
         self.note_shortened(id);
     }
 
     fn note_shortened(&mut self, id: LoopId) {
-        self.run.is_shortened = true;
         self.pass_over(self.program.loop_at(id).events.clone(), true);
     }
 
-    /// Moves a counted loop to its last iteration, and returns how many it leaves out.
-    fn skip_to_end(&mut self, id: LoopId, running: &mut Mask) -> Option<i64> {
+    /// Moves a counted loop towards its last iteration, and returns how many it leaves out.
+    fn skip(&mut self, id: LoopId, running: &mut Mask, at_most: i64) -> Option<i64> {
         let (program, position) = (self.program, self.loop_position(id));
         let (repeat, now) = (program.loop_at(id), self.values.carried[position].0.clone());
         let steps: Vec<_> = repeat.carried.iter().map(|carried| program.steady_step(id, carried.term)).collect();
-        let is_followed = |index: usize| steps[index].is_some() || !self.plan.steers(repeat.carried[index].term);
+        let is_followed = |index: usize| steps[index].is_some() || !self.plan.is_relevant(repeat.carried[index].term);
         if !repeat.is_counted || !(0..steps.len()).all(is_followed) {
             return None;
         }
@@ -123,13 +131,14 @@ impl Simulation<'_, '_> {
                     program.terms.sort(repeat.carried[index].term),
                 );
                 simulation.values.carried[position].0[index] =
-                    Lanes { numbers, ..wide.doubted(Doubts::UNDEFINED.when(numbers != wide.numbers)) };
+                    Lanes { numbers, ..wide.tainted(Taint::UNDEFINED.when(numbers != wide.numbers)) };
             }
             simulation.start_iteration(id);
             let staying = simulation.active(repeats, running);
-            if staying.doubts.has(Doubts::UNDEFINED) { Mask::NONE } else { staying.mask }
+            if staying.taint.has(Taint::UNDEFINED) { Mask::NONE } else { staying.mask }
         };
-        let skipped = first_false(|count| !staying_after(self, count).is_empty()).map_or(0, |first| (first - 1).max(0));
+        let skipped = first_false(|count| !staying_after(self, count).is_empty())
+            .map_or(0, |first| (first - 1).clamp(0, at_most));
         let still_running = if skipped > 0 { staying_after(self, skipped - 1) } else { *running };
         staying_after(self, skipped);
         *running = still_running;

@@ -6,7 +6,7 @@ use super::values::Lanes;
 use super::vectors::Numbers;
 use super::{Active, GarbageUse, Overrun, Simulation, Source};
 use crate::analysis::program::{Access, AccessKind, Action, Batches, EventId, Expr, ObjectId, ObjectKind};
-use crate::analysis::search::{Doubts, SHARED_SPACING_BITS, mix};
+use crate::analysis::search::{SHARED_SPACING_BITS, Taint, mix};
 use crate::ir::Sort;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
@@ -15,6 +15,8 @@ use std::ops::Range;
 const MAX_SHARED_BYTES: i64 = 256 << 10;
 /// The most elements of global memory that a run remembers.
 const MAX_GLOBAL_ELEMENTS: usize = 20_000;
+/// The most elements that one access of global memory is split into.
+const MAX_GLOBAL_PARTS: i64 = 16;
 
 #[derive(Clone, Copy, Default)]
 struct Cell {
@@ -30,7 +32,7 @@ struct Shared {
     may_be_written: bool,
     is_touched: bool,
     /// Whether a value that depends on the order of threads has been stored.
-    stored_doubts: Doubts,
+    stored_taint: Taint,
     /// Changes with every write, so that what is loaded after one differs from what was loaded before.
     version: i64,
 }
@@ -84,7 +86,7 @@ impl Simulation<'_, '_> {
                     Some(object) => _ = self.memory.local.remove(&object),
                     None => self.memory.is_uncertain |= plan.is_uncertain || self.plan.has_unknown_shared,
                 }
-            } else if let (Action::Escape(_), Some(object)) = (&self.program.events[index].action, plan.object) {
+            } else if let (Action::Escape { .. }, Some(object)) = (&self.program.events[index].action, plan.object) {
                 self.memory.local.remove(&object);
             }
         }
@@ -107,8 +109,8 @@ impl Simulation<'_, '_> {
 
     pub(super) fn access(&mut self, id: EventId, access: &Access, active: &Active) {
         let address = self.value(access.address);
-        self.run.doubts = self.run.doubts | address.doubts;
-        if access.is_async {
+        self.run.taint = self.run.taint | address.taint;
+        if access.is_async && access.kind.writes() {
             self.memory.open_batch.push(Copy { event: id, access: *access, address, active: *active });
         }
         self.note_garbage(id, address, active);
@@ -127,7 +129,7 @@ impl Simulation<'_, '_> {
                 source,
                 event: id,
                 thread: self.thread(lane),
-                doubts: active.doubts,
+                taint: active.taint,
             });
         }
     }
@@ -138,8 +140,8 @@ impl Simulation<'_, '_> {
 
     fn access_at(&mut self, id: EventId, access: &Access, address: Lanes, active: &Active) {
         // What is not followed is loaded as a value that depends only on the address.
-        let ticket = Doubts::TICKET.when(access.is_volatile || access.kind == AccessKind::Atomic);
-        let loaded = Lanes { is_hash: true, garbage: None, ..address.doubted(ticket | Doubts::LOADED) };
+        let ticket = Taint::SCHEDULE.when(access.is_volatile || access.kind == AccessKind::Atomic);
+        let loaded = Lanes { is_hash: true, garbage: None, ..address.tainted(ticket | Taint::LOADED) };
         self.set_outcome(id, loaded);
         if access.kind == AccessKind::Atomic {
             let tickets = self.vectors.lane_numbers().with_offset(mix(self.work as i64, self.block as i64));
@@ -180,8 +182,8 @@ impl Simulation<'_, '_> {
             bytes,
             size: 0,
             is_of_field: false,
-            address_doubts: address.doubts,
-            condition_doubts: active.doubts,
+            address_taint: address.taint,
+            condition_taint: active.taint,
         };
         if let Some((index, length)) = access.field {
             let (index, scale) = (self.value(index).numbers, Numbers::uniform(bytes));
@@ -243,14 +245,14 @@ impl Simulation<'_, '_> {
 
     fn begin(&mut self, id: EventId, access: &Access, address: Lanes, value: Option<Lanes>, active: &Active) -> u32 {
         let (phase, iteration) = (self.history.phase, self.history.iteration);
-        let (mask, condition_doubts) = (active.mask, active.doubts);
+        let (mask, condition_taint) = (active.mask, active.taint);
         self.history.add(Execution {
             event: id,
             kind: access.kind,
             address,
             value,
             mask,
-            condition_doubts,
+            condition_taint,
             block: self.block,
             phase,
             iteration,
@@ -269,7 +271,7 @@ impl Simulation<'_, '_> {
 
     fn access_global(&mut self, id: EventId, access: &Access, address: Lanes, active: &Active) {
         let is_watched =
-            self.plan.events[id.index() - self.plan.start.events].is_watched && !address.doubts.has(Doubts::UNDEFINED);
+            self.plan.events[id.index() - self.plan.start.events].is_watched && !address.taint.has(Taint::UNDEFINED);
         let value = if is_watched || !self.values.sources.is_empty() { self.stored(access, active) } else { None };
         value.into_iter().for_each(|value| self.note_garbage(id, value, active));
         if !is_watched {
@@ -277,21 +279,25 @@ impl Simulation<'_, '_> {
         }
         let execution = self.begin(id, access, address, value, active);
         let start = self.program.buffer(access.address).map_or(0, |start| self.value(start).numbers.offset);
+        let unit = self.plan.events[id.index() - self.plan.start.events].global_unit;
+        let bytes = self.value(access.bytes).numbers;
         for lane in active.mask.lanes() {
-            let (stamp, at) = (Stamp { execution, lane: lane as u16 }, self.vectors.get(address.numbers, lane));
-            let known = self.memory.global.get(&at).copied();
-            if known.is_none() && self.memory.global.len() >= MAX_GLOBAL_ELEMENTS * (self.block + 1) {
-                self.run.is_shortened = true;
-                continue;
+            let (stamp, first) = (Stamp { execution, lane: lane as u16 }, self.vectors.get(address.numbers, lane));
+            for part in 0..(self.vectors.get(bytes, lane) / unit).min(MAX_GLOBAL_PARTS) {
+                let at = first.wrapping_add(part * unit);
+                let known = self.memory.global.get(&at).copied();
+                if known.is_none() && self.memory.global.len() >= MAX_GLOBAL_ELEMENTS * (self.block + 1) {
+                    continue;
+                }
+                let (mut shadow, element) =
+                    (known.unwrap_or_default(), Element { shared: None, offset: first.wrapping_sub(start) });
+                if access.kind.writes() {
+                    shadow = self.write(shadow, stamp, self.written(access, value, stamp), element);
+                } else if self.history.read(&mut shadow, stamp) {
+                    self.compare(shadow.write, stamp, element);
+                }
+                self.memory.global.insert(at, shadow);
             }
-            let (mut shadow, element) =
-                (known.unwrap_or_default(), Element { shared: None, offset: at.wrapping_sub(start) });
-            if access.kind.writes() {
-                shadow = self.write(shadow, stamp, self.written(access, value, stamp), element);
-            } else if self.history.read(&mut shadow, stamp) {
-                self.compare(shadow.write, stamp, element);
-            }
-            self.memory.global.insert(at, shadow);
         }
     }
 
@@ -315,7 +321,7 @@ impl Simulation<'_, '_> {
             let own = self.vectors.lane_numbers().with_offset(mix(self.work as i64, 0));
             return self.set_outcome(
                 id,
-                known.unwrap_or(Lanes { numbers: own, is_hash: true, doubts: Doubts::UNDEFINED, garbage: None }),
+                known.unwrap_or(Lanes { numbers: own, is_hash: true, taint: Taint::UNDEFINED, garbage: None }),
             );
         }
         let (Some(mut value), true) = (self.stored(access, active), offsets.is_uniform()) else {
@@ -344,7 +350,7 @@ impl Simulation<'_, '_> {
         active: &Active,
     ) {
         let mut shared = self.memory.shared.remove(&object).unwrap_or_default();
-        if offsets.doubts.has(Doubts::UNDEFINED) {
+        if offsets.taint.has(Taint::UNDEFINED) {
             shared.may_be_written |= access.kind.writes();
             self.memory.shared.insert(object, shared);
             return;
@@ -356,7 +362,7 @@ impl Simulation<'_, '_> {
         let furthest = self.vectors.bounds(offsets.numbers).1.clamp(0, MAX_SHARED_BYTES.into()) as usize;
         shared.cells.resize(shared.cells.len().max((furthest >> unit_bits) + count), Cell::default());
 
-        let may_hit_written = offsets.doubts.has(Doubts::LOADED) && shared.is_touched;
+        let may_hit_written = offsets.taint.has(Taint::LOADED) && shared.is_touched;
         let is_certain = !(shared.may_be_written || self.memory.is_uncertain || may_hit_written);
         let (spoiling, mut spoiled) = (self.values.garbage_lanes(value.and_then(|value| value.garbage)), Mask::NONE);
         let mut source = None;
@@ -374,7 +380,7 @@ impl Simulation<'_, '_> {
                 && (cell.garbage != 0 || cell.shadow.write.execution == 0)
             {
                 garbage = *source.get_or_insert_with(|| {
-                    self.garbage_source(id, cell, lane, offset, !shared.is_touched, offsets.doubts | active.doubts)
+                    self.garbage_source(id, cell, lane, offset, !shared.is_touched, offsets.taint | active.taint)
                 });
                 spoiled.insert(lane);
             }
@@ -408,14 +414,14 @@ impl Simulation<'_, '_> {
                 numbers: offsets.numbers.with_offset(offsets.numbers.offset.wrapping_add(shared.version)),
                 ..loaded
             };
-            loaded = if self.plan.events[position].steers {
+            loaded = if self.plan.events[position].is_relevant {
                 self.gather(&shared, offsets, bytes, &active.mask).unwrap_or(hashed)
             } else {
                 hashed
             };
-            loaded.doubts = loaded.doubts | shared.stored_doubts.when(loaded.is_hash);
+            loaded.taint = loaded.taint | shared.stored_taint.when(loaded.is_hash);
         } else if let Some(value) = value {
-            shared.stored_doubts = shared.stored_doubts | Doubts::TICKET.when(value.doubts.has(Doubts::TICKET));
+            shared.stored_taint = shared.stored_taint | Taint::SCHEDULE.when(value.taint.has(Taint::SCHEDULE));
         }
         loaded.garbage = source.and_then(|source| self.values.garbage(spoiled, source - 1));
         self.set_outcome(id, loaded);
@@ -430,10 +436,10 @@ impl Simulation<'_, '_> {
         lane: usize,
         offset: i64,
         is_untouched: bool,
-        doubts: Doubts,
+        taint: Taint,
     ) -> u32 {
         if cell.garbage == 0 {
-            self.values.sources.push(Source { event, thread: self.thread(lane), offset, is_untouched, doubts });
+            self.values.sources.push(Source { event, thread: self.thread(lane), offset, is_untouched, taint });
             return self.values.sources.len() as u32;
         }
         cell.garbage
@@ -441,7 +447,7 @@ impl Simulation<'_, '_> {
 
     /// The numbers that earlier writes left where some lanes read, if all of them are known.
     fn gather(&mut self, shared: &Shared, offsets: Lanes, bytes: i64, reading: &Mask) -> Option<Lanes> {
-        let (mut doubts, mut values) = (offsets.doubts, vec![0; self.vectors.lanes]);
+        let (mut taint, mut values) = (offsets.taint, vec![0; self.vectors.lanes]);
         let mut last_seen = 0;
         for lane in reading.lanes() {
             let shadow = shared
@@ -456,13 +462,13 @@ impl Simulation<'_, '_> {
                 if self.program.terms.value(stored.bytes) != Some(bytes) {
                     return None;
                 }
-                doubts = doubts | value.doubts | write.condition_doubts | write.address.doubts;
+                taint = taint | value.taint | write.condition_taint | write.address.taint;
             }
             values[lane] = shadow.value;
         }
         // Lanes that do not read get a reader's value, so that one which is the same for all readers stays uniform.
         let usual = values[reading.lanes().next()?];
         let numbers = self.vectors.make(|_, lane| if reading.contains(lane) { values[lane] } else { usual });
-        Some(Lanes::exactly(numbers).doubted(doubts | Doubts::LOADED.when(shared.may_be_written)))
+        Some(Lanes::exactly(numbers).tainted(taint | Taint::LOADED.when(shared.may_be_written)))
     }
 }

@@ -1,8 +1,11 @@
 //! Runs a kernel's model for all threads of a few blocks, on one choice of inputs, and records what goes wrong.
 //!
-//! The threads run each event together, and every access is compared with the earlier ones that no barrier orders
-//! before it. Indices and conditions are computed exactly. What memory holds before the kernel is made up, and every
-//! value carries the [`Doubts`] that this raises.
+//! The threads run each event together, and every access is compared with the earlier ones that do not happen before it.
+//! Indices and conditions are computed exactly, so a fault that a run observes is real for its inputs. The initial contents
+//! of memory are arbitrary, and a value that depends on them carries a [`Taint`]. A run that sees nothing proves nothing.
+//!
+//! For `s[t] = x; y = s[t ^ 1];`, the store leaves thread 1 as the writer of `s[1]`. Thread 0 then reads it with no barrier
+//! since, and that pair is recorded as a conflict.
 #![allow(missing_docs, reason = "only the built-in checks use these, and they carry no promise")]
 
 mod conflicts;
@@ -20,7 +23,7 @@ pub(super) use plan::{Plan, may_be_shared};
 pub(super) use vectors::Vectors;
 
 use super::program::{Action, EventId, LoopId, PathId, Program, Reach};
-use super::search::{Doubts, Evaluation, Inputs};
+use super::search::{Evaluation, Inputs, Taint};
 use crate::effects::limits::Limits;
 use mask::Mask;
 use std::ops::Range;
@@ -37,10 +40,28 @@ pub struct Scenario {
     pub block: [i64; 3],
     /// The blocks that are run.
     pub blocks: Vec<[i64; 3]>,
-    /// Picks the made-up contents of memory.
+    /// Picks the arbitrary contents of memory.
     pub seed: i64,
-    /// Made-up integers are below this.
+    /// Arbitrary integers in memory are below this.
     pub data_limit: i64,
+    pub origin: Origin,
+    /// The values that memory holds at some addresses.
+    pub contents: Vec<(i64, i64)>,
+    /// Iterations that must be run, even of a loop that is cut short.
+    pub focus: Vec<(LoopId, i64)>,
+}
+
+/// Where the inputs of a scenario come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// They are all alike, as far as the launch allows.
+    Ordinary,
+    /// They were changed to reach one branch or iteration.
+    Aimed,
+    /// They break an obligation.
+    Counterexample,
+    /// They break an obligation, but only with a size that is zero or negative.
+    DegenerateCounterexample,
 }
 
 struct Simulation<'s, 'u> {
@@ -58,17 +79,17 @@ struct Simulation<'s, 'u> {
     block: usize,
     /// The threads that have not stopped at a failed assertion.
     alive: Mask,
-    /// The doubts about which threads are in the running loops.
-    loop_doubts: Doubts,
+    /// The taint of the tests that keep threads in the running loops.
+    loop_taint: Taint,
     work: usize,
     run: Run,
 }
 
-/// The threads that make an event, and the doubts about which they are.
+/// The threads that make an event, and the taint of the tests that chose them.
 #[derive(Clone, Copy)]
 struct Active {
     mask: Mask,
-    doubts: Doubts,
+    taint: Taint,
     /// The value of the condition.
     condition: Lanes,
 }
@@ -89,7 +110,7 @@ pub(super) fn simulate(program: &Program<'_>, plan: &Plan, scenario: Scenario) -
         history: conflicts::History::default(),
         block: 0,
         alive: Mask::NONE,
-        loop_doubts: Doubts::NONE,
+        loop_taint: Taint::NONE,
         work: 0,
         run: Run::new(scenario.clone(), events.clone()),
     };
@@ -119,7 +140,7 @@ impl Simulation<'_, '_> {
     fn active(&mut self, path: PathId, running: &Mask) -> Active {
         let condition = self.value(self.program.condition(path));
         let mask = self.vectors.mask(condition.numbers).and(running).and(&self.alive);
-        Active { mask, doubts: condition.doubts | self.loop_doubts, condition }
+        Active { mask, taint: condition.taint | self.loop_taint, condition }
     }
 
     fn run_events(&mut self, events: Range<usize>, running: &Mask) {
@@ -134,7 +155,7 @@ impl Simulation<'_, '_> {
             let active = self.active(event.site.path, running);
             let end =
                 if let Action::Loop(inner) = event.action { self.program.loop_at(inner).events.end } else { index + 1 };
-            self.run.doubts = self.run.doubts | active.doubts;
+            self.run.taint = self.run.taint | active.taint;
             if active.mask.is_empty() {
                 self.pass_over(index..end, false);
             } else {
@@ -160,9 +181,9 @@ impl Simulation<'_, '_> {
             Action::Loop(inner) => self.run_loop(*inner, active),
             Action::Exit => {
                 self.alive = self.alive.without(&active.mask);
-                self.run.has_failed_assertion |= !active.doubts.has(Doubts::LOADED | Doubts::UNDEFINED);
+                self.run.has_failed_assertion |= !active.taint.has(Taint::LOADED | Taint::UNDEFINED);
             }
-            Action::Escape(_) | Action::Call(_) | Action::Launch(_) => {}
+            Action::Escape { .. } | Action::Call(_) | Action::Launch(_) => {}
         }
     }
 
@@ -173,10 +194,10 @@ impl Simulation<'_, '_> {
                 self.run.has_partial_barrier = true;
                 self.history.block_barrier();
             }
-            Reach::Block | Reach::Grid => {
+            Reach::Block | Reach::Cluster | Reach::Grid => {
                 self.check_all_come(id, active);
                 self.history.block_barrier();
-                self.history.phase += u32::from(reach == Reach::Grid);
+                self.history.phase += u32::from(reach != Reach::Block);
             }
         }
     }
@@ -213,7 +234,7 @@ impl Simulation<'_, '_> {
                     && let Some(present) = present_for(absent)
                 {
                     let (present, absent) = (self.thread(present), self.thread(absent));
-                    found.push(Absence { event: id, test: step, left_loop, present, absent, doubts: test.doubts });
+                    found.push(Absence { event: id, test: step, left_loop, present, absent, taint: test.taint });
                     missing = missing.without(&failing);
                 }
             }

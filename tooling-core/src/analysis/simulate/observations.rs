@@ -2,7 +2,7 @@
 
 use super::Scenario;
 use crate::analysis::program::{EventId, LoopId, ObjectId, PathId};
-use crate::analysis::search::Doubts;
+use crate::analysis::search::Taint;
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,12 +24,10 @@ pub struct Run {
     /// Lanes that a warp operation's mask names, and that do not make it.
     pub missing_lanes: Vec<Absence>,
     /// Lanes that make a warp operation whose mask does not name them.
-    pub unnamed_lanes: Vec<(EventId, Thread, Doubts)>,
+    pub unnamed_lanes: Vec<(EventId, Thread, Taint)>,
     pub garbage_uses: Vec<GarbageUse>,
-    /// The doubts about all addresses and conditions together.
-    pub doubts: Doubts,
-    /// Some iterations of a long loop were left out.
-    pub is_shortened: bool,
+    /// The taint of all addresses and conditions together.
+    pub taint: Taint,
     pub is_over_budget: bool,
     pub has_failed_assertion: bool,
     pub has_partial_barrier: bool,
@@ -40,8 +38,8 @@ pub struct Run {
 pub struct Touch {
     pub event: EventId,
     pub thread: Thread,
-    pub address_doubts: Doubts,
-    pub condition_doubts: Doubts,
+    pub address_taint: Taint,
+    pub condition_taint: Taint,
     pub iterations: Vec<(LoopId, i64)>,
 }
 
@@ -73,8 +71,8 @@ pub struct Overrun {
     pub bytes: i64,
     pub size: i64,
     pub is_of_field: bool,
-    pub address_doubts: Doubts,
-    pub condition_doubts: Doubts,
+    pub address_taint: Taint,
+    pub condition_taint: Taint,
 }
 
 /// A thread that does not make an event which another makes.
@@ -87,7 +85,7 @@ pub struct Absence {
     pub left_loop: Option<LoopId>,
     pub present: Thread,
     pub absent: Thread,
-    pub doubts: Doubts,
+    pub taint: Taint,
 }
 
 /// Where a value that nobody set comes from.
@@ -99,7 +97,7 @@ pub struct Source {
     pub offset: i64,
     /// No thread had written any of the object.
     pub is_untouched: bool,
-    pub doubts: Doubts,
+    pub taint: Taint,
 }
 
 /// Such a value reaches global memory, or decides where an access goes.
@@ -108,7 +106,7 @@ pub struct GarbageUse {
     pub source: Source,
     pub event: EventId,
     pub thread: Thread,
-    pub doubts: Doubts,
+    pub taint: Taint,
 }
 
 impl Run {
@@ -124,8 +122,7 @@ impl Run {
             missing_lanes: Vec::new(),
             unnamed_lanes: Vec::new(),
             garbage_uses: Vec::new(),
-            doubts: Doubts::NONE,
-            is_shortened: false,
+            taint: Taint::NONE,
             is_over_budget: false,
             has_failed_assertion: false,
             has_partial_barrier: false,

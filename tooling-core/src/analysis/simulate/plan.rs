@@ -1,8 +1,9 @@
 //! What is worked out once about a kernel, before any of its runs.
 
 use crate::analysis::program::{
-    Access, Action, EventId, Expr, Influence, Influences, Mark, ObjectId, ObjectKind, Program, Term,
+    Access, Action, EventId, Expr, Influence, Influences, Linear, Mark, ObjectId, ObjectKind, Program, Term,
 };
+use crate::base::arithmetic::gcd;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(in crate::analysis) struct Plan {
@@ -11,7 +12,7 @@ pub(in crate::analysis) struct Plan {
     pub(super) events: Vec<EventPlan>,
     /// Whether each term can decide an address or a condition. Only those need real numbers; for the others it is
     /// enough to know which threads have equal values.
-    steers: Vec<bool>,
+    is_relevant: Vec<bool>,
     /// The bytes of the smallest access of shared memory.
     pub(super) unit: i64,
     pub(super) shared_objects: Vec<ObjectId>,
@@ -26,9 +27,11 @@ pub(super) struct EventPlan {
     pub(super) object: Option<ObjectId>,
     /// It is an access of global memory that could race.
     pub(super) is_watched: bool,
+    /// The bytes that the lengths and the constant strides of all accesses to its buffer are multiples of.
+    pub(super) global_unit: i64,
     /// It is a write of which data decides where or whether it happens.
     pub(super) is_uncertain: bool,
-    pub(super) steers: bool,
+    pub(super) is_relevant: bool,
 }
 
 impl Plan {
@@ -42,7 +45,7 @@ impl Plan {
         let mut plan = Self {
             start,
             events: Vec::new(),
-            steers: vec![false; program.terms.len() - start.terms],
+            is_relevant: vec![false; program.terms.len() - start.terms],
             unit: 4,
             shared_objects: (start.objects..program.objects.len())
                 .map(ObjectId::new)
@@ -53,7 +56,7 @@ impl Plan {
         };
         for event in &program.events[start.events..] {
             let mut own = EventPlan::default();
-            if let Action::Escape(address) = event.action {
+            if let Action::Escape { address, may_write: true } = event.action {
                 own = EventPlan {
                     object: program.object_of(address),
                     is_uncertain: may_be_shared(program, address),
@@ -75,23 +78,40 @@ impl Plan {
             }
             plan.events.push(own);
         }
-        plan.mark_steering(program);
+        plan.find_global_units(program);
+        plan.mark_relevant(program);
         plan
+    }
+
+    /// Accesses of different sizes, or at a stride below their size, overlap in parts.
+    fn find_global_units(&mut self, program: &Program<'_>) {
+        let watched =
+            program.events[self.start.events..].iter().zip(&mut self.events).filter(|(_, own)| own.is_watched);
+        let mut by_buffer: FxHashMap<_, (i128, Vec<&mut EventPlan>)> = FxHashMap::default();
+        for (event, own) in watched {
+            let Action::Access(access) = event.action else { continue };
+            let (unit, plans) = by_buffer.entry(program.buffer(access.address)).or_default();
+            let address = Linear::of(program, access.address);
+            let is_thread = |factor: &Term| matches!(program.terms.expr(*factor), Expr::Thread(_));
+            let strides = address.0.iter().filter(|(factors, _)| matches!(&factors[..], [only] if is_thread(only)));
+            let lengths = strides.map(|(_, stride)| *stride).chain([program.terms.value(access.bytes).unwrap_or(4)]);
+            *unit = lengths.fold(*unit, |unit, length| gcd(unit, length.into()));
+            plans.push(own);
+        }
+        for (unit, plans) in by_buffer.into_values() {
+            plans.into_iter().for_each(|own| own.global_unit = unit.max(1) as i64);
+        }
     }
 
     pub(in crate::analysis) fn watches(&self, event: EventId) -> bool {
         self.events[event.index() - self.start.events].is_watched
     }
 
-    pub(in crate::analysis) fn has_shared(&self) -> bool {
-        !self.shared_objects.is_empty()
+    pub(super) fn is_relevant(&self, term: Term) -> bool {
+        term.index().checked_sub(self.start.terms).is_none_or(|index| self.is_relevant[index])
     }
 
-    pub(super) fn steers(&self, term: Term) -> bool {
-        term.index().checked_sub(self.start.terms).is_none_or(|index| self.steers[index])
-    }
-
-    fn mark_steering(&mut self, program: &Program<'_>) {
+    fn mark_relevant(&mut self, program: &Program<'_>) {
         let mut open = Vec::new();
         let mut stored: FxHashMap<ObjectId, Vec<Term>> = FxHashMap::default();
         for (event, own) in program.events[self.start.events..].iter().zip(&self.events) {
@@ -116,13 +136,13 @@ impl Plan {
         let mut read_objects = FxHashSet::default();
         while let Some(term) = open.pop() {
             let Some(index) = term.index().checked_sub(self.start.terms) else { continue };
-            if std::mem::replace(&mut self.steers[index], true) {
+            if std::mem::replace(&mut self.is_relevant[index], true) {
                 continue;
             }
             open.extend(program.sources(term));
             if let Expr::Outcome(event) = program.terms.expr(term) {
                 let own = &mut self.events[event.index() - self.start.events];
-                own.steers = true;
+                own.is_relevant = true;
                 if let Some(object) = own.object.filter(|object| read_objects.insert(*object)) {
                     open.extend(stored.remove(&object).unwrap_or_default());
                 }

@@ -2,9 +2,9 @@
 
 use super::mask::Mask;
 use super::vectors::{Numbers, Operation};
-use super::{Plan, Simulation, Source};
+use super::{Plan, Scenario, Simulation, Source};
 use crate::analysis::program::{EventId, Expr, LoopId, Program, Term};
-use crate::analysis::search::{Doubts, mix};
+use crate::analysis::search::{Taint, mix};
 use crate::ir::{BinaryOp, Sort, arithmetic};
 
 #[derive(Clone, Copy, Default)]
@@ -12,7 +12,7 @@ pub(super) struct Lanes {
     pub(super) numbers: Numbers,
     /// The numbers only tell which lanes have equal values.
     pub(super) is_hash: bool,
-    pub(super) doubts: Doubts,
+    pub(super) taint: Taint,
     pub(super) garbage: Option<Garbage>,
 }
 
@@ -27,8 +27,8 @@ pub(super) struct Cache {
     /// Each term's value, with the time of its loop at which it was computed.
     terms: Vec<(u32, Lanes)>,
     pub(super) outcomes: Vec<Lanes>,
-    /// The values of each loop's variables, and the doubts about when it ended.
-    pub(super) carried: Vec<(Vec<Lanes>, Doubts)>,
+    /// The values of each loop's variables, and the taint of the test that ended it.
+    pub(super) carried: Vec<(Vec<Lanes>, Taint)>,
     /// When the block started, and then when each loop's iteration did.
     times: Vec<u32>,
     now: u32,
@@ -92,8 +92,8 @@ impl Lanes {
         Self { numbers, ..Self::default() }
     }
 
-    pub(super) fn doubted(self, doubts: Doubts) -> Self {
-        Self { doubts: self.doubts | doubts, ..self }
+    pub(super) fn tainted(self, taint: Taint) -> Self {
+        Self { taint: self.taint | taint, ..self }
     }
 }
 
@@ -114,7 +114,7 @@ impl Simulation<'_, '_> {
             return Lanes {
                 numbers: Numbers::uniform(value.number),
                 is_hash: terms.sort(term) == Sort::Bytes && value.number != 0,
-                doubts: value.doubts,
+                taint: value.taint,
                 garbage: None,
             };
         }
@@ -128,7 +128,7 @@ impl Simulation<'_, '_> {
         }
         self.work += 1;
         let mut lanes = self.compute(term);
-        if lanes.is_hash && self.plan.steers(term) && terms.sort(term) != Sort::Bytes {
+        if lanes.is_hash && self.plan.is_relevant(term) && terms.sort(term) != Sort::Bytes {
             lanes = self.make_up(lanes, terms.sort(term));
         }
         self.values.terms[index] = (time, lanes);
@@ -150,7 +150,7 @@ impl Simulation<'_, '_> {
                 let current = self.values.carried[self.loop_position(id)].0.get(index as usize).copied();
                 current.unwrap_or_else(|| self.value(self.program.carried(id, index).initial))
             }
-            Expr::Final(id, inner) => self.value(inner).doubted(self.values.carried[self.loop_position(id)].1),
+            Expr::Final(id, inner) => self.value(inner).tainted(self.values.carried[self.loop_position(id)].1),
             Expr::Unary(op, operand) => match self.value(operand) {
                 lanes if self.is_payload(term, &[lanes]) => self.hashed(op as i64, &[lanes]),
                 lanes => {
@@ -173,10 +173,10 @@ impl Simulation<'_, '_> {
             Expr::Binary(BinaryOp::And, a, b) if sort == Sort::BOOL => self.both(term, a, b),
             Expr::Binary(op, a, b) => {
                 let operands = [self.value(a), self.value(b)];
-                // Made-up numbers would never be NaN, and would be equal far too often.
+                // Arbitrary numbers would never be NaN, and would be equal far too often.
                 let is_coin = op == BinaryOp::Equal
                     && terms.sort(a) == Sort::Float
-                    && operands.iter().any(|lanes| lanes.doubts.has(Doubts::LOADED));
+                    && operands.iter().any(|lanes| lanes.taint.has(Taint::LOADED));
                 if is_coin || self.is_payload(term, &operands) {
                     self.hashed(op as i64, &operands)
                 } else {
@@ -186,7 +186,7 @@ impl Simulation<'_, '_> {
             Expr::Select(test, a, b) => match self.value(test) {
                 test if test.numbers.is_uniform() && !test.is_hash => {
                     let arm = self.value(if test.numbers.offset != 0 { a } else { b });
-                    Lanes { garbage: self.values.either(test.garbage, arm.garbage), ..arm.doubted(test.doubts) }
+                    Lanes { garbage: self.values.either(test.garbage, arm.garbage), ..arm.tainted(test.taint) }
                 }
                 test => {
                     let (then, otherwise) = (self.value(a), self.value(b));
@@ -202,7 +202,7 @@ impl Simulation<'_, '_> {
                 let whole = self.value(whole);
                 self.hashed(offset.into(), &[whole])
             }
-            _ => Lanes::default().doubted(Doubts::UNDEFINED),
+            _ => Lanes::default().tainted(Taint::UNDEFINED),
         }
     }
 
@@ -210,13 +210,13 @@ impl Simulation<'_, '_> {
     fn is_payload(&self, term: Term, operands: &[Lanes]) -> bool {
         let is_long_sum =
             self.program.terms.sort(term) == Sort::Float && operands.iter().any(|lanes| !lanes.numbers.is_uniform());
-        operands.iter().any(|lanes| lanes.is_hash) || is_long_sum && !self.plan.steers(term)
+        operands.iter().any(|lanes| lanes.is_hash) || is_long_sum && !self.plan.is_relevant(term)
     }
 
     pub(super) fn binary(&mut self, op: BinaryOp, sort: Sort, [a, b]: [Lanes; 2]) -> Lanes {
         let (numbers, is_undefined) = self.vectors.binary(op, sort, a.numbers, b.numbers);
-        let doubts = a.doubts | b.doubts | Doubts::UNDEFINED.when(is_undefined);
-        Lanes { numbers, is_hash: false, doubts, garbage: self.values.either(a.garbage, b.garbage) }
+        let taint = a.taint | b.taint | Taint::UNDEFINED.when(is_undefined);
+        Lanes { numbers, is_hash: false, taint, garbage: self.values.either(a.garbage, b.garbage) }
     }
 
     /// `a && b`, where `b` counts only in the lanes in which `a` holds.
@@ -234,10 +234,7 @@ impl Simulation<'_, '_> {
             return self.hashed(0, &[first, second]);
         }
         if first.numbers.is_uniform() {
-            return Lanes {
-                garbage: self.values.either(first.garbage, second.garbage),
-                ..second.doubted(first.doubts)
-            };
+            return Lanes { garbage: self.values.either(first.garbage, second.garbage), ..second.tainted(first.taint) };
         }
         self.binary(BinaryOp::And, Sort::BOOL, [first, second])
     }
@@ -271,7 +268,7 @@ impl Simulation<'_, '_> {
             }
             varying += usize::from(!operand.numbers.is_uniform());
             result.numbers = self.vectors.classes(result.numbers, operand.numbers);
-            result.doubts = result.doubts | operand.doubts;
+            result.taint = result.taint | operand.taint;
             result.garbage = self.values.either(result.garbage, operand.garbage);
         }
         let offset = if varying > 1 { mix(salt, shift) } else { mix(salt, 0).wrapping_add(shift) };
@@ -281,9 +278,13 @@ impl Simulation<'_, '_> {
     /// Small numbers for a value that is not known, equal wherever it is equal.
     pub(super) fn make_up(&mut self, lanes: Lanes, sort: Sort) -> Lanes {
         let hashes =
-            if lanes.doubts.has(Doubts::EXCHANGED) { Numbers::uniform(lanes.numbers.offset) } else { lanes.numbers };
-        let (seed, limit) = (self.scenario.seed, self.scenario.data_limit);
+            if lanes.taint.has(Taint::EXCHANGED) { Numbers::uniform(lanes.numbers.offset) } else { lanes.numbers };
+        let Scenario { seed, data_limit: limit, ref contents, .. } = *self.scenario;
         let number = |hash, _| {
+            // What is loaded from global memory has its address for a hash.
+            if let Some((_, value)) = contents.iter().find(|(address, _)| *address == hash && sort.is_integer()) {
+                return (sort.wrap(*value), false);
+            }
             let random = mix(hash, seed) >> 8;
             let value = match sort {
                 Sort::Pointer => (random % (1 << 20) + (1 << 22)) << 40,
@@ -292,11 +293,8 @@ impl Simulation<'_, '_> {
             };
             (value, false)
         };
-        let numbers = self.vectors.map(Operation::MakeUp(sort, mix(seed, limit)), hashes, Numbers::default(), number).0;
-        Lanes {
-            numbers,
-            is_hash: false,
-            ..lanes.doubted(Doubts::LOADED | Doubts::SCATTERED.when(!hashes.is_uniform()))
-        }
+        let key = contents.iter().fold(mix(seed, limit), |key, (address, value)| mix(mix(key, *address), *value));
+        let numbers = self.vectors.map(Operation::MakeUp(sort, key), hashes, Numbers::default(), number).0;
+        Lanes { numbers, is_hash: false, ..lanes.tainted(Taint::LOADED | Taint::SCATTERED.when(!hashes.is_uniform())) }
     }
 }

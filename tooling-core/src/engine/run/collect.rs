@@ -5,10 +5,11 @@ use crate::Confidence;
 use crate::base::files::real;
 use crate::check::Fact;
 use crate::check::finding::{COMPILE_ERROR, Finding, Incomplete, Severity};
-use crate::check::record::KERNEL_RECORDS;
+use crate::check::record::{KERNEL_RECORDS, OUTSIDE_CALLS};
 use crate::engine::cache::{Disk, Outcome, Part};
 use crate::engine::settings::Settings;
 use crate::engine::toolchain::ClangCommand;
+use crate::engine::verdicts::proof_name;
 use crate::engine::worker::Lost;
 use crate::report::filter::{Coverage, Globs, Viewpoint};
 use crate::report::merged::Merged;
@@ -30,6 +31,9 @@ pub(crate) struct Collected {
     pub(crate) findings: Merged,
     pub(crate) facts: BTreeSet<Fact>,
     pub(crate) incomplete: BTreeSet<Incomplete>,
+    pub(crate) verdicts: Vec<crate::KernelVerdict>,
+    /// The `--require-proof` of the shards that were merged into this.
+    pub(crate) require_proof: String,
     pub(crate) notices: BTreeSet<String>,
     pub(crate) jobs_with_sdk_errors: usize,
     pub(crate) times: BTreeMap<String, f64>,
@@ -56,8 +60,9 @@ impl Collected {
     /// Whether two sets of jobs tell the other jobs the same, positions in files aside.
     pub(crate) fn has_same_facts(&self, other: &Self) -> bool {
         let told = |collected: &Self| -> BTreeSet<_> {
-            let of_checks =
-                collected.facts.iter().filter(|fact| !fact.check.is_empty() && fact.check != KERNEL_RECORDS);
+            let of_checks = collected.facts.iter().filter(|fact| {
+                !fact.check.is_empty() && ![KERNEL_RECORDS, OUTSIDE_CALLS].contains(&fact.check.as_str())
+            });
             of_checks
                 .map(|fact| (fact.check.clone(), fact.key.clone(), POSITION.replace_all(&fact.value, "").into_owned()))
                 .collect()
@@ -96,7 +101,7 @@ impl Collected {
         {
             let mut finding = finding.clone();
             finding.targets.extend(target.map(str::to_owned));
-            if settings.errors.decide(&finding.check) == Some(true) {
+            if settings.errors.decide(&finding.check) == Some(true) || settings.requires_proof(&finding.check) {
                 finding.severity = Severity::Error;
             }
             self.findings.add(finding);
@@ -116,7 +121,13 @@ impl Collected {
         let read = part.inputs.files.iter().filter(|(path, _)| is_own(path)).map(|(path, _)| disk.real(path));
         let seen = self.coverage.files_seen_from(Viewpoint {
             target,
-            checks: work.settings.enabled.clone(),
+            checks: work
+                .settings
+                .enabled
+                .iter()
+                .cloned()
+                .chain(work.settings.must_prove.iter().map(|check| proof_name(check)))
+                .collect(),
             min_confidence: work.settings.config.min_confidence.unwrap_or(Confidence::Medium),
             runs_clang_tidy: work.settings.clang_tidy.is_some(),
             has_compiler_warnings: work.settings.analysis.warnings,
@@ -222,7 +233,7 @@ impl<'c> Collector<'c> {
         if collected.jobs_with_sdk_errors > 0 {
             let count = collected.jobs_with_sdk_errors;
             collected.notices.insert(format!(
-                "{count} of the jobs had errors inside the SDK's own headers, which left your code intact"
+                "{count} of the jobs had errors inside the headers of the SDK or of a library; any function that they damage is listed as not fully analysed"
             ));
         }
         collected

@@ -69,13 +69,14 @@ struct Missing {
 }
 
 impl Engine<'_> {
-    /// Covers this binary and libclang.
+    /// Covers this binary, libclang and the solver.
     pub(crate) fn identify(toolchain: &Toolchain) -> std::io::Result<String> {
         let binary = digest_of_file(&std::env::current_exe()?).ok_or(std::io::ErrorKind::NotFound)?;
         let libclang = &toolchain.libclang;
         // A newly installed gcc brings another C++ library, which no file that was read would show.
         let compilers = crate::base::files::matching("/usr/lib/gcc".as_ref(), "*/*");
-        Ok(digest_of(&(binary, &libclang.version, std::fs::metadata(&libclang.path)?.len(), compilers)))
+        let solver = toolchain.solver.as_ref().ok().map(|solver| solver.identity());
+        Ok(digest_of(&(binary, &libclang.version, std::fs::metadata(&libclang.path)?.len(), compilers, solver)))
     }
 
     fn roots(&self, work: &Work, command: &ClangCommand) -> Roots {

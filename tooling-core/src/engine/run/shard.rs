@@ -90,6 +90,7 @@ pub(crate) fn merge_reports(paths: &[PathBuf]) -> anyhow::Result<(Collected, Opt
         collected.jobs.extend(report.jobs);
         collected.checks_run.extend(report.checks_run);
         collected.incomplete.extend(report.incomplete);
+        collected.verdicts.extend(report.verdicts);
         collected.notices.extend(report.notices);
         report.findings.into_iter().for_each(|finding| collected.findings.add(finding));
         shards.extend(report.shard.map(|shard| (shard, path)));
@@ -124,5 +125,6 @@ pub(crate) fn merge_reports(paths: &[PathBuf]) -> anyhow::Result<(Collected, Opt
             collected.coverage.files_seen_from(viewpoint).extend(files);
         }
     }
+    collected.require_proof = first.require_proof;
     Ok((collected, Some(first.command)))
 }

@@ -115,7 +115,12 @@ impl<'t> Tasks<'t> {
         let exact = prefix.iter().flat_map(|prefix| prefix.chain()).filter(|prefix| prefix.is_exact());
         let read = exact.flat_map(|prefix| prefix.part.part.inputs.files.iter().map(|(path, _)| path));
         let own_files = read.filter(|path| !command.system_folders().any(|folder| path.starts_with(folder)));
+        // The compiler's own warnings must be those of the build.
+        if !analysis.warnings {
+            arguments.extend(self.engine.toolchain.keep_assertions(&work.job));
+        }
         Request {
+            solver: self.engine.toolchain.solver.as_ref().ok().map(|solver| solver.path.clone()),
             file: work.source.clone(),
             libraries: command.libraries.clone(),
             arguments,

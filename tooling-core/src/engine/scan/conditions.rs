@@ -45,6 +45,11 @@ impl Macros {
         }
     }
 
+    /// Macros of which none is known until it is set.
+    pub(crate) fn unknown() -> Self {
+        Self { known: FxHashMap::default(), has_gap: true, tested: Vec::new(), first_tests: FxHashMap::default() }
+    }
+
     pub(crate) fn set(&mut self, name: &str, state: Macro) {
         self.known.insert(name.to_owned(), state);
     }

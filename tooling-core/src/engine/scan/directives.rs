@@ -48,7 +48,7 @@ pub(crate) struct Scan {
 }
 
 impl Scan {
-    pub(super) fn of(original: &[u8]) -> Self {
+    pub(crate) fn of(original: &[u8]) -> Self {
         let mut text = original.to_vec();
         for found in COMMENT_OR_LITERAL.find_iter(original).filter(|found| b"/\\".contains(&found.as_bytes()[0])) {
             text[found.range()].fill(b' ');

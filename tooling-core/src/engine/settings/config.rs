@@ -1,6 +1,7 @@
 //! Reading one layer of settings, and putting one layer on another.
 
 use crate::Confidence;
+use crate::base::effort::Effort;
 use crate::base::suggest::suggestion;
 use crate::effects::declared::Declared;
 use crate::matcher::Query;
@@ -12,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 const KEYS: &str = "Checks WarningsAsErrors CheckOptions HeaderFilterRegex ExcludeHeaderFilterRegex ExtraArgs \
     ExtraArgsBefore RemovedArgs InheritParentConfig Exclude CustomChecks Rules MinConfidence Functions \
-    Targets Baseline Database ClangTidy LibraryFolders ProjectFolders";
+    Targets Baseline Database ClangTidy LibraryFolders ProjectFolders Effort RequireProof";
 /// Keys of a `.clang-tidy` that mean nothing here, so that a copy of one can be used as it is.
 const IGNORED_KEYS: &str =
     "FormatStyle User UseColor SystemHeaders HeaderFileExtensions ImplementationFileExtensions AnalyzeTemporaryDtors";
@@ -29,6 +30,10 @@ pub(crate) struct Config {
     pub(crate) exclude_header_filter_regex: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) min_confidence: Option<Confidence>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) effort: Option<Effort>,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub(crate) require_proof: String,
     pub(crate) extra_args: Vec<String>,
     pub(crate) extra_args_before: Vec<String>,
     pub(crate) removed_args: Vec<String>,
@@ -166,6 +171,11 @@ impl Config {
                 let level = <Confidence as clap::ValueEnum>::from_str(&scalar(value)?, true);
                 self.min_confidence = Some(level.map_err(|_| anyhow!("expected low, medium or high"))?);
             }
+            ("Effort", _) => {
+                let level = <Effort as clap::ValueEnum>::from_str(&scalar(value)?, true);
+                self.effort = Some(level.map_err(|_| anyhow!("expected quick, normal or deep"))?);
+            }
+            ("RequireProof", _) => self.require_proof = list(value)?.join(","),
             ("Targets", _) => self.targets = Some(scalar(value)?),
             ("Baseline", _) => self.baseline = Some(compile_db::absolute(folder, scalar(value)?)),
             ("Database", _) => self.database = Some(compile_db::absolute(folder, scalar(value)?)),
@@ -174,7 +184,12 @@ impl Config {
             }
             ("LibraryFolders", _) => self.library_folders = folders(value, folder)?,
             ("ProjectFolders", _) => self.project_folders = folders(value, folder)?,
-            ("Functions", _) => self.functions = serde_json::from_value(value.clone())?,
+            ("Functions", _) => {
+                self.functions = serde_json::from_value(value.clone())?;
+                if let Some(function) = self.functions.iter().find(|function| function.says_nothing()) {
+                    bail!("'{}' needs a `Role` or `Requires`", function.name);
+                }
+            }
             ("CustomChecks", _) => self.custom_checks.extend(serde_json::from_value::<Vec<Query>>(value.clone())?),
             ("Rules", _) => self.custom_checks.extend(super::read_rules(&folders(value, folder)?)?),
             _ => {}
@@ -183,9 +198,11 @@ impl Config {
     }
 
     pub(super) fn then(mut self, later: &Self) -> Self {
-        for (globs, more) in
-            [(&mut self.checks, &later.checks), (&mut self.warnings_as_errors, &later.warnings_as_errors)]
-        {
+        for (globs, more) in [
+            (&mut self.checks, &later.checks),
+            (&mut self.warnings_as_errors, &later.warnings_as_errors),
+            (&mut self.require_proof, &later.require_proof),
+        ] {
             *globs =
                 [globs.as_str(), more].iter().filter(|part| !part.is_empty()).copied().collect::<Vec<_>>().join(",");
         }
@@ -193,6 +210,7 @@ impl Config {
         self.exclude_header_filter_regex =
             later.exclude_header_filter_regex.clone().or(self.exclude_header_filter_regex);
         self.min_confidence = later.min_confidence.or(self.min_confidence);
+        self.effort = later.effort.or(self.effort);
         self.targets = later.targets.clone().or(self.targets);
         self.baseline = later.baseline.clone().or(self.baseline);
         self.database = later.database.clone().or(self.database);

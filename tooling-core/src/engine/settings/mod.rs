@@ -38,6 +38,8 @@ pub(crate) struct Settings {
     pub(crate) selection: Selection,
     /// Whether device jobs are added to the selection where they see more code.
     pub(crate) covers: bool,
+    /// The checks that must prove every kernel.
+    pub(crate) must_prove: Vec<String>,
     headers: Option<Regex>,
     excluded_headers: Option<Regex>,
     excluded: GlobSet,
@@ -50,6 +52,10 @@ impl Settings {
         adjustments.after.clone_from(&self.config.extra_args);
         adjustments.removed.clone_from(&self.config.removed_args);
         adjustments
+    }
+
+    pub(crate) fn requires_proof(&self, check: &str) -> bool {
+        self.must_prove.iter().any(|name| name == check)
     }
 
     pub(crate) fn excludes(&self, file: &Path) -> bool {
@@ -165,9 +171,16 @@ impl Resolver {
         }
 
         let is_required = |meta: &Meta| self.required.iter().any(|name| name == meta.name());
-        let enabled: Vec<_> = metas()
-            .filter(|meta| is_required(meta) || !self.exclusive && globs.decide(meta.name()).unwrap_or(meta.is_default))
-            .collect();
+        // A check that is required by its full name runs, since it would otherwise pass without looking.
+        let is_named = |meta: &Meta| Globs::new(&config.require_proof).in_force().any(|glob| glob == meta.name());
+        let is_on = |meta: &Meta| globs.decide(meta.name()).unwrap_or(meta.is_default) || is_named(meta);
+        let enabled: Vec<_> = metas().filter(|meta| is_required(meta) || !self.exclusive && is_on(meta)).collect();
+        let proving = || metas().filter(|meta| meta.gives_verdicts).map(Meta::name);
+        let required = Globs::new(&config.require_proof);
+        if let Some((_, glob)) = required.iter().find(|(_, glob)| !proving().any(|name| Globs::matches(glob, name))) {
+            bail!("a proof is required of '{glob}', but no such check gives proofs{}", suggestion(glob, proving()));
+        }
+        let must_prove = proving().filter(|name| required.decide(name) == Some(true)).map(str::to_owned).collect();
         let is_enabled = |name: &str| enabled.iter().any(|meta| meta.name() == name);
         let parsing: Vec<_> =
             enabled.iter().filter(|meta| !meta.kinds.is_empty() || meta.preprocessor || meta.wants_hosts).collect();
@@ -187,6 +200,7 @@ impl Resolver {
             queries: config.custom_checks.iter().filter(|query| is_enabled(&query.check_name())).cloned().collect(),
             options: config.check_options.clone(),
             functions: config.functions.clone(),
+            effort: config.effort.unwrap_or_default(),
             warnings,
             preprocessor: self.needs_skipped_lines || parsing.iter().any(|meta| meta.preprocessor),
             only_as_written: !warnings && !parsing.is_empty() && parsing.iter().all(|meta| meta.needs_no_instantiation),
@@ -212,6 +226,7 @@ impl Resolver {
         };
         Ok(Settings {
             selection,
+            must_prove,
             covers: config.targets.as_deref() == Some("cover"),
             ownership: Ownership { libraries: config.library_folders.clone(), project: config.project_folders.clone() },
             // With no check at all, a run still reports compile errors.

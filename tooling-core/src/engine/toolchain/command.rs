@@ -189,9 +189,10 @@ impl Toolchain {
         if job.language().is_gpu() {
             let is_wide = job.language() == Language::Hip
                 && job.flags().any(|flag| matches!(flag, Flag::Other("-mwavefrontsize64")));
+            // A wavefront orders its own lanes, so the narrowest has the most races.
             let usual = job
                 .arch()
-                .or(job.all_archs().iter().copied().max_by_key(|arch| arch.warp_size()))
+                .or(job.all_archs().iter().copied().min_by_key(|arch| arch.warp_size()))
                 .map_or(32, Arch::warp_size);
             let warp_size = if is_wide { 64 } else { usual };
             command.common.extend(sdk.as_ref().map(|sdk| format!("-D__GPU_TIDY_SDK_MAJOR={}", sdk.version.0)));

@@ -1,21 +1,25 @@
-//! Finding libclang and the GPU SDKs, and turning a job into a complete clang command.
+//! Finding libclang, the solver and the GPU SDKs, and turning a job into a complete clang command.
 
 mod command;
 mod headers;
 mod libclang;
 mod libraries;
 mod sdk;
+mod solver;
 
 pub(crate) use command::{ClangCommand, may_be_systems};
 pub(crate) use libclang::Libclang;
 pub(crate) use libraries::Ownership;
 pub(crate) use sdk::{Sdk, Sdks};
+pub(crate) use solver::Solver;
 
 use crate::base::memo::Memo;
 use std::path::{Path, PathBuf};
 
 pub(crate) struct Toolchain {
     pub(crate) libclang: Libclang,
+    /// The solver, or why there is none.
+    pub(crate) solver: Result<Solver, String>,
     pub(crate) sdks: std::sync::Arc<Sdks>,
     /// Where the preludes and the stand-in headers are written.
     headers: PathBuf,
@@ -25,6 +29,19 @@ pub(crate) struct Toolchain {
 
 impl Toolchain {
     pub(crate) fn new(sdks: std::sync::Arc<Sdks>, folder: &Path) -> anyhow::Result<Self> {
-        Ok(Self { libclang: Libclang::load()?, sdks, headers: headers::install(folder)?, folders: Memo::default() })
+        let solver = Solver::find().map_err(|error| error.to_string());
+        Ok(Self {
+            libclang: Libclang::load()?,
+            solver,
+            sdks,
+            headers: headers::install(folder)?,
+            folders: Memo::default(),
+        })
+    }
+
+    /// The arguments that keep the conditions of `assert` in a GPU job's tree under `NDEBUG`.
+    pub(crate) fn keep_assertions(&self, job: &compile_db::Job) -> Vec<String> {
+        let folder = self.headers.join("assertions").to_string_lossy().into_owned();
+        if job.language().is_gpu() { vec!["-isystem".to_owned(), folder] } else { Vec::new() }
     }
 }

@@ -1,16 +1,16 @@
 //! One request: parse, walk the user's code once for all checks, and note what was read.
 
+use super::models::ask_models;
 use super::overlay::{Parsed, parse};
 use super::{Request, Response, diagnostics};
-use crate::analysis::{Model, Results, explore};
+use crate::analysis::Results;
 use crate::base::files::digest;
-use crate::check::Fact;
 use crate::check::finding::{COMPILE_ERROR, Finding, Incomplete};
-use crate::check::record::{Recorder, Verdict};
+use crate::check::record::Recorder;
 use crate::engine::cache::{Inputs, Part, Search};
 use crate::report::merged::Merged;
 use crate::syntax::ast::{Arenas, Kind, Node, Unit};
-use crate::{Check, Confidence, Context, Meta};
+use crate::{Check, Context, Meta};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -37,6 +37,10 @@ pub(crate) fn analyse(request: &Request, registered: &[Arc<dyn Check>]) -> Resul
 
     let (arenas, analyses) = <(Arenas<'_>, Results<'_>)>::default();
     let unit = Unit::new(&raw, &request.target, &request.arguments, &arenas, &analyses);
+    analyses.effort.set(request.analysis.effort);
+    analyses
+        .preconditions
+        .replace(request.analysis.functions.iter().flat_map(|function| function.preconditions()).collect());
     unit.hides_sides.set(hides_sides);
     unit.libraries.replace(request.libraries.clone());
     unit.prefix_files.replace(request.prefix_files.clone());
@@ -46,9 +50,16 @@ pub(crate) fn analyse(request: &Request, registered: &[Arc<dyn Check>]) -> Resul
             unit.restore(file, original);
         }
     }
-    unit.declared
-        .replace(request.analysis.functions.iter().map(|function| (function.name.clone(), function.known())).collect());
+    unit.declared.replace(
+        request
+            .analysis
+            .functions
+            .iter()
+            .filter_map(|function| Some((function.name.clone(), function.known()?)))
+            .collect(),
+    );
     let (mut diagnosed, sdk_errors) = diagnostics::findings(unit, &request.file, request.analysis.warnings);
+    unit.has_library_errors.set(sdk_errors > 0);
     // Without one of its headers a unit has any number of errors, and its tree is not the program.
     if let Some(first) = diagnosed.iter().find(|finding| finding.missing_header().is_some()) {
         diagnosed = vec![first.clone()];
@@ -70,6 +81,10 @@ pub(crate) fn analyse(request: &Request, registered: &[Arc<dyn Check>]) -> Resul
     let metas: Vec<_> = checks.iter().map(|check| check.meta()).collect();
     let mut contexts: Vec<_> = metas.iter().map(|meta| Context::new(meta.name(), &request.analysis.options)).collect();
     let mut spent = walk(&roots, &checks, &metas, &mut contexts, request.profile);
+    if let Some(path) = request.solver.as_ref().filter(|_| metas.iter().any(|meta| meta.wants_hosts)) {
+        crate::syntax::sys::z3::load(path)
+            .map_err(|why| format!("cannot load the solver '{}': {why}", path.display()))?;
+    }
     let mut recorder = Recorder::default();
     let mut facts = ask_models(&roots, &checks, &metas, &mut contexts, &mut spent, &mut recorder);
     for (function, reason) in analyses.abandoned.borrow().iter() {
@@ -87,6 +102,7 @@ pub(crate) fn analyse(request: &Request, registered: &[Arc<dyn Check>]) -> Resul
             .abandoned
             .borrow()
             .iter()
+            .filter(|(function, _)| !function.is_system())
             .map(|(function, reason)| Incomplete::new(*function, reason))
             .collect(),
         facts,
@@ -119,6 +135,7 @@ pub(crate) fn analyse(request: &Request, registered: &[Arc<dyn Check>]) -> Resul
         Inputs::new(&texts, &Search { folders: &request.folders, arguments: &request.arguments, is_own: &is_own });
     lap("hash inputs");
     times.extend(metas.iter().zip(spent).map(|(meta, time)| (format!("check {}", meta.name()), time.as_secs_f64())));
+    times.push(("solver (part of the checks)".to_owned(), analyses.solver_time.get().as_secs_f64()));
     Ok(Response { part, times })
 }
 
@@ -154,47 +171,6 @@ fn check_roots(roots: &[Node<'_>], request: &Request) -> Result<(), String> {
         return Err("it defines a function that its prefix was analysed without".to_owned());
     }
     Ok(())
-}
-
-/// Gives each model to the checks that want it, and returns the facts of which functions the models covered.
-fn ask_models(
-    roots: &[Node<'_>],
-    checks: &[Arc<dyn Check>],
-    metas: &[Meta],
-    contexts: &mut [Context<'_>],
-    spent: &mut [Duration],
-    recorder: &mut Recorder,
-) -> Vec<Fact> {
-    if !metas.iter().any(|meta| meta.wants_hosts) {
-        return Vec::new();
-    }
-    recorder.add_definitions(roots);
-    let covered = explore(roots, metas.iter().any(|meta| meta.wants_kernels), &mut |model, start| {
-        if let Model::Host(host) = model {
-            recorder.add_launches(host, start);
-        }
-        for index in (0..checks.len()).filter(|index| metas[*index].wants_hosts) {
-            let (context, began) = (&mut contexts[index], Instant::now());
-            context.start = Some(start.to_owned());
-            match model {
-                Model::Host(host) => checks[index].visit_host(host, context),
-                Model::Kernel(kernel) => {
-                    let earlier = context.findings.len();
-                    checks[index].visit_kernel(kernel, context);
-                    let has_found =
-                        context.findings[earlier..].iter().any(|finding| finding.confidence > Confidence::Low);
-                    if let Some(verdict) = context.verdict.take().max(has_found.then_some(Verdict::Found))
-                        && let Some(record) = recorder.of(kernel.kernel, Some(start))
-                    {
-                        record.answer(metas[index].name(), verdict);
-                    }
-                }
-            }
-            context.start = None;
-            spent[index] += began.elapsed();
-        }
-    });
-    covered.into_iter().map(Fact::covered).collect()
 }
 
 fn walk(

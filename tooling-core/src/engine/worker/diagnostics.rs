@@ -55,6 +55,7 @@ pub(super) fn findings<'u>(unit: &'u Unit<'u>, main_file: &Path, with_warnings: 
                     && !is_users(&diagnostic)
                     && !notes.iter().any(|note| is_users(note)) =>
             {
+                unit.errors.borrow_mut().push(location);
                 sdk_errors += 1;
                 continue;
             }

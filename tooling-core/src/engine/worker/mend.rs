@@ -1,14 +1,23 @@
-//! Edits in memory that bring clang to accept what only nvcc does. Each keeps every offset in its file.
+//! Edits in memory that bring clang to accept what only nvcc does, or libclang to show what it hides. Each keeps every
+//! offset in its file.
 
 use super::dialect;
 use crate::syntax::sys::{Diagnostic, File, Place, TranslationUnit};
 use memchr::memmem;
+use regex::bytes::Regex;
+use std::sync::LazyLock;
 
 /// The prelude's macro for a variable that only gpu-tidy takes as shared. It is as long as the keyword.
 const SHARED: &[u8] = b"__shared__";
 const SHARED_FOR_US: &[u8] = b"__gt_shrd_";
 const THIS: &[u8] = b"this->";
 const CONSTEXPR: &[u8] = b"constexpr";
+
+/// A macro for `__builtin_assume` that is as long as `[[assume`.
+const ASSUME_FOR_US: &str = "__gt_asu";
+static ASSUME: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)(\[\[ *(?:gnu::)?assume) *\([^;]*\)\s*(\]\])\s*;").expect("the pattern is valid")
+});
 
 /// One text that replaces as many bytes at some offsets.
 pub(super) struct Mend {
@@ -62,6 +71,21 @@ pub(super) fn of<'u>(unit: &'u TranslationUnit, error: &Diagnostic<'u>) -> Optio
         without_pragma(before, after)
     };
     Some((file, mend?))
+}
+
+/// libclang does not show the condition of `[[assume(x)]]`, so each becomes a call.
+pub(super) fn assumptions(text: &[u8]) -> Vec<Mend> {
+    let mut mends = Vec::new();
+    for found in ASSUME.captures_iter(text) {
+        let Some((head, end)) = found.get(1).zip(found.get(2)) else { continue };
+        let name = format!("{ASSUME_FOR_US:width$}", width = head.len());
+        let definition = Some(format!("-D{ASSUME_FOR_US}=__builtin_assume"));
+        mends.extend([
+            Mend { definition, ..Mend::at(head.start(), name.as_bytes()) },
+            Mend::blank(end.start(), end.len()),
+        ]);
+    }
+    mends
 }
 
 fn word(text: &[u8]) -> &[u8] {

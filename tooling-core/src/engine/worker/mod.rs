@@ -4,8 +4,10 @@ mod analyse;
 mod diagnostics;
 mod dialect;
 mod mend;
+mod models;
 mod overlay;
 mod process;
+mod variants;
 
 pub(crate) use analyse::analyse;
 pub(crate) use dialect::is_harmless;
@@ -26,6 +28,7 @@ pub(crate) struct Analysis {
     pub(crate) queries: Vec<Query>,
     pub(crate) options: BTreeMap<String, String>,
     pub(crate) functions: Vec<crate::effects::declared::Declared>,
+    pub(crate) effort: crate::base::effort::Effort,
     pub(crate) warnings: bool,
     pub(crate) preprocessor: bool,
     /// The checks look only at what is written, so no template need be instantiated.
@@ -51,6 +54,8 @@ pub(crate) struct Request {
     pub(crate) prefix_files: Vec<PathBuf>,
     /// Where to save the unit as a prefix.
     pub(crate) save_as: Option<PathBuf>,
+    /// The library of z3, if there is one.
+    pub(crate) solver: Option<PathBuf>,
     pub(crate) profile: bool,
 }
 

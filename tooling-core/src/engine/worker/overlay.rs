@@ -2,7 +2,7 @@
 
 use super::{Request, dialect, mend};
 use crate::base::files::{digest, real};
-use crate::syntax::sys::{Diagnostic, Level, ParseOptions, TranslationUnit};
+use crate::syntax::sys::{Diagnostic, File, Level, ParseOptions, TranslationUnit};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
@@ -10,6 +10,10 @@ use std::path::PathBuf;
 const MAX_MENDS: usize = 6;
 /// Has the prelude hide from clang where functions run.
 const WITHOUT_SIDES: &str = "-D__GPU_TIDY_WITHOUT_SIDES";
+
+/// Has `assert` vanish under `NDEBUG`, as it does in the build, and the header that otherwise keeps it.
+const DROP_ASSERTIONS: &str = "-D__GPU_TIDY_DROP_ASSERTIONS";
+const KEPT_ASSERTIONS: &str = "gpu_tidy_assumed.h";
 
 pub(super) struct Parsed {
     pub(super) unit: TranslationUnit,
@@ -59,6 +63,17 @@ pub(super) fn parse(request: &Request) -> Result<Parsed, String> {
     let mut hides_sides = false;
     // A prefix holds the prelude as it usually is.
     let has_prelude = request.save_as.is_none() && !request.arguments.iter().any(|word| word == "-include-pch");
+    // An assertion may name what only a debug build declares.
+    if has_prelude
+        && !parser.errors(&unit, false).is_empty()
+        && unit.files().iter().any(|file| file.name().ends_with(KEPT_ASSERTIONS))
+    {
+        let second = parser.parse_and_mend(&[DROP_ASSERTIONS])?;
+        if parser.errors(&second, false).len() < parser.errors(&unit, false).len() {
+            parser.definitions.insert(DROP_ASSERTIONS.to_owned());
+            unit = second;
+        }
+    }
     if has_prelude && dialect::may_be_about_sides(&request.target, &unit, &parser.errors(&unit, false)) {
         let second = parser.parse_and_mend(&[WITHOUT_SIDES])?;
         if parser.errors(&second, true).len() < parser.errors(&unit, false).len() {
@@ -80,31 +95,42 @@ impl Parser<'_> {
 
     fn parse_and_mend(&mut self, more_arguments: &[&str]) -> Result<TranslationUnit, String> {
         let mut unit = self.parse_once(more_arguments)?;
-        // A mended prefix would be refused for every later job, since its files differ from those on disk.
-        if self.request.target.is_nvcc && self.request.save_as.is_none() {
-            for _ in 0..MAX_MENDS {
-                if !self.mend(&unit) {
-                    break;
-                }
-                drop(unit);
-                unit = self.parse_once(more_arguments)?;
+        for _ in 0..MAX_MENDS {
+            let mends = self.mends(&unit);
+            if mends.is_empty() {
+                break;
             }
+            // A mended prefix would be refused for every later job, since its files differ from those on disk.
+            if self.request.save_as.is_some() {
+                return Err("the prefix needs edits in memory".to_owned());
+            }
+            for (file, mend) in mends {
+                let contents = || unit.contents(file).to_vec();
+                self.originals.entry(file.name()).or_insert_with(contents);
+                let text = self.overlay.entry(file.name()).or_insert_with(contents);
+                mend.offsets.iter().for_each(|offset| text[*offset..][..mend.text.len()].copy_from_slice(&mend.text));
+                self.definitions.extend(mend.definition);
+            }
+            drop(unit);
+            unit = self.parse_once(more_arguments)?;
         }
         Ok(unit)
     }
 
-    /// Says whether there was anything to mend.
-    fn mend(&mut self, unit: &TranslationUnit) -> bool {
-        let errors = unit.diagnostics().into_iter().filter(|error| error.level == Level::Error);
-        let mends: Vec<_> = errors.filter_map(|error| mend::of(unit, &error)).collect();
-        for (file, mend) in &mends {
-            let contents = || unit.contents(*file).to_vec();
-            self.originals.entry(file.name()).or_insert_with(contents);
-            let text = self.overlay.entry(file.name()).or_insert_with(contents);
-            mend.offsets.iter().for_each(|offset| text[*offset..][..mend.text.len()].copy_from_slice(&mend.text));
-            self.definitions.extend(mend.definition.clone());
+    fn mends<'u>(&self, unit: &'u TranslationUnit) -> Vec<(File<'u>, mend::Mend)> {
+        let (request, mut mends) = (self.request, Vec::new());
+        if request.target.is_nvcc && request.save_as.is_none() {
+            let errors = unit.diagnostics().into_iter().filter(|error| error.level == Level::Error);
+            mends.extend(errors.filter_map(|error| mend::of(unit, &error)));
         }
-        !mends.is_empty()
+        let is_system = |name: PathBuf| {
+            name.starts_with("/usr")
+                || request.arguments.windows(2).any(|pair| pair[0] == "-isystem" && name.starts_with(&pair[1]))
+        };
+        for file in unit.files().into_iter().filter(|file| request.target.is_gpu && !is_system(file.name())) {
+            mends.extend(mend::assumptions(unit.contents(file)).into_iter().map(|mend| (file, mend)));
+        }
+        mends
     }
 
     fn parse_once(&mut self, more_arguments: &[&str]) -> Result<TranslationUnit, String> {

@@ -13,7 +13,13 @@ fn is_plain_copy(function: Decl<'_>) -> bool {
 impl<'u> Builder<'_, 'u> {
     pub(super) fn call(&mut self, node: Node<'u>) -> Option<Lowered> {
         let call = Call::cast(node)?;
+        if call.is_construction()
+            || node.ty().is_record() && call.callee().is_none_or(|callee| !callee.result_type().is_reference())
+        {
+            self.note_temporary(node);
+        }
         if call.is_construction() {
+            self.note_object(node.ty(), node);
             if let Some(original) = self.copied_by(call) {
                 return Some(Lowered::Value(self.value(original)));
             }
@@ -34,6 +40,7 @@ impl<'u> Builder<'_, 'u> {
             return Some(product);
         }
         if is_plain_copy(callee) {
+            self.note_object(node.ty(), node);
             let (target, value) = (call.object(), self.value(*call.arguments().first()?));
             let place = self.object_address(target, node);
             self.store(place, node.ty(), value, false, target.unwrap_or(node));
@@ -73,6 +80,17 @@ impl<'u> Builder<'_, 'u> {
 
     pub(super) fn construct(&mut self, address: ValueId, construction: Call<'u>) {
         let Some(constructor) = construction.callee() else { return };
+        if constructor.cursor().is_defaulted()
+            && !constructor.is_library()
+            && constructor.definition().and_then(Node::body).is_none()
+        {
+            for field in construction.node().ty().fields() {
+                let Some(offset) = self.layouts.offset(field).filter(|_| !field.ty().is_dim3()) else { continue };
+                let part = self.field(address, offset, construction.node());
+                self.initialize_by_default(part, field, construction.node());
+            }
+        }
+        self.note_default_arguments(construction);
         let arguments = self.arguments(construction.arguments(), constructor.ty());
         let call = Instruction::Call { callee: Callee::Direct(constructor), this: Some(address), arguments };
         self.emit(call, Sort::Bytes, construction.node());
@@ -96,6 +114,7 @@ impl<'u> Builder<'_, 'u> {
         this: Option<ValueId>,
         signature: Type<'u>,
     ) -> Lowered {
+        self.note_default_arguments(call);
         let arguments = self.arguments(call.arguments(), signature);
         let gives_place = self.layouts.of(signature.result()).is_reference;
         let sort = if gives_place { Sort::Pointer } else { self.sort_of_node(call.node()) };

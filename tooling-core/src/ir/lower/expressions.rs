@@ -85,6 +85,7 @@ impl<'u> Builder<'_, 'u> {
                 Lowered::Value(self.emit(Instruction::Delete(pointer), Sort::Bytes, node))
             }
             Kind::InitList => {
+                self.note_temporary(node);
                 let address = self.temporary(self.layouts.of(node.ty()).bytes, node);
                 self.initialize(address, node.ty(), node);
                 Lowered::Place(address)

@@ -57,6 +57,9 @@ impl<'u> Builder<'_, 'u> {
     /// Gives the object at `address` its first value.
     pub(super) fn initialize(&mut self, address: ValueId, ty: Type<'u>, initializer: Node<'u>) {
         let layout = self.layouts.of(ty);
+        if layout.sort == Sort::Bytes {
+            self.note_object(ty, initializer);
+        }
         let inner = if layout.sort == Sort::Bytes { initializer.uncast() } else { initializer };
         let construction = Call::cast(inner).filter(|call| call.is_construction() && self.copied_by(*call).is_none());
         let value = match construction {
@@ -161,10 +164,13 @@ impl<'u> Builder<'_, 'u> {
     }
 
     /// Gives a field that no initialiser names the value that its class has for it.
-    fn initialize_by_default(&mut self, address: ValueId, field: Decl<'u>, node: Node<'u>) {
+    pub(super) fn initialize_by_default(&mut self, address: ValueId, field: Decl<'u>, node: Node<'u>) {
         let has_default = !field.is_library() && !field.ty().is_array();
         let default = has_default.then(|| field.node().operands().last()).flatten();
-        match default.filter(|default| !default.is_unevaluated() && default.ty().size() == field.ty().size()) {
+        // What stands before the name is an argument of its type.
+        match default
+            .filter(|default| default.location() > field.location() && default.ty().size() == field.ty().size())
+        {
             Some(default) => self.initialize(address, field.ty(), default),
             None if field.ty().is_dim3() => self.set_to_ones(address, node),
             None => {}

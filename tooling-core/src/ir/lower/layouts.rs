@@ -31,6 +31,7 @@ pub(crate) struct Layouts<'u> {
     offsets: Table<Decl<'u>, Option<u64>>,
     constants: Table<Decl<'u>, Option<i64>>,
     destructors: Table<usize, Option<Decl<'u>>>,
+    pub(super) implicit: Table<usize, super::implicit::ImplicitCode>,
 }
 
 impl<'u> Layouts<'u> {

@@ -2,6 +2,7 @@
 
 mod calls;
 mod expressions;
+mod implicit;
 mod initializers;
 mod layouts;
 mod names;

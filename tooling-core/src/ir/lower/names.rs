@@ -79,7 +79,10 @@ impl<'u> Builder<'_, 'u> {
     pub(super) fn member(&mut self, node: Node<'u>) -> Lowered {
         let Some(field) = node.decl().filter(|decl| decl.kind() == Kind::Field) else { return self.name(node) };
         let object = self.object_address(node.operands().next(), node);
-        let Some(offset) = self.layouts.offset(field) else { return self.unknown(node) };
+        let Some(offset) = self.layouts.offset(field) else {
+            let unsupported = Instruction::Unsupported("it uses a bit-field, which is not followed");
+            return Lowered::Value(self.emit(unsupported, self.sort_of_node(node), node));
+        };
         let address = self.field(object, offset, node);
         if self.layouts.of(field.ty()).is_reference {
             return Lowered::Place(self.load(address, field.ty(), node));

@@ -38,7 +38,10 @@ impl<'u> Builder<'_, 'u> {
                 self.leave(Some(Destination { label: self.on_return, alive: 0 }), node);
             }
             // An exception ends the path that throws it, so handlers are never reached.
-            Kind::Try => node.children().take(1).for_each(|block| self.statement(block)),
+            Kind::Try => {
+                self.emit(Instruction::Unsupported("it catches exceptions"), Sort::Bytes, node);
+                node.children().take(1).for_each(|block| self.statement(block));
+            }
             Kind::Asm => self.assembly(node),
             kind if kind.is_expression() => _ = self.expression(node),
             _ => {}

@@ -1,7 +1,7 @@
 //! The lines that end a run.
 
 use super::printable;
-use crate::{Class, Finding, Report, Severity, Status};
+use crate::{Class, Finding, Outcome, Report, Severity, Status};
 use std::collections::BTreeMap;
 
 /// The number of findings that the summary points at.
@@ -71,6 +71,13 @@ fn notes_and_totals(report: &Report) -> Vec<String> {
         count(report.findings.len() - errors, "warning"),
         count(errors, "error")
     ));
+    let kernels = report.kernel_counts();
+    if !kernels.is_empty() {
+        let [proved, found, undecided] =
+            [Outcome::Proved, Outcome::Found, Outcome::Undecided].map(|outcome| kernels.get(&outcome).unwrap_or(&0));
+        let total = count(kernels.values().sum(), "kernel");
+        lines.push(format!("{total}: {proved} proved, {found} found, {undecided} undecided"));
+    }
     lines.extend(by_class(report));
     lines
 }

@@ -172,7 +172,7 @@ fn role(row: &Row, library: Library) -> Role {
         Effect::Barrier(_) | Effect::BarrierVote(_) => Role::BlockBarrier,
         Effect::Exchange(_) if library == Library::GROUPS || row.position(Arg::Mask).is_some() => Role::WarpSync,
         Effect::Exchange(_) => Role::Warp,
-        Effect::Atomic | Effect::AtomicLoad | Effect::AtomicStore => Role::Atomic,
+        Effect::Atomic | Effect::BlockAtomic | Effect::AtomicLoad | Effect::AtomicStore => Role::Atomic,
         Effect::Collective { .. } => Role::BlockCollective,
         Effect::PartialBarrier
         | Effect::AsyncCopy

@@ -4,9 +4,9 @@ use super::excerpts::{Excerpts, Place};
 use crate::audit::join::{self, Audit};
 use crate::audit::render::tables;
 use serde::Serialize;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use tooling_core::{KernelRecord, Location, Verdict};
+use tooling_core::{KernelRecord, Location, Outcome};
 
 /// The most lines that are shown of one kernel.
 const MAX_LINES: u32 = 400;
@@ -16,7 +16,7 @@ pub(super) struct Kernel {
     name: String,
     at: Place,
     lines: (u32, u32),
-    /// `found`, `unknown`, `proved` or `not seen`.
+    /// `found`, `undecided`, `proved` or `not seen`.
     state: &'static str,
     /// What was not looked at, and why.
     remark: Option<String>,
@@ -26,6 +26,15 @@ pub(super) struct Kernel {
     verdicts: BTreeMap<String, Verdict>,
     traits: String,
     details: Vec<(&'static str, Vec<String>)>,
+}
+
+#[derive(Serialize)]
+struct Verdict {
+    status: Outcome,
+    reason: Option<String>,
+    /// The code that the reason is about.
+    at: Option<Place>,
+    assumes: BTreeSet<String>,
 }
 
 pub(super) struct Kernels {
@@ -74,17 +83,23 @@ impl Kernels {
         self.has_unseen_code |= record.unseen.is_some();
         let lines = (first, last.min(first.saturating_add(MAX_LINES)));
         excerpts.lines(file, lines.0..=lines.1);
-        let state = match record.verdicts.values().max() {
-            Some(Verdict::Found) => "found",
+        let state = match record.outcome() {
+            Some(Outcome::Found) => "found",
             _ if record.unseen.is_some() => "not seen",
-            Some(Verdict::Proved) => "proved",
-            _ => "unknown",
+            Some(Outcome::Proved) => "proved",
+            _ => "undecided",
         };
         let why_unasked = || match record.static_shared_bytes {
             None if listed.is_none_or(|listed| listed.template) => "it is a template that no job instantiates",
             _ => "no check that asks about kernels looked at it",
         };
-        let unasked = record.verdicts.is_empty().then(|| why_unasked().to_owned());
+        let unasked =
+            (record.verdicts.is_empty() || record.static_shared_bytes.is_none()).then(|| why_unasked().to_owned());
+        let verdicts = record.verdicts.into_iter().map(|(check, verdict)| {
+            let at = verdict.place.map(|place| excerpts.around(&place));
+            (check, Verdict { status: verdict.status, reason: verdict.reason, at, assumes: verdict.assumes })
+        });
+        let verdicts = verdicts.collect();
         let launches = record.launches.into_iter();
         self.list.push(Kernel {
             name: listed.map_or(record.name, |listed| listed.name.clone()),
@@ -97,7 +112,7 @@ impl Kernels {
             launches: launches
                 .map(|launch| (excerpts.around(&launch.location), [launch.grid, launch.block, launch.shared_bytes]))
                 .collect(),
-            verdicts: record.verdicts,
+            verdicts,
             traits: listed.map(tables::traits).unwrap_or_default(),
             details: listed
                 .map(tables::kernel_details)

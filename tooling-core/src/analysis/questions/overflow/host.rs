@@ -58,7 +58,7 @@ impl<'u> HostModel<'_, 'u> {
                 });
                 let Some((mut evaluation, value)) = wrap else { continue };
                 // A size that is read from a file or from the device is often known to be small.
-                let is_doubtful = integer_inputs(program, [product.term]).iter().any(|input| !terms.is_given(*input));
+                let is_unsure = integer_inputs(program, [product.term]).iter().any(|input| !terms.is_given(*input));
                 let is_direct = call_site.node.contains(site.node);
                 let inner = products_in(program, product.term)
                     .into_iter()
@@ -71,13 +71,12 @@ impl<'u> HostModel<'_, 'u> {
                         .filter(|used| is_direct && used.usage == Usage::Product && site.node.contains(used.site.node))
                         .map(|used| used.site.node)
                         .collect(),
-                    is_unsigned: !terms.sort(product.term).is_signed(),
                     cause: Influence::default(),
                     value,
                     limit: product.limit,
                     element_bytes: None,
                     thread: None,
-                    witness: self.witness(&mut evaluation, site, &[product.term]).doubted_if(is_doubtful),
+                    witness: self.witness(&mut evaluation, site, &[product.term]).low_confidence_if(is_unsure),
                 });
             }
         }

@@ -2,22 +2,82 @@
 
 use super::search::Search;
 use super::{Fate, Overflow, Product, products_in};
+use crate::analysis::encode::ThreadId;
 use crate::analysis::kernel::KernelModel;
+use crate::analysis::logic::Interval;
 use crate::analysis::program::{Expr, Influence, Linear, ObjectKind, Site, Term, Usage, Use};
-use crate::analysis::witness::Answer;
-use crate::base::confidence::searched_in_vain;
+use crate::analysis::prove::Prover;
+use crate::analysis::verdict::{Answer, Fault, Reason};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 
 /// The most launches of one kernel in which the same products are searched in vain.
 const MAX_FAILED_SEARCHES: usize = 3;
-const UNPROVED: &str = "only some sizes were tried";
 
 impl<'p, 'u> KernelModel<'p, 'u> {
     /// The overflows with one of some fates.
-    /// A kernel's instantiations mostly have the same products. Once those have been reported, the answer is empty.
-    pub fn overflows(&self, fates: &[Fate]) -> Answer<Overflow<'u>> {
+    pub fn overflows(&self, fates: &[Fate]) -> Answer<'u, Overflow<'u>> {
+        let mut prover = self.prover(if fates.contains(&Fate::Divided) { Fault::NarrowIndex } else { Fault::Overflow });
+        self.prove_fits(&mut prover, fates);
+        let found = if prover.has_open() { self.new_overflows(fates) } else { Vec::new() };
+        self.conclude(prover, found)
+    }
+
+    /// The obligation that each value with one of some fates, and each product in it, fits its 32 bits.
+    fn prove_fits(&self, prover: &mut Prover<'_, 'p, 'u>, fates: &[Fate]) {
+        let (program, terms) = (self.program, &self.program.terms);
+        let is_given = |term| {
+            self.arguments
+                .iter()
+                .chain(&self.launch.grid)
+                .chain(&self.launch.block)
+                .any(|given| terms.bare(*given) == term)
+        };
+        let is_computed = |term| {
+            let term = terms.bare(term);
+            !terms.is_input(term) && !is_given(term) && !matches!(terms.expr(term), Expr::Outcome(_) | Expr::Lost(_))
+        };
+        let uses: Vec<_> = self
+            .uses()
+            .iter()
+            .filter(|used| is_computed(used.term) && self.fate(used).is_some_and(|fate| fates.contains(&fate)))
+            .collect();
+        if uses.first().is_none_or(|first| self.gives_up_at(prover, first.site.node)) {
+            return;
+        }
+        self.assume_host_fits(prover);
+        for used in uses {
+            let whole = Product { term: used.term, limit: terms.sort(used.term).greatest() };
+            for instance in prover.encoder.instances(used.site, ThreadId::FIRST) {
+                // The search for a witness does not start from the solver's solution, so one open obligation is enough.
+                if prover.has_open() || self.gives_up_at(prover, used.site.node) {
+                    return;
+                }
+                let mut wraps = Vec::new();
+                for Product { term, limit } in products_in(program, used.term).into_iter().chain([whole]) {
+                    let value = prover.encoder.ideal(term, instance.view);
+                    let logic = &mut prover.encoder.logic;
+                    let excess = logic.shift(value, -limit);
+                    // A negative number is no overflow, even where it is taken as unsigned.
+                    let least = i32::MIN.into();
+                    let fits = if logic.is_never_positive(excess, instance.reached) {
+                        Interval::at_least(least)
+                    } else {
+                        Interval::new(least, limit)
+                    };
+                    let fits = logic.is_within(value, fits);
+                    wraps.push(logic.not(fits));
+                }
+                let wraps = prover.encoder.logic.any(wraps);
+                let violation = prover.encoder.logic.all([wraps, instance.reached]);
+                prover.rule_out(violation, &[instance.view], Reason::Unconfirmed, used.site.node);
+            }
+        }
+    }
+
+    /// A kernel's instantiations mostly have the same products. Once those have been reported, there are no new ones.
+    fn new_overflows(&self, fates: &[Fate]) -> Vec<Overflow<'u>> {
         let products = self.uses().iter().filter(|used| {
             used.usage == Usage::Product
                 && self.influence(used.term).has(Influence::BLOCK)
@@ -26,20 +86,15 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         let places: BTreeSet<_> = products.map(|used| used.site.node.position().id()).collect();
         let key = FxBuildHasher.hash_one((self.kernel.pattern(), places, fates));
         let (searches, was_found) = self.program.overflow_searches.borrow().get(&key).copied().unwrap_or_default();
-        if was_found {
-            return Answer::Found(Vec::new());
+        if was_found || searches == MAX_FAILED_SEARCHES {
+            return Vec::new();
         }
-        if searches == MAX_FAILED_SEARCHES {
-            return Answer::Unknown(searched_in_vain("overflow", UNPROVED));
-        }
-        let answer = self.search_overflows(fates);
-        let outcome =
-            (searches + usize::from(matches!(answer, Answer::Unknown(_))), matches!(answer, Answer::Found(_)));
-        self.program.overflow_searches.borrow_mut().insert(key, outcome);
-        answer
+        let found = self.search_overflows(fates);
+        self.program.overflow_searches.borrow_mut().insert(key, (searches + 1, !found.is_empty()));
+        found
     }
 
-    fn search_overflows(&self, fates: &[Fate]) -> Answer<Overflow<'u>> {
+    fn search_overflows(&self, fates: &[Fate]) -> Vec<Overflow<'u>> {
         let mut sites: FxHashMap<Term, Vec<Site<'u>>> = FxHashMap::default();
         // A library guards its own products, as PyTorch does when it refuses a 32-bit accessor of a large tensor.
         let is_users = |site: Site<'u>| {
@@ -86,15 +141,14 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                 None => found.push(overflow),
             }
         }
-        let is_unproved = search.is_unproved;
-        Answer::new(found, || self.gap().or(is_unproved.then(|| searched_in_vain("overflow", UNPROVED))))
+        found
     }
 
     fn fate(&self, used: &Use<'u>) -> Option<Fate> {
         let sort = self.program.terms.sort(used.term);
         match used.usage {
             _ if !sort.is_integer() || sort.bits() != 32 => None,
-            Usage::Widened { .. } if !self.is_narrowed_again(used) => Some(Fate::Widened),
+            Usage::Widened if !self.is_narrowed_again(used) => Some(Fate::Widened),
             Usage::Offset { address, is_subscript, .. } if self.is_global(address) => {
                 Some(if is_subscript { Fate::Subscript } else { Fate::PointerOffset })
             }

@@ -1,20 +1,26 @@
 //! Can a 32-bit offset, counter or byte count wrap, for sizes that fit a GPU's memory?
+//!
+//! The other proofs take integers to be unbounded, and this is the obligation that makes that sound. `p + row * columns`
+//! is proved if the launch keeps the product below `2^31`, and is otherwise found with the smallest sizes that pass it.
 
 mod host;
 mod kernel;
 mod search;
 
 use crate::analysis::program::{Expr, Influence, Program, Site, Term};
-use crate::analysis::search::{Evaluation, first_false};
+use crate::analysis::search::Evaluation;
 use crate::analysis::simulate::Thread;
-use crate::analysis::witness::Witness;
+use crate::analysis::witness::{Witness, witnessed};
 use crate::ir::{BinaryOp, Sort};
 use crate::syntax::ast::Node;
 use rustc_hash::FxHashSet;
 
-/// The sizes that all inputs are given in turn. Products of many sizes wrap early, and one size alone only at the end.
-const SCALES: [i64; 9] =
-    [40, 256, 2048, 70_000, 1 << 20, 1 << 25, (1 << 31) - 4096, (1 << 31) - 1, (1 << 32) + (1 << 22)];
+/// All inputs are given one size in turn, from this one up by this factor, until it is past 32 bits.
+const FIRST_SCALE: i64 = 64;
+const SCALE_FACTOR: i64 = 8;
+const LAST_SCALE: i64 = 1 << 33;
+/// How often the gap below a scale that shows a fault is halved.
+const REFINEMENTS: u32 = 4;
 /// An unsigned number from here on is taken to be a negative one.
 const NEGATIVE_AS_UNSIGNED: i128 = 3 << 30;
 
@@ -39,7 +45,6 @@ pub struct Overflow<'u> {
     /// The products in the same expression as the use that are not proved to fit. Empty if the value passes through a
     /// variable, so that widening them would not be enough.
     pub to_widen: Vec<Node<'u>>,
-    pub is_unsigned: bool,
     /// Equal for the overflows that come from one index.
     pub cause: Influence,
     pub value: i128,
@@ -49,6 +54,8 @@ pub struct Overflow<'u> {
     pub thread: Option<Thread>,
     pub witness: Witness<'u>,
 }
+
+witnessed!(Overflow, site.node);
 
 /// A product within a 32-bit value.
 #[derive(Clone, Copy)]
@@ -94,10 +101,22 @@ fn unwrapped(evaluation: &mut Evaluation<'_, '_>, product: Term) -> Option<i128>
 
 /// The smallest scale, near enough, at which a search succeeds, with what it finds there.
 fn smallest<T>(mut search: impl FnMut(i64) -> Option<T>) -> Option<T> {
-    let (position, found) =
-        SCALES.iter().enumerate().find_map(|(position, scale)| Some((position, search(*scale)?)))?;
-    let (low, high) = (if position == 0 { 2 } else { SCALES[position - 1] }, SCALES[position]);
-    let step = ((high - low) / 512).max(1);
-    let steps = first_false(|count| low + count * step < high && search(low + count * step).is_none());
-    steps.filter(|steps| low + steps * step < high).and_then(|steps| search(low + steps * step)).or(Some(found))
+    // The largest sizes that an `int` holds are tried too, since one size alone wraps only there.
+    let powers = std::iter::successors(Some(FIRST_SCALE), |scale| Some(scale * SCALE_FACTOR))
+        .take_while(|scale| *scale < LAST_SCALE);
+    let largest = i64::from(i32::MAX);
+    let mut low = 0;
+    let (mut high, mut found) = powers.chain([largest - 4095, largest, LAST_SCALE]).find_map(|scale| {
+        let found = search(scale);
+        low = if found.is_none() { scale } else { low };
+        Some((scale, found?))
+    })?;
+    for _ in 0..REFINEMENTS {
+        let middle = (low + high) / 2;
+        match search(middle) {
+            Some(smaller) => (high, found) = (middle, smaller),
+            None => low = middle,
+        }
+    }
+    Some(found)
 }

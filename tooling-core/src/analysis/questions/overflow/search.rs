@@ -2,7 +2,8 @@
 
 use super::{Fate, Overflow, Product, smallest, unwrapped};
 use crate::analysis::kernel::KernelModel;
-use crate::analysis::program::{Expr, Influence, Interval, ObjectKind, Site, Term, Usage, Use};
+use crate::analysis::logic::Interval;
+use crate::analysis::program::{Expr, Influence, ObjectKind, Site, Term, Usage, Use};
 use crate::analysis::questions::integer_inputs;
 use crate::analysis::search::{Evaluation, Goal, Inputs};
 use crate::analysis::simulate::Thread;
@@ -22,23 +23,32 @@ type Wrap<'p, 'u> = (Evaluation<'p, 'u>, i128);
 pub(super) struct Search<'s, 'p, 'u> {
     model: &'s KernelModel<'p, 'u>,
     goals: Option<Vec<Goal>>,
+    /// A launch with ordinary sizes, from which larger ones take the inputs that cannot grow.
+    ordinary: Option<Option<Evaluation<'p, 'u>>>,
     /// The inputs of a launch at each scale, for its last block.
     launches: FxHashMap<i64, Option<Inputs>>,
     results: FxHashMap<(Term, i128), Option<Wrap<'p, 'u>>>,
-    pub(super) is_unproved: bool,
 }
 
 impl<'s, 'p, 'u> Search<'s, 'p, 'u> {
     pub(super) fn new(model: &'s KernelModel<'p, 'u>) -> Self {
-        Self { model, goals: None, launches: FxHashMap::default(), results: FxHashMap::default(), is_unproved: false }
+        Self { model, goals: None, ordinary: None, launches: FxHashMap::default(), results: FxHashMap::default() }
     }
 
     fn launch_at(&mut self, scale: i64) -> Option<Evaluation<'p, 'u>> {
         let model = self.model;
         let goals = self.goals.get_or_insert_with(|| model.any_launch());
+        let ordinary = self.ordinary.get_or_insert_with(|| model.solved(Inputs::ordinary(), goals));
         let inputs =
             self.launches.entry(scale).or_insert_with(|| {
-                let mut launch = model.solved(&[scale], true, goals)?;
+                let mut launch = Evaluation::new(model.program, Inputs::all(scale));
+                let is_launched = match ordinary {
+                    Some(ordinary) => launch.fall_back_on(ordinary, goals),
+                    None => goals.iter().all(|goal| launch.meets(*goal)),
+                };
+                if !is_launched || !model.fits_block(&mut launch) {
+                    return None;
+                }
                 // If the host's own arithmetic fails first, that is the fault to mend.
                 if model.arguments.iter().any(|argument| {
                     model.program.terms.sort(*argument).is_integer() && launch.exact(*argument).is_none()
@@ -92,7 +102,9 @@ impl<'s, 'p, 'u> Search<'s, 'p, 'u> {
         let has_stride = model.scales_with_grid(product.term)?;
         // `blockIdx.x * blockDim.x` is everywhere. It counts where it is widened at once, or a real launch makes it wrap.
         let is_direct = used.site.node.contains(site.node);
-        if !(has_stride || fate == Fate::Widened && (is_direct || model.site.is_some())) {
+        let is_callers = |extent: &Term| matches!(model.program.terms.expr(*extent), Expr::Part { .. });
+        let has_real_grid = model.site.is_some() && !model.launch.grid.iter().all(is_callers);
+        if !(has_stride || fate == Fate::Widened && (is_direct || has_real_grid)) {
             return None;
         }
         let key = (product.term, product.limit);
@@ -100,11 +112,10 @@ impl<'s, 'p, 'u> Search<'s, 'p, 'u> {
             let fits = model
                 .ranges(site.path)
                 .unwrapped(product.term)
-                .is_some_and(|range| range.is_within(Interval::new(i128::MIN, product.limit)));
+                .is_some_and(|range| range.is_within(Interval::at_most(product.limit)));
             let may_search = !fits && self.results.len() < MAX_SEARCHES;
             let wrap = if may_search { smallest(|scale| self.wrap_at(scale, product, site)) } else { None };
             let wrap = wrap.map(|wrap| self.with_small_others(wrap, product, site));
-            self.is_unproved |= !fits && wrap.is_none();
             self.results.insert(key, wrap);
         }
         let (mut evaluation, value) = self.results[&key].clone()?;
@@ -194,7 +205,6 @@ impl<'s, 'p, 'u> Search<'s, 'p, 'u> {
             fate,
             used: used.site,
             to_widen: Vec::new(),
-            is_unsigned: used.usage == Usage::Widened { to_unsigned: true } && !terms.sort(used.term).is_signed(),
             cause: axes.fold(Influence::default(), |all, axis| all | axis),
             value,
             limit: product.limit,
@@ -228,7 +238,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         })
     }
 
-    /// A witness is in doubt if the host could not allocate its buffers, or has overflowed in their sizes before.
+    /// A witness has low confidence if the host could not allocate its buffers, or has overflowed in their sizes before.
     fn witness_at_scale(&self, evaluation: &mut Evaluation<'p, 'u>, product: Term) -> Witness<'u> {
         let mut witness = self.witness(evaluation, &[product]);
         let mut is_too_large = false;
@@ -244,7 +254,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         if elements > MAX_GPU_BYTES {
             witness.confidence = witness.confidence.min(Confidence::Medium);
         }
-        witness.doubted_if(is_too_large)
+        witness.low_confidence_if(is_too_large)
     }
 
     /// The size of the elements that a value indexes.

@@ -1,8 +1,8 @@
 //! Forms of a conflict that authors often mean, and that are therefore reported with low confidence.
 
 use crate::analysis::kernel::KernelModel;
-use crate::analysis::program::{AccessKind, Expr, Influence, Term};
-use crate::analysis::search::Doubts;
+use crate::analysis::program::{AccessKind, EventId, Expr, Influence, Term};
+use crate::analysis::search::Taint;
 use crate::analysis::simulate::{Conflict, Touch, may_be_shared};
 use crate::ir::{BinaryOp, Sort};
 use crate::syntax::ast::Call;
@@ -17,17 +17,16 @@ impl KernelModel<'_, '_> {
         let is_warp_synchronous =
             conflict.is_within_warp && is_volatile && conflict.first.event != conflict.second.event;
         // Data that picks a writer often picks only one, as in a search for a key.
-        let picking = if conflict.first.thread.block == conflict.second.thread.block {
-            Doubts::SCATTERED
-        } else {
-            Doubts::LOADED
-        };
+        let picking =
+            if conflict.first.thread.block == conflict.second.thread.block { Taint::SCATTERED } else { Taint::LOADED };
         let is_same_statement = conflict.first.event == conflict.second.event;
-        let both_picked = touches.iter().all(|touch| touch.condition_doubts.has(picking));
+        let both_picked =
+            touches.iter().all(|touch| touch.condition_taint.has(picking) && self.is_picked_by_data(touch));
         let both_write = [first, second].iter().flatten().all(|access| access.kind == AccessKind::Write);
         let is_election = both_picked
             && !self.updates_beside_atomic(conflict)
             && !is_update
+            && !touches.iter().any(|touch| self.keeps_extreme(touch.event))
             && (is_same_statement
                 || conflict.shared.is_none() && !both_write
                 || conflict.shared.is_some() && both_write);
@@ -63,12 +62,44 @@ impl KernelModel<'_, '_> {
             && !is_update
             && conflict.first.thread.index == conflict.second.thread.index
             && self.all_blocks_do_the_same();
-        is_warp_synchronous || is_election || is_scatter || seeds_swap || is_by_long_row || is_repeated_by_blocks
+        // A stale value only lets through an atomic minimum or maximum that then changes nothing.
+        let peeks = [first, second].iter().flatten().any(|access| access.kind == AccessKind::Read)
+            && touches
+                .iter()
+                .any(|touch| self.kind_of(touch.event) == AccessKind::Atomic && self.keeps_extreme(touch.event));
+        peeks
+            || is_warp_synchronous
+            || is_election
+            || is_scatter
+            || seeds_swap
+            || is_by_long_row
+            || is_repeated_by_blocks
+    }
+
+    /// Whether a branch on data leads to an access. The bounds of a loop pick no single thread.
+    fn is_picked_by_data(&self, touch: &Touch) -> bool {
+        self.program.tests(self.program.event(touch.event).site.path).any(|path| {
+            self.influence(path.test).has(Influence::DATA)
+                && path.decision.is_none_or(|decision| !decision.statement.kind().is_loop())
+        })
+    }
+
+    /// Whether a store is made only after its value was compared with the element's, as in `if (x < *best) *best = x`.
+    fn keeps_extreme(&self, store: EventId) -> bool {
+        let (program, terms) = (self.program, &self.program.terms);
+        let Some(access) = self.access(store).filter(|access| access.value.is_some_and(|value| terms.varies(value)))
+        else {
+            return false;
+        };
+        let is_old_value = |term| matches!(terms.expr(terms.bare(term)), Expr::Outcome(load) if self.access(load).is_some_and(|load| load.address == access.address));
+        terms.conjuncts(program.condition(program.event(store).site.path)).into_iter().any(
+            |test| matches!(terms.expr(test), Expr::Binary(BinaryOp::Less, a, b) if is_old_value(a) || is_old_value(b)),
+        )
     }
 
     /// Whether nothing tells one block from another, so that all of them store the same values.
     fn all_blocks_do_the_same(&self) -> bool {
-        let differs = Influence::BLOCK | Influence::TICKET | Influence::LOST;
+        let differs = Influence::BLOCK | Influence::SCHEDULE | Influence::LOST;
         let written: FxHashSet<_> = (self.accesses())
             .filter(|(.., access)| access.kind.writes() && !may_be_shared(self.program, access.address))
             .map(|(.., access)| self.program.buffer(access.address))

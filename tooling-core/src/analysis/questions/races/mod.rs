@@ -1,17 +1,22 @@
-//! Can two threads meet on one element, with nothing to order them?
+//! Can two threads meet on one element, with neither access happening before the other?
+//!
+//! The prover comes first. If an obligation stays open, the conflicts that runs observe are ranked here. The ranking can hide
+//! a conflict, as it does for `bins[key[i]] = 1`, where the keys may be distinct. The kernel then stays undecided.
 
 mod idioms;
 mod locks;
-mod ownership;
 
 use super::{buffer_name, integer_inputs};
 use crate::analysis::kernel::KernelModel;
-use crate::analysis::program::{Access, AccessKind, Action, EventId, Expr, Influence, Site, Term};
-use crate::analysis::search::{Doubts, Evaluation, Inputs};
-use crate::analysis::simulate::{Conflict, Run, Thread, Touch, may_be_shared};
-use crate::analysis::witness::{Answer, Witness};
-use crate::base::confidence::{Confidence, searched_in_vain};
-use crate::ir::Sort;
+use crate::analysis::program::{AccessKind, Action, EventId, Expr, Influence, Site, Term};
+use crate::analysis::prove::Memory;
+use crate::analysis::search::{Evaluation, Inputs, Taint};
+use crate::analysis::simulate::{Conflict, Origin, Run, Thread, Touch};
+use crate::analysis::verdict::{Answer, Fault};
+use crate::analysis::witness::{Witness, witnessed};
+use crate::base::confidence::Confidence;
+use crate::effects::Exchange;
+use crate::ir::{BinaryOp, Sort};
 use crate::syntax::ast::Node;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -23,12 +28,6 @@ const GROWTH: i64 = 24;
 const SPREADS: [i64; 3] = [64, 19, 101];
 /// The most pairs of accesses in one kernel that are examined.
 const MAX_EXAMINED: usize = 64;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Memory {
-    Shared,
-    Global,
-}
 
 pub struct Party<'u> {
     pub event: EventId,
@@ -52,33 +51,26 @@ pub struct DataRace<'u> {
     pub witness: Witness<'u>,
 }
 
+witnessed!(DataRace, second.site.node);
+
 impl<'p, 'u> KernelModel<'p, 'u> {
     /// At most one race for each access in the source.
-    pub fn races(&self, memory: Memory) -> Answer<DataRace<'u>> {
-        let watched = if memory == Memory::Global { self.global_roots_that_may_race() } else { FxHashSet::default() };
-        let is_concerned = |address| match memory {
-            Memory::Shared => may_be_shared(self.program, address),
-            Memory::Global => self.program.buffer(address).is_some_and(|buffer| watched.contains(&buffer)),
-        };
-        let has_collective =
-            memory == Memory::Shared && self.events().any(|(_, event)| matches!(event.action, Action::Collective(_)));
-        let concerned: Vec<_> =
-            self.accesses().filter(|(.., access)| is_concerned(access.address)).map(|(id, ..)| id).collect();
-        let unwatched_write = || {
-            let is_unwatched = |access: &Access| {
-                matches!(access.kind, AccessKind::Write | AccessKind::Update)
-                    && self.program.buffer(access.address).is_none()
-                    && !may_be_shared(self.program, access.address)
-            };
-            (memory == Memory::Global && self.accesses().any(|(.., access)| is_unwatched(access)))
-                .then(|| searched_in_vain("race", "it writes through a pointer that is not followed"))
-        };
-        if concerned.is_empty() && !has_collective {
-            return Answer::new(Vec::new(), || self.gap().or_else(unwatched_write));
+    pub fn races(&self, memory: Memory) -> Answer<'u, DataRace<'u>> {
+        let mut prover = self.prover(if memory == Memory::Shared { Fault::SharedRace } else { Fault::GlobalRace });
+        let is_kernel = self.kernel.execution_space() == crate::syntax::gpu::ExecutionSpace::Kernel;
+        // What a device function is given may be anything of its caller's.
+        if memory == Memory::Global && !is_kernel {
+            return self.conclude(prover, Vec::new());
         }
-        let mut races: Vec<DataRace<'u>> = Vec::new();
+        self.prove_no_race(&mut prover, memory);
+        if memory == Memory::Shared && self.shared_objects().next().is_none() {
+            return self.conclude(prover, Vec::new());
+        }
         let mut examined = FxHashSet::default();
-        for run in self.runs().all.iter().filter(|run| !self.barriers_are_mismatched(run)) {
+        self.answer(prover, Vec::new(), |run, races: &mut Vec<DataRace<'u>>| {
+            if self.barriers_are_mismatched(run) {
+                return;
+            }
             for conflict in
                 run.conflicts.iter().filter(|conflict| conflict.shared.is_some() == (memory == Memory::Shared))
             {
@@ -88,7 +80,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                 if examined.len() == MAX_EXAMINED
                     || races.iter().any(is_reported)
                     || !self.is_credible(conflict)
-                    || !examined.insert(nodes.clone())
+                    || !examined.insert((nodes.clone(), run.scenario.origin == Origin::Counterexample))
                 {
                     continue;
                 }
@@ -98,12 +90,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                 });
                 races.push(race);
             }
-        }
-        let barriers = self
-            .events()
-            .filter(|(_, event)| matches!(event.action, Action::Barrier { .. } | Action::Collective(_)))
-            .map(|(id, _)| id);
-        Answer::new(races, || self.why_unproved("race", concerned.into_iter().chain(barriers)).or_else(unwatched_write))
+        })
     }
 
     /// An event's node, with the calls that lead to it.
@@ -142,33 +129,54 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             })
     }
 
-    /// Whether a conflict can be anything but an accident of made-up values.
+    /// Whether a conflict can be anything but an accident of arbitrary values.
     fn is_credible(&self, conflict: &Conflict) -> bool {
         let (first, second) = (&conflict.first, &conflict.second);
-        let all = first.address_doubts | second.address_doubts | first.condition_doubts | second.condition_doubts;
+        let all = first.address_taint | second.address_taint | first.condition_taint | second.condition_taint;
         // The winner of an atomic operation works alone, or after all the others.
-        let is_by_ticket = match conflict.shared {
-            Some(_) => first.condition_doubts.has(Doubts::TICKET) && second.condition_doubts.has(Doubts::TICKET),
-            None => all.has(Doubts::TICKET),
+        let is_by_schedule = match conflict.shared {
+            Some(_) => first.condition_taint.has(Taint::SCHEDULE) && second.condition_taint.has(Taint::SCHEDULE),
+            None => all.has(Taint::SCHEDULE),
         };
-        if all.has(Doubts::UNDEFINED) || is_by_ticket || self.hold_one_lock(first.event, second.event) {
+        if all.has(Taint::UNDEFINED) || is_by_schedule || self.hold_one_lock(first.event, second.event) {
             return false;
         }
-        if self.updates_beside_atomic(conflict) {
+        if conflict.is_within_warp && self.waits_for_read(second.event, first.event) {
+            return false;
+        }
+        if self.updates_beside_atomic(conflict) || self.count_to_one_end(conflict) {
             return true;
         }
         if self.is_by_data(conflict) {
             let kinds = [first, second].map(|touch| self.kind_of(touch.event));
             let reads_unfinished =
                 kinds.contains(&AccessKind::Atomic) && self.address_of(first) == self.address_of(second);
-            return !all.has(Doubts::TICKET | Doubts::EXCHANGED) && (self.is_update(conflict) || reads_unfinished);
+            return !all.has(Taint::SCHEDULE | Taint::EXCHANGED) && (self.is_update(conflict) || reads_unfinished);
         }
         // Where data decides which threads take part, it may also keep out the few that reach into another part.
         let is_selective = |touch: &Touch| {
-            touch.condition_doubts.has(Doubts::SCATTERED)
+            touch.condition_taint.has(Taint::SCATTERED)
                 && self.address_of(touch).is_some_and(|address| self.influence(address).has(Influence::THREAD))
         };
         !(is_selective(first) || is_selective(second)) || conflict.threads_hit * 8 >= conflict.threads_active
+    }
+
+    /// Whether a write stores what a warp has reduced from a read, so that no lane gets to it before all have read.
+    fn waits_for_read(&self, write: EventId, read: EventId) -> bool {
+        let (program, terms) = (self.program, &self.program.terms);
+        let is_reduction = |term: &Term| match terms.expr(*term) {
+            Expr::Outcome(event) => {
+                matches!(program.event(event).action, Action::Exchange(exchange) if matches!(exchange.kind, Exchange::Xor | Exchange::Reduce | Exchange::Down))
+            }
+            _ => false,
+        };
+        let reductions = program
+            .below(self.access(write).and_then(|access| access.value), |_| false)
+            .into_iter()
+            .filter(is_reduction);
+        self.kind_of(read) == AccessKind::Read
+            && read < write
+            && program.below(reductions, |_| false).into_iter().any(|term| terms.expr(term) == Expr::Outcome(read))
     }
 
     /// Whether one access is a plain update and the other an atomic one, which says that threads share such elements.
@@ -178,12 +186,37 @@ impl<'p, 'u> KernelModel<'p, 'u> {
     }
 
     fn is_by_data(&self, conflict: &Conflict) -> bool {
-        let differs = if conflict.first.thread.block == conflict.second.thread.block {
-            Doubts::SCATTERED
-        } else {
-            Doubts::LOADED
+        let differs =
+            if conflict.first.thread.block == conflict.second.thread.block { Taint::SCATTERED } else { Taint::LOADED };
+        conflict.first.address_taint.has(differs)
+            && conflict.second.address_taint.has(differs)
+            && !self.count_to_one_end(conflict)
+    }
+
+    /// Whether both threads count up by one through shared memory to a common end. Data may decide where each starts,
+    /// but all that start at all meet at the last element.
+    fn count_to_one_end(&self, conflict: &Conflict) -> bool {
+        let (program, terms) = (self.program, &self.program.terms);
+        let site = program.event(conflict.second.event).site;
+        let meets_at_end = |test: Term| {
+            let Expr::Binary(BinaryOp::Less, counter, end) = terms.expr(test) else { return None };
+            let step = program.steady_step(site.within?, counter)?;
+            let [first, second] = [&conflict.first, &conflict.second].map(|touch| self.address_of(touch));
+            let leaves =
+                program.below(first, |term| term == counter || !self.influence(term).has(Influence::DIVERGENT));
+            let is_own = |term: &Term| {
+                matches!(terms.expr(*term), Expr::Thread(_) | Expr::Outcome(_) | Expr::Lost(_))
+                    && self.influence(*term).has(Influence::DIVERGENT)
+            };
+            Some(
+                first == second
+                    && terms.value(step.amount) == Some(1)
+                    && leaves.contains(&counter)
+                    && !leaves.iter().any(is_own)
+                    && !self.influence(end).has(Influence::DIVERGENT),
+            )
         };
-        conflict.first.address_doubts.has(differs) && conflict.second.address_doubts.has(differs)
+        conflict.shared.is_some() && meets_at_end(program.path(site.path).test) == Some(true)
     }
 
     fn race(&self, run: &Run, conflict: &Conflict) -> DataRace<'u> {
@@ -204,10 +237,10 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         // An assumed block that does not fit the kernel's arrays is not one that it is given.
         let is_misshapen =
             self.site.is_none() && run.overruns.iter().any(|overrun| overrun.offset > 0 && self.is_of_shape(overrun));
-        let is_doubtful =
+        let is_unsure =
             is_misshapen || self.is_often_meant(conflict, is_update) || !self.persists(run, conflict, is_by_data);
         DataRace {
-            witness: self.witness_of_run(run, &[first.event, second.event]).doubted_if(is_doubtful),
+            witness: self.witness_of_run(run, &[first.event, second.event]).low_confidence_if(is_unsure),
             name: name.unwrap_or_else(|| second.site.node.text()),
             is_within_warp: conflict.is_within_warp,
             is_across_iterations: conflict.is_across_iterations && !is_update,
@@ -219,7 +252,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         }
     }
 
-    /// Whether a conflict stays when the values that were made up for its addresses change.
+    /// Whether a conflict stays when the values that the search chose for its addresses change.
     fn persists(&self, run: &Run, conflict: &Conflict, is_by_data: bool) -> bool {
         let addresses: Vec<_> =
             [&conflict.first, &conflict.second].into_iter().filter_map(|touch| self.address_of(touch)).collect();
@@ -231,13 +264,19 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             };
             !(other.reaches(pair.0) && other.reaches(pair.1)) || other.conflicts.iter().any(is_same)
         };
-        let is_loaded = (conflict.first.address_doubts | conflict.second.address_doubts).has(Doubts::LOADED);
+        let is_loaded = (conflict.first.address_taint | conflict.second.address_taint).has(Taint::LOADED);
         if is_loaded && self.updates_beside_atomic(conflict) {
             // With large sizes and small indices, the parts of one buffer cannot run into each other.
             return run.scenario.inputs.usual > run.scenario.data_limit || self.is_by_one_index(&addresses);
         }
-        if is_by_data || conflict.shared.is_none() && self.same_threads_always_meet(run, conflict) {
+        if is_by_data
+            || self.count_to_one_end(conflict)
+            || conflict.shared.is_none() && self.same_threads_always_meet(run, conflict)
+        {
             return true;
+        }
+        if run.scenario.origin == Origin::Counterexample && conflict.shared.is_none() {
+            return !is_loaded && self.has_only_bounded_strides(conflict, &inputs);
         }
         // A length that is loaded, and too large, takes a loop into the next row.
         let has_loaded_bound = || {
@@ -257,6 +296,22 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         });
         let with_other_data = || self.variant(run, &[], 2).is_none_or(|other| stays_in(&other));
         grown.all(|other| other.is_none_or(|other| stays_in(&other))) && (!is_loaded || with_other_data())
+    }
+
+    /// Whether each size in two addresses also bounds an index, as `height` does in `if (y < height) v[y * height + x]`.
+    /// A size that is only a stride or an offset is one that callers choose to keep the threads apart.
+    fn has_only_bounded_strides(&self, conflict: &Conflict, inputs: &[Term]) -> bool {
+        let (program, terms) = (self.program, &self.program.terms);
+        let paths = [&conflict.first, &conflict.second].map(|touch| program.event(touch.event).site.path);
+        let tests = paths.into_iter().flat_map(|path| terms.conjuncts(program.condition(path)));
+        let limits = tests.filter_map(|test| match terms.expr(test) {
+            Expr::Binary(BinaryOp::Less, index, limit) if terms.varies(index) => Some(terms.bare(limit)),
+            _ => None,
+        });
+        let limits: Vec<_> = limits.collect();
+        self.site.is_some()
+            && conflict.first.event == conflict.second.event
+            && inputs.iter().all(|input| limits.contains(input))
     }
 
     /// Whether the two threads have one address even when all sizes and strides differ.

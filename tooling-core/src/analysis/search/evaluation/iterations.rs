@@ -1,6 +1,6 @@
 //! The variables of a loop in a given iteration, and the iteration that ends it.
 
-use super::{Doubts, Evaluation, Known, Memo, Value, mix};
+use super::{Evaluation, Known, Memo, Taint, Value, mix};
 use crate::analysis::program::{Expr, LoopId, LoopResults, Term};
 use std::rc::Rc;
 
@@ -27,11 +27,11 @@ impl Evaluation<'_, '_> {
             let exact = sort.exact(initial.number) + moved;
             return Value {
                 number: sort.wrap(exact as i64),
-                doubts: initial.doubts | amount.doubts | Doubts::UNDEFINED.when(!sort.holds(exact)),
+                taint: initial.taint | amount.taint | Taint::UNDEFINED.when(!sort.holds(exact)),
             };
         }
         if number > MAX_STEPPED {
-            return Value { doubts: Doubts::UNDEFINED, ..initial };
+            return Value { taint: Taint::UNDEFINED, ..initial };
         }
         let iteration = (0..number).fold(Iteration::default(), |iteration, _| self.after(id, &iteration));
         let level = self.level(Some(id));
@@ -72,18 +72,18 @@ impl Evaluation<'_, '_> {
     /// What `inner` is as its loop ends. Searches ask this again and again for the same entering values.
     pub(super) fn after_loop(&mut self, term: Term, id: LoopId, inner: Term) -> Value {
         let Some(entering) = self.entering(term, id) else { return self.run_for(id, inner) };
-        let (mut key, mut doubts) = (0, Doubts::NONE);
+        let (mut key, mut taint) = (0, Taint::NONE);
         for value in entering.iter().map(|term| self.value(*term)).collect::<Vec<_>>() {
-            (key, doubts) = (mix(key, value.number), doubts | value.doubts);
+            (key, taint) = (mix(key, value.number), taint | value.taint);
         }
-        if doubts.has(Doubts::UNDEFINED) {
+        if taint.has(Taint::UNDEFINED) {
             return self.run_for(id, inner);
         }
         let cache = &self.program.loop_results;
         let known = cache.borrow().get(&term).and_then(|known| known.results.get(&key).copied());
         let result = known.unwrap_or_else(|| {
             let value = self.run_for(id, inner);
-            let result = (!value.doubts.has(Doubts::UNDEFINED)).then_some(value.number);
+            let result = (!value.taint.has(Taint::UNDEFINED)).then_some(value.number);
             if let Some(known) = cache.borrow_mut().get_mut(&term)
                 && !self.is_exhausted()
             {
@@ -91,13 +91,13 @@ impl Evaluation<'_, '_> {
             }
             result
         });
-        Value { number: result.unwrap_or(0), doubts: doubts | Doubts::UNDEFINED.when(result.is_none()) }
+        Value { number: result.unwrap_or(0), taint: taint | Taint::UNDEFINED.when(result.is_none()) }
     }
 
     fn run_for(&mut self, id: LoopId, inner: Term) -> Value {
         match self.end_of(id) {
             Some(iteration) => self.within(id, &iteration, |then| then.value(inner)),
-            None => Value { number: 0, doubts: Doubts::UNDEFINED },
+            None => Value { number: 0, taint: Taint::UNDEFINED },
         }
     }
 

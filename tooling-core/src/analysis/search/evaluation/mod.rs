@@ -1,4 +1,7 @@
 //! The value of a term for one choice of inputs, one thread, and one iteration of each loop.
+//!
+//! Arithmetic is the machine's. A result that C++ does not define, such as that of `INT_MAX + 1`, is tainted as undefined,
+//! and no witness rests on it.
 
 mod iterations;
 
@@ -15,23 +18,25 @@ const FUEL: u32 = 20_000;
 pub(in crate::analysis) const SHARED_SPACING_BITS: u32 = 22;
 /// No device has more processors or resident blocks.
 const MAX_HARDWARE_COUNT: i64 = 4096;
+/// A witness takes a GPU to have at most this many multiprocessors.
+const MAX_UNITS: i64 = 132;
 const SHARED_SLOTS: usize = 500;
 const OBJECT_SPACING_BITS: u32 = 40;
 
-/// The reasons why a value may not be one that a real run has.
+/// What a value depends on that a real run may have otherwise. It spreads from operands to results.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Doubts(u8);
+pub struct Taint(u8);
 
-impl Doubts {
+impl Taint {
     pub const NONE: Self = Self(0);
     /// It depends on an input, for which other values could have been chosen.
     pub const CHOSEN: Self = Self(1);
-    /// It depends on made-up contents of memory.
+    /// It depends on arbitrary contents of memory.
     pub const LOADED: Self = Self(2);
     /// Those contents differ between the threads of a block.
     pub const SCATTERED: Self = Self(4);
     /// It depends on the order in which threads reach an atomic operation or a volatile access.
-    pub const TICKET: Self = Self(8);
+    pub const SCHEDULE: Self = Self(8);
     /// It comes from an exchange between threads that was not computed, and may well be the same in all.
     pub const EXCHANGED: Self = Self(16);
     /// It was not followed, or C++ does not define it. Nothing may be concluded from it.
@@ -47,7 +52,7 @@ impl Doubts {
     }
 }
 
-impl std::ops::BitOr for Doubts {
+impl std::ops::BitOr for Taint {
     type Output = Self;
 
     fn bitor(self, other: Self) -> Self {
@@ -65,7 +70,7 @@ pub fn mix(a: i64, b: i64) -> i64 {
 #[derive(Clone, Copy, Debug)]
 pub struct Value {
     pub number: i64,
-    pub doubts: Doubts,
+    pub taint: Taint,
 }
 
 /// A choice of all that a program leaves open.
@@ -86,6 +91,19 @@ pub struct Inputs {
 }
 
 impl Inputs {
+    /// Where searches start: all integers are one more than a block of 256 threads covers. The solver moves those that
+    /// a goal or an obligation needs elsewhere.
+    pub fn ordinary() -> Self {
+        Self::all(257)
+    }
+
+    /// These inputs, and then ever smaller ones, which keep a product of many sizes from overflowing.
+    pub fn and_smaller(self) -> impl Iterator<Item = Self> {
+        std::iter::successors(Some(self), |inputs| {
+            (inputs.usual > 3).then(|| Self { usual: inputs.usual / 4 + 1, ..inputs.clone() })
+        })
+    }
+
     pub fn all(usual: i64) -> Self {
         Self { usual, flag: true, ..Self::default() }
     }
@@ -185,7 +203,7 @@ impl<'p, 'u> Evaluation<'p, 'u> {
     /// The integer that a term is, unless that is not defined.
     pub fn exact(&mut self, term: Term) -> Option<i128> {
         let value = self.value(term);
-        (!value.doubts.has(Doubts::UNDEFINED)).then(|| self.program.terms.sort(term).exact(value.number))
+        (!value.taint.has(Taint::UNDEFINED)).then(|| self.program.terms.sort(term).exact(value.number))
     }
 
     pub fn holds(&mut self, condition: Term) -> bool {
@@ -194,7 +212,7 @@ impl<'p, 'u> Evaluation<'p, 'u> {
 
     pub fn value(&mut self, term: Term) -> Value {
         if let Some(number) = self.program.terms.value(term) {
-            return Value { number, doubts: Doubts::NONE };
+            return Value { number, taint: Taint::NONE };
         }
         let level = self.level(self.program.terms.within(term));
         if let Some(known) = self.memos[level].values.get(&term) {
@@ -203,7 +221,7 @@ impl<'p, 'u> Evaluation<'p, 'u> {
         }
         let Some(fuel) = self.fuel.checked_sub(1) else {
             self.reads = u64::MAX;
-            return Value { number: 0, doubts: Doubts::UNDEFINED };
+            return Value { number: 0, taint: Taint::UNDEFINED };
         };
         self.fuel = fuel;
         self.program.spend(1);
@@ -220,14 +238,14 @@ impl<'p, 'u> Evaluation<'p, 'u> {
     fn compute(&mut self, term: Term) -> Value {
         let terms = &self.program.terms;
         let (expr, sort) = (terms.expr(term), terms.sort(term));
-        let plain = |number| Value { number, doubts: Doubts::NONE };
+        let plain = |number| Value { number, taint: Taint::NONE };
         match expr {
             _ if terms.is_input(term) => match self.chosen(term) {
-                Some(number) => Value { number, doubts: Doubts::CHOSEN },
+                Some(number) => Value { number, taint: Taint::CHOSEN },
                 None => self.usual_value(term),
             },
             Expr::Constant(number) => plain(number),
-            Expr::Undefined | Expr::Lost(_) => Value { number: 0, doubts: Doubts::UNDEFINED },
+            Expr::Undefined | Expr::Lost(_) => Value { number: 0, taint: Taint::UNDEFINED },
             Expr::Thread(_) | Expr::Block(_) => plain(self.chosen(term).unwrap_or(0)),
             Expr::Address(object) if self.program.object(object).kind.is_shared() => {
                 plain(((object.index() % SHARED_SLOTS + 1) as i64) << SHARED_SPACING_BITS)
@@ -245,17 +263,17 @@ impl<'p, 'u> Evaluation<'p, 'u> {
                     from.is_integer() && from.bits() == 64 && sort.bits() == 32 && !sort.holds(value.number.into());
                 Value {
                     number: arithmetic::convert(value.number, from, sort),
-                    doubts: value.doubts | Doubts::UNDEFINED.when(is_cut),
+                    taint: value.taint | Taint::UNDEFINED.when(is_cut),
                 }
             }
             Expr::Select(test, a, b) => {
                 let test = self.value(test);
                 let arm = self.value(if test.number != 0 { a } else { b });
-                Value { doubts: arm.doubts | test.doubts, ..arm }
+                Value { taint: arm.taint | test.taint, ..arm }
             }
             Expr::Carried(id, index) => self.carried(id, index),
             Expr::Final(id, inner) => self.after_loop(term, id, inner),
-            _ => self.made_up(term),
+            _ => self.arbitrary(term),
         }
     }
 
@@ -267,10 +285,7 @@ impl<'p, 'u> Evaluation<'p, 'u> {
         }
         let right = self.value(b);
         let outcome = op.apply(left.number, right.number, sort);
-        Value {
-            number: outcome.value,
-            doubts: left.doubts | right.doubts | Doubts::UNDEFINED.when(outcome.is_undefined),
-        }
+        Value { number: outcome.value, taint: left.taint | right.taint | Taint::UNDEFINED.when(outcome.is_undefined) }
     }
 
     fn usual_value(&mut self, term: Term) -> Value {
@@ -284,7 +299,7 @@ impl<'p, 'u> Evaluation<'p, 'u> {
                 let product = sizes.iter().try_fold(1i64, |product, size| product.checked_mul(self.number(*size)));
                 return Value {
                     number: product.unwrap_or(0),
-                    doubts: Doubts::CHOSEN | Doubts::UNDEFINED.when(product.is_none()),
+                    taint: Taint::CHOSEN | Taint::UNDEFINED.when(product.is_none()),
                 };
             }
             (Expr::Property(Property::ElementType, ..), _) => FLOAT_TENSOR,
@@ -294,16 +309,17 @@ impl<'p, 'u> Evaluation<'p, 'u> {
             (_, Sort::BOOL) => flag.into(),
             (_, Sort::Float) => arithmetic::from_float(1.0),
             (_, Sort::Pointer) => address_of(term),
+            _ if self.program.unit_counts.contains(&term) => usual.min(MAX_UNITS),
             _ if usual > MAX_HARDWARE_COUNT && self.program.is_of_hardware(term) => {
                 MAX_HARDWARE_COUNT.min(sort.greatest() as i64)
             }
             _ => i128::from(usual).min(sort.greatest()) as i64,
         };
-        Value { number, doubts: Doubts::CHOSEN }
+        Value { number, taint: Taint::CHOSEN }
     }
 
     /// A load, a record, or a function that is not followed. Equal operands give equal values.
-    fn made_up(&mut self, term: Term) -> Value {
+    fn arbitrary(&mut self, term: Term) -> Value {
         let (expr, sort) = (self.program.terms.expr(term), self.program.terms.sort(term));
         let salt = match expr {
             Expr::Opaque(function, ..) => function,
@@ -311,10 +327,10 @@ impl<'p, 'u> Evaluation<'p, 'u> {
             Expr::Outcome(_) => 0,
             _ => term.0,
         };
-        let (mut hash, mut doubts) = (i64::from(salt), Doubts::LOADED.when(self.program.terms.varies(term)));
+        let (mut hash, mut taint) = (i64::from(salt), Taint::LOADED.when(self.program.terms.varies(term)));
         for source in self.program.sources(term) {
             let value = self.value(source);
-            (hash, doubts) = (mix(hash, value.number), doubts | value.doubts);
+            (hash, taint) = (mix(hash, value.number), taint | value.taint);
         }
         let small = hash % if self.inputs.is_spread { 100_003 } else { 8 };
         let number = match sort {
@@ -323,7 +339,7 @@ impl<'p, 'u> Evaluation<'p, 'u> {
             Sort::Float => arithmetic::from_float(small as f64 - 2.0),
             _ => self.inputs.loaded.map_or(sort.wrap(small), |loaded| i128::from(loaded).min(sort.greatest()) as i64),
         };
-        Value { number: self.chosen(term).unwrap_or(number), doubts }
+        Value { number: self.chosen(term).unwrap_or(number), taint }
     }
 }
 

@@ -25,6 +25,14 @@
  */
 
 /**
+ * @typedef {object} Verdict
+ * @property {string} status
+ * @property {string | null} reason
+ * @property {Place | null} at
+ * @property {string[]} assumes
+ */
+
+/**
  * @typedef {object} Kernel
  * @property {string} name
  * @property {Place} at
@@ -33,7 +41,7 @@
  * @property {string | null} remark
  * @property {number | null} static_shared_bytes
  * @property {[Place, [grid: string, block: string, sharedBytes: string]][]} launches
- * @property {Record<string, {state: string, reason?: string}>} verdicts
+ * @property {Record<string, Verdict>} verdicts
  * @property {string} traits
  * @property {Details} details
  */

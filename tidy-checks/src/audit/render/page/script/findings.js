@@ -112,8 +112,8 @@ function checksList() {
   const present = report.findings.filter((finding) => finding.state !== "fixed");
   const counts = new Map(tally(present, (finding) => report.checks[finding.check].name));
   const rows = report.checks.map((check, id) => {
-    const unknown = report.kernels.filter((kernel) => kernel.verdicts[check.name]?.state === "unknown").length;
-    const ran = unknown ? `Ran, and left ${digits(unknown)} of the kernels unknown.` : "Ran.";
+    const open = report.kernels.filter((kernel) => kernel.verdicts[check.name]?.status === "undecided").length;
+    const ran = open ? `Ran, and left ${digits(open)} of the kernels undecided.` : "Ran.";
     const cells = [check.name, check.class, check.ran ? (counts.get(check.name) ?? 0) : null, whyNotRun(check) ?? ran];
     return { id, cells, facets: { class: check.class } };
   });

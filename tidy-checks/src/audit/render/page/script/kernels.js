@@ -4,7 +4,7 @@
 const KERNEL_STATES = {
   found: "a check found a fault",
   "not seen": "no selected job compiled all of it",
-  unknown: "no fault was found, but not every one was ruled out",
+  undecided: "no fault was found, but not every one was ruled out",
   proved: "every fault that the checks ask about was ruled out",
 };
 
@@ -21,20 +21,28 @@ function launchEntries(kernel) {
   });
 }
 
+/**
+ * @param {string} check
+ * @param {Verdict} verdict
+ */
+function verdictEntry(check, { status, reason, at, assumes }) {
+  const detail = reason ? `: ${reason}` : assumes.length > 0 && `, assuming that ${assumes.join("; ")}`;
+  const where = at ? ` (${placeText(at)})` : "";
+  return element("li", {}, badge(status), ` ${check}`, detail && element("span", { class: "dim" }, detail + where));
+}
+
 /** @param {number} id */
 function kernelDetail(id) {
   const kernel = report.kernels[id];
   const own = report.findings.flatMap((finding, index) => (finding.kernel === id ? [index] : []));
   const marked = own.map((index) => report.findings[index].at).filter(([file]) => file === kernel.at[0]);
-  const questions = Object.entries(kernel.verdicts).map(([check, { state, reason }]) =>
-    element("li", {}, badge(state), ` ${check}`, reason && element("span", { class: "dim" }, `: ${reason}`)),
-  );
+  const questions = Object.entries(kernel.verdicts).map(([check, verdict]) => verdictEntry(check, verdict));
   const bytes = kernel.static_shared_bytes;
   return [
     element("h2", {}, kernel.name),
     kernel.remark && element("p", { class: "verdict" }, `Not all of it was checked: ${kernel.remark}.`),
     bytes !== null && element("p", {}, `It has ${digits(bytes)} bytes of static shared memory.`),
-    questions.length > 0 && [element("h3", {}, "Questions"), element("ul", { class: "questions" }, questions)],
+    questions.length > 0 && [element("h3", {}, "Verdicts"), element("ul", { class: "questions" }, questions)],
     own.length > 0 && [
       element("h3", {}, "Findings"),
       element(

@@ -1,0 +1,305 @@
+//! Verdicts: what is never proved, what decides a kernel, and what a run makes of one that is undecided.
+
+use crate::support::{Project, Run, each};
+use serde_json::{Value, json};
+
+const BOUNDS: &str = "gpu-out-of-bounds";
+const SHARED_RACE: &str = "gpu-shared-memory-race";
+const GLOBAL_RACE: &str = "gpu-global-memory-race";
+const SAXPY: &str = "__global__ void saxpy(float *y, const float *x, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) y[i] += 2 * x[i];
+}
+void run_saxpy(float *y, const float *x, int n) { saxpy<<<(n + 255) / 256, 256>>>(y, x, n); }
+";
+const LOOKUP: &str = "__global__ void lookup(float *out, const int *keys) {
+  __shared__ float table[64];
+  table[threadIdx.x] = threadIdx.x;
+  __syncthreads();
+  out[threadIdx.x] = table[keys[threadIdx.x]];
+}
+void run_lookup(float *out, const int *keys) { lookup<<<1, 64>>>(out, keys); }
+";
+
+fn cuda(files: &[(&str, &str)], flags: &str) -> Project {
+    let project = Project::new(files);
+    let entry = |(file, _): &(&str, &str)| json!({"directory": ".", "file": file, "command": format!("nvcc -arch=sm_90 {flags} -c {file}")});
+    let entries: Value = files.iter().filter(|(file, _)| file.ends_with(".cu")).map(entry).collect();
+    project.write("compile_commands.json", entries.to_string());
+    project
+}
+
+#[track_caller]
+fn verdict<'r>(report: &'r Value, kernel: &str, check: &str) -> &'r Value {
+    let mut all = report["verdicts"].as_array().unwrap().iter();
+    all.find(|entry| entry["function"] == kernel && entry["check"] == check)
+        .unwrap_or_else(|| panic!("no verdict on {kernel}: {report:#}"))
+}
+
+#[track_caller]
+fn assert_undecided(report: &Value, kernel: &str, check: &str, reason: &str) {
+    let verdict = verdict(report, kernel, check);
+    assert!(verdict["status"] == "undecided" && verdict["reason"].as_str().unwrap().contains(reason), "{verdict:#}");
+    assert!(each(&report["incomplete"], "function").contains(&json!(kernel)), "{report:#}");
+}
+
+#[track_caller]
+fn assert_assumes(report: &Value, kernel: &str, check: &str, assumption: &str) {
+    let verdict = verdict(report, kernel, check);
+    assert!(
+        verdict["status"] == "proved" && verdict["assumes"].as_array().unwrap().contains(&json!(assumption)),
+        "{verdict:#}"
+    );
+}
+
+#[test]
+fn what_is_not_modelled_is_never_proved() {
+    let project = cuda(&[("a.cu", include_str!("../fixtures/unproved.cu"))], "");
+    let report = project.report("");
+    for (kernel, checks) in [
+        ("small_tile", &[SHARED_RACE][..]),
+        ("bulk_copy", &[SHARED_RACE, BOUNDS]),
+        ("short_source", &[BOUNDS]),
+        ("tall_fragment", &[BOUNDS]),
+        ("overlapping", &[GLOBAL_RACE]),
+        ("long_fill", &[BOUNDS]),
+        ("unseen_body", &[BOUNDS, SHARED_RACE, GLOBAL_RACE]),
+        ("loaded_pointer", &[BOUNDS, GLOBAL_RACE]),
+        ("local_array", &[BOUNDS]),
+        ("block_atomic", &[GLOBAL_RACE]),
+        ("histogram", &[GLOBAL_RACE]),
+        ("never_used", &[BOUNDS]),
+        ("member_constructor", &[BOUNDS]),
+        ("temporary_destructor", &[BOUNDS]),
+        ("default_argument", &[BOUNDS]),
+        ("moving_pointer", &[BOUNDS]),
+        ("store_in_assembly", &[BOUNDS]),
+        ("wrapping_hash", &[BOUNDS]),
+    ] {
+        checks
+            .iter()
+            .for_each(|check| assert_ne!(verdict(&report, kernel, check)["status"], "proved", "{kernel}, {check}"));
+    }
+    assert_undecided(&report, "histogram", GLOBAL_RACE, "--min-confidence low");
+    assert_undecided(&report, "never_used", BOUNDS, "no job instantiates");
+}
+
+#[test]
+fn a_proof_shows_the_sizes_and_strides_that_it_needs() {
+    let rows = "__global__ void rows(float *m, int width, int pitch) { if (threadIdx.x < width) m[blockIdx.x * pitch + threadIdx.x] = blockIdx.x; }
+        __global__ void behind(float *out, const float *in) { const int i = threadIdx.x; out[i] = in[i - 1]; }
+        void run(float *out, const float *in) { behind<<<1, 32>>>(out, in); }";
+    let project = cuda(&[("a.cu", &format!("{SAXPY}{LOOKUP}{rows}"))], "");
+    let report = project.report("");
+    assert_assumes(&report, "saxpy", BOUNDS, "'y' holds at least n elements");
+    assert_assumes(&report, "rows", GLOBAL_RACE, "pitch >= width");
+    assert_assumes(&report, "behind", BOUNDS, "'in' has at least 1 element before it");
+    assert_undecided(&report, "lookup", BOUNDS, "contents of memory");
+    assert_eq!(
+        (&verdict(&report, "lookup", BOUNDS)["line"], &verdict(&report, "lookup", BOUNDS)["place"]["line"]),
+        (&json!(6), &json!(10))
+    );
+    project.run("--checks=-*,gpu-out-of-bounds").exits(0).says("4 kernels: 3 proved, 0 found, 1 undecided");
+}
+
+#[test]
+fn a_caller_in_another_file_leaves_a_kernel_undecided() {
+    let kernel = "__global__ void fill(int *out) { __shared__ int cell[64]; cell[threadIdx.x] = 1; out[threadIdx.x] = cell[threadIdx.x]; }
+        void with_threads(int *out, int threads) { fill<<<1, threads>>>(out); }
+        void fitting(int *out) { with_threads(out, 64); }";
+    for (other, name) in [
+        ("void with_threads(int *, int); void more(int *out) { with_threads(out, 128); }", "'with_threads'"),
+        ("__global__ void fill(int *); void more(int *out) { fill<<<1, 128>>>(out); }", "'fill'"),
+    ] {
+        let project = cuda(&[("a.cu", kernel), ("b.cu", other)], "");
+        assert_undecided(&project.report(""), "fill", BOUNDS, name);
+        assert_eq!(verdict(&project.report("a.cu"), "fill", BOUNDS)["status"], "proved");
+    }
+}
+
+#[test]
+fn an_error_in_a_library_leaves_its_users_undecided() {
+    for header in [
+        "__device__ inline lib_int lane() { return threadIdx.x; }",
+        "__device__ inline int lane() { return threadIdx.x + missing; }",
+        "struct Lane { lib_int own; }; __device__ inline int lane() { Lane l; l.own = threadIdx.x; return l.own; }",
+    ] {
+        let source = format!(
+            "#include <lanes.h>\n{SAXPY}__global__ void flip(int *v) {{ __shared__ int s[64]; s[lane()] = v[lane()]; v[lane()] = s[63 - lane()]; }}"
+        );
+        let report = cuda(&[("lib/lanes.h", header), ("a.cu", &source)], "-isystem lib").report("");
+        assert_undecided(&report, "flip", SHARED_RACE, "");
+        assert_eq!(verdict(&report, "saxpy", BOUNDS)["status"], "proved");
+    }
+}
+
+#[test]
+fn text_that_only_a_gpu_has_needs_a_device_job() {
+    let source = "__global__ void rotate(int *v) {\n  __shared__ int s[32];\n  s[threadIdx.x] = v[threadIdx.x];\n\
+        #if __CUDA_ARCH__ >= 700\n  __syncwarp();\n#endif\n  v[threadIdx.x] = s[(threadIdx.x + 1) % 32];\n}\n\
+        void run(int *v) { rotate<<<1, 32>>>(v); }\n";
+    let project = cuda(&[("a.cu", source)], "");
+    assert_undecided(&project.report(""), "rotate", SHARED_RACE, "--cover");
+    let covered = project.report("--cover");
+    assert_eq!(
+        (&covered["findings"], &verdict(&covered, "rotate", SHARED_RACE)["status"]),
+        (&json!([]), &json!("proved"))
+    );
+}
+
+#[test]
+fn each_size_of_wavefront_is_analysed_or_named() {
+    let kernel = |name: &str, other: u32| {
+        format!("__global__ void {name}(float *v) {{ __shared__ float part[64]; part[threadIdx.x] = v[threadIdx.x]; v[threadIdx.x] = part[threadIdx.x ^ {other}]; }}
+            void run_{name}(float *v) {{ {name}<<<1, 64>>>(v); }}\n")
+    };
+    let project = Project::new(&[(
+        "a.hip",
+        &format!("#include <hip/hip_runtime.h>\n{}{}", kernel("far", 32), kernel("near", 1)),
+    )]);
+    let report = |archs: &str| project.run(&format!("--format json a.hip -- hipcc -c {archs}")).json();
+    let (wide, both) = (report("--offload-arch=gfx90a"), report("--offload-arch=gfx90a --offload-arch=gfx1100"));
+    assert_assumes(&wide, "far", SHARED_RACE, "the lanes of a wavefront run in lockstep");
+    assert_eq!(verdict(&both, "far", SHARED_RACE)["status"], "found");
+    assert_undecided(&both, "near", SHARED_RACE, "--all-targets");
+}
+
+#[test]
+fn an_assertion_decides_a_kernel_in_a_release_build_too() {
+    let promised = LOOKUP.replace("  out[", "  assert(keys[threadIdx.x] >= 0 && keys[threadIdx.x] < 64);\n  out[");
+    for flags in ["", "-DNDEBUG"] {
+        assert_eq!(
+            verdict(&cuda(&[("a.cu", &promised)], flags).report(""), "lookup", BOUNDS)["status"],
+            "proved",
+            "{flags}"
+        );
+    }
+    let debug_only = "#ifndef NDEBUG\nint calls;\n#endif\nvoid count() { assert(calls < 9); }\n";
+    cuda(&[("a.cu", debug_only)], "-DNDEBUG").run("").exits(0);
+}
+
+#[test]
+fn a_requirement_is_assumed_inside_and_checked_at_each_call() {
+    let source = "__global__ void tiles(float *out, int n) { __shared__ float s[128]; s[threadIdx.x] = 0; out[blockIdx.x * 128 + threadIdx.x] = s[threadIdx.x]; }
+        void launch(float *out, int n) { tiles<<<(n + 127) / 128, 128>>>(out, n); }
+        __global__ void alone(float *out, int n) { __shared__ float s[64]; s[threadIdx.x] = 0; if (threadIdx.x < n) out[threadIdx.x] = s[threadIdx.x]; }\n";
+    let project = cuda(&[("a.cu", source)], "");
+    assert_eq!(verdict(&project.report(""), "tiles", BOUNDS)["status"], "found");
+    project.write(
+        ".gpu-tidy",
+        "Functions:\n- {Name: launch, Requires: ['n % 128 == 0', 'size(out) >= n']}\n- {Name: alone, Requires: ['blockDim.x == 64', 'size(out) >= n']}",
+    );
+    let report = project.report("");
+    assert_assumes(&report, "tiles", BOUNDS, "n % 128 == 0, as the settings require");
+    assert_assumes(&report, "alone", BOUNDS, "blockDim.x == 64, as the settings require");
+    assert_eq!(report["findings"], json!([]));
+    for (caller, broken) in [
+        ("void call(float *v) { launch(v, 1000); }", "'n % 128 == 0'"),
+        ("void call() { float *v; if (cudaMalloc(&v, 512)) return; launch(v, 256); }", "'size(out) >= n'"),
+        ("void call(float *v, int threads) { alone<<<1, threads>>>(v, 5); }", "'blockDim.x == 64'"),
+    ] {
+        project.write("a.cu", format!("{source}{caller}"));
+        project.run("").exits(0).prints("a.cu:4:").prints(&format!("this breaks {broken}"));
+    }
+    project.write(
+        "a.cu",
+        format!("{source}void call(float *v, int tiles) {{ launch(v, tiles * 128); alone<<<1, 64>>>(v, 5); }}"),
+    );
+    assert_eq!(project.report("--checks=-*,gpu-precondition")["findings"], json!([]));
+    project.write(".gpu-tidy", "Functions: [{Name: alone, Requires: ['count > 0']}]");
+    assert_undecided(&project.report(""), "alone", BOUNDS, "no parameter 'count'");
+    project.write(".gpu-tidy", "Functions: [{Name: alone, Requires: ['n = 0']}]");
+    project.run("").exits(2).says("'n = 0' cannot be read at '='");
+}
+
+#[test]
+fn the_page_of_the_check_for_requirements_tells_the_truth() {
+    let page = include_str!("../../tidy-checks/src/gpu/precondition.md");
+    let block = |heading: &str| page.split_once(heading).unwrap().1.split_once("```").unwrap().0;
+    for (heading, findings) in [("Bad:\n\n```cuda\n", 1), ("Good:\n\n```cuda\n", 0)] {
+        let project = cuda(&[("a.cu", block(heading)), (".gpu-tidy", block("```yaml\n"))], "");
+        assert_eq!(project.places("--checks=-*,gpu-precondition").len(), findings, "{heading}");
+    }
+}
+
+#[test]
+fn a_required_proof_fails_the_run_unless_it_was_missing_before() {
+    let required = "--require-proof gpu-out-of-bounds";
+    let project = cuda(&[("a.cu", SAXPY)], "");
+    project.run(required).exits(0);
+    project.run("--require-proof gpu-unchecked-status").exits(2).says("no such check gives proofs");
+    project.write("a.cu", format!("{SAXPY}{LOOKUP}"));
+    project.run("").exits(0);
+    project.run(required).exits(1).prints("a.cu:6:17: error: 'lookup' is undecided").prints("contents of memory");
+    project.run(&format!("{required} --shard 1/1 --format json -o shard.json")).exits(0);
+    project.run("merge shard.json").exits(1).prints("'lookup' is undecided");
+
+    project.run(&format!("{required} --write-baseline accepted.json"));
+    project.run("--baseline accepted.json --prune-baseline").exits(0);
+    project.run(&format!("{required} --baseline accepted.json")).exits(0);
+    project.commit(".");
+    project.write("a.cu", format!("// moved\n{SAXPY}{LOOKUP}{}", LOOKUP.replace("lookup", "second")));
+    for narrowing in ["--baseline accepted.json", "--changed-since HEAD"] {
+        assert_eq!(
+            project.places_in(&project.run(&format!("{required} {narrowing} --format json")).exits(1).json()),
+            ["a.cu:14"]
+        );
+    }
+    project.write("a.cu", SAXPY.replace("if (i < n) ", ""));
+    project.run(required).exits(1).prints("[gpu-out-of-bounds]");
+}
+
+#[test]
+fn verdicts_do_not_depend_on_workers_caches_or_shards() {
+    let third = include_str!("../../tidy-checks/tests/cases/proofs/gpu-shared-memory-race.symbolic.cu");
+    let project = cuda(&[("a.cu", SAXPY), ("b.cu", LOOKUP), ("c.cu", third)], "");
+    let expected = project.report("-j1 --no-cache --no-pch")["verdicts"].clone();
+    for arguments in ["-j3", "-j3"] {
+        assert_eq!(project.report(arguments)["verdicts"], expected);
+    }
+    [1, 2]
+        .into_iter()
+        .for_each(|shard| _ = project.run(&format!("--shard {shard}/2 --format json -o {shard}.json")).exits(0));
+    assert_eq!(project.report("merge 1.json 2.json")["verdicts"], expected);
+}
+
+#[test]
+fn more_effort_examines_more() {
+    let stores: String = (0..24).map(|row| format!("out[{row} * n + i] = i; ")).collect();
+    let source = format!(
+        "__global__ void planes(int *out, int n) {{ const int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < n) {{ {stores}}} }}"
+    );
+    let project = cuda(&[("a.cu", &source)], "");
+    assert_undecided(&project.report("--effort quick"), "planes", GLOBAL_RACE, "--effort deep");
+    assert_eq!(verdict(&project.report("--effort deep"), "planes", GLOBAL_RACE)["status"], "proved");
+}
+
+#[test]
+fn without_the_solver_a_run_says_so_and_proves_less() {
+    let project = cuda(&[("a.cu", SAXPY)], "");
+    let run = |arguments: &str| Run::of(project.command(arguments).env("Z3_LIBRARY_PATH", &project.root));
+    assert_eq!(verdict(&project.report(""), "saxpy", GLOBAL_RACE)["status"], "proved");
+    assert_undecided(
+        &run("--format json").exits(0).says("where there is no libz3").json(),
+        "saxpy",
+        GLOBAL_RACE,
+        "z3 was not found",
+    );
+    run("doctor").exits(0).prints("where there is no libz3");
+}
+
+#[test]
+fn a_size_from_a_loop_that_is_run_twice_causes_no_panic() {
+    let source = "struct Pool { size_t used, a, b; };
+        void grow(Pool *pool, size_t by) { pool->used += by; pool->a++; pool->b++; }
+        __global__ void rows(float *m, int columns) { (m + int(blockIdx.x) * columns)[threadIdx.x] = 0; }
+        void run(float *m, int count, int columns) {
+          Pool pool = {};
+          for (int i = 0; i < count; i++) {
+            grow(&pool, 4);
+            for (int j = 0; j < count; j++) { float *scratch; if (cudaMalloc(&scratch, pool.used + j)) return; grow(&pool, j); }
+          }
+          rows<<<count, 32>>>(m, columns);
+        }";
+    cuda(&[("a.cu", source)], "").run("").exits(0).prints("[gpu-index-overflow]");
+}

@@ -1,0 +1,88 @@
+//! Quotients and remainders, as digits.
+//!
+//! `x / d` and `x % d` are two atoms with the one fact `x = q * d + r and 0 <= r < d`. An index that is decoded by a
+//! chain of divisions therefore reaches the solver as a sum of its digits, and never as a division.
+
+use super::{Bounds, Definition, Formula, Function, Int, Interval, Logic};
+
+impl Logic {
+    /// The quotient, rounded down, and the remainder. They are unconstrained unless the divisor is positive.
+    pub fn floor_divide(&mut self, dividend: Int, divisor: Int) -> (Int, Int) {
+        if divisor == Int::ONE {
+            return (dividend, Int::ZERO);
+        }
+        // Whole multiples of the divisor leave the division: `(8 * b + t) / 8` is `b + t / 8`.
+        let (whole, rest) = match self.polynomial(divisor).terms() {
+            [(factors, coefficient @ 1..)] => {
+                let (whole, rest) = self.polynomial(dividend).split(factors, *coefficient);
+                (self.integer(whole), self.integer(rest))
+            }
+            _ => (Int::ZERO, dividend),
+        };
+        let (quotient, remainder) = self.digits(rest, divisor);
+        (self.add(whole, quotient), remainder)
+    }
+
+    fn digits(&mut self, dividend: Int, divisor: Int) -> (Int, Int) {
+        let (above, below) = (self.bounds(dividend), self.bounds(divisor));
+        let quotients = above.combine(below, Interval::floor_divided);
+        if dividend == Int::ZERO {
+            return (Int::ZERO, Int::ZERO);
+        }
+        if quotients.always.least == quotients.always.greatest {
+            let multiple = self.scale(divisor, quotients.always.least);
+            return (self.constant(quotients.always.least), self.subtract(dividend, multiple));
+        }
+        let remainders = above.combine(below, |above, below| {
+            let greatest = if above.least >= 0 { above.greatest } else { Interval::ALL.greatest };
+            Interval::new(0, below.plus(Interval::point(-1)).greatest.min(greatest).max(0))
+        });
+        let (quotient, is_new) = self.define(Definition::Quotient(dividend, divisor), quotients);
+        let (remainder, _) = self.define(Definition::Remainder(dividend, divisor), remainders);
+        if is_new {
+            let multiple = self.multiply(quotient, divisor);
+            let sum = self.add(multiple, remainder);
+            let parts = [self.equal(dividend, sum), self.less(remainder, divisor)];
+            let (is_positive, defined) = (self.less(Int::ZERO, divisor), self.all(parts));
+            let fact = self.implies(is_positive, defined);
+            self.add_fact(quotient, fact);
+            self.add_fact(remainder, fact);
+        }
+        (quotient, remainder)
+    }
+
+    pub fn floor_divide_by(&mut self, dividend: Int, divisor: i128) -> (Int, Int) {
+        let divisor = self.constant(divisor);
+        self.floor_divide(dividend, divisor)
+    }
+
+    /// The quotient and the remainder as C++ has them, rounded towards zero.
+    pub fn divide(&mut self, dividend: Int, divisor: Int) -> (Int, Int) {
+        let divisor_is_positive = self.not_negative(divisor);
+        let negated = self.scale(divisor, -1);
+        let magnitude = self.maximum(divisor, negated);
+        let (quotient, remainder) = match self.not_negative(dividend) {
+            Formula::TRUE => self.floor_divide(dividend, magnitude),
+            is_positive => {
+                let opposite = self.scale(dividend, -1);
+                let (up, down) = (self.floor_divide(dividend, magnitude), self.floor_divide(opposite, magnitude));
+                let [quotient, remainder] = [down.0, down.1].map(|part| self.scale(part, -1));
+                (self.choose(is_positive, up.0, quotient), self.choose(is_positive, up.1, remainder))
+            }
+        };
+        let opposite = self.scale(quotient, -1);
+        (self.choose(divisor_is_positive, quotient, opposite), remainder)
+    }
+
+    /// The value within an interval that is congruent to an integer modulo the interval's length.
+    pub fn wrap_into(&mut self, integer: Int, interval: Interval) -> Int {
+        let from_start = self.shift(integer, -interval.least);
+        let (_, remainder) = self.floor_divide_by(from_start, interval.greatest - interval.least + 1);
+        self.shift(remainder, interval.least)
+    }
+
+    /// An integer of which only its interval is known.
+    pub fn unknown_function(&mut self, function: Function, arguments: &[Int], interval: Interval) -> Int {
+        self.apply(function, arguments.to_vec(), Bounds::fixed(interval))
+    }
+}

@@ -1,0 +1,181 @@
+//! Formulas: comparisons of integers with zero, joined by `and` and `not`.
+//!
+//! The constructors keep meaning exactly, and fold what intervals decide. `4 * x < 4 * y + 3` becomes `y - x >= 0`, and
+//! `a and not a` becomes `FALSE`.
+
+use super::{Int, Interval, Logic, Polynomial};
+use crate::ir::ids;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::rc::Rc;
+
+ids! {
+    /// Equal formulas have equal numbers.
+    Formula;
+}
+
+impl Formula {
+    pub const TRUE: Self = Self(0);
+    pub const FALSE: Self = Self(1);
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Node {
+    NotNegative(Int),
+    Zero(Int),
+    Not(Formula),
+    /// With no parts, it is true.
+    All(Rc<[Formula]>),
+}
+
+pub(super) struct Formulas {
+    nodes: Vec<Node>,
+    numbers: FxHashMap<Node, Formula>,
+}
+
+impl Default for Formulas {
+    fn default() -> Self {
+        let mut formulas = Self { nodes: Vec::new(), numbers: FxHashMap::default() };
+        formulas.intern(Node::All(Rc::new([])));
+        formulas.intern(Node::Not(Formula::TRUE));
+        formulas
+    }
+}
+
+impl Formulas {
+    fn intern(&mut self, node: Node) -> Formula {
+        *self.numbers.entry(node).or_insert_with_key(|node| {
+            self.nodes.push(node.clone());
+            Formula::new(self.nodes.len() - 1)
+        })
+    }
+}
+
+impl Logic {
+    pub(super) fn node(&self, formula: Formula) -> Node {
+        self.formulas.nodes[formula.index()].clone()
+    }
+
+    pub fn not_negative(&mut self, integer: Int) -> Formula {
+        let interval = self.interval(integer);
+        if interval.least >= 0 || interval.greatest < 0 {
+            return if interval.least >= 0 { Formula::TRUE } else { Formula::FALSE };
+        }
+        self.comparison_with_zero(integer)
+    }
+
+    /// `integer >= 0`, kept even if intervals decide it, since the solver does not know every interval.
+    pub(super) fn comparison_with_zero(&mut self, integer: Int) -> Formula {
+        let polynomial = self.polynomial(integer);
+        let reduced = self.integer(polynomial.floor_divided(polynomial.content().max(1)));
+        self.formulas.intern(Node::NotNegative(reduced))
+    }
+
+    pub fn is_zero(&mut self, integer: Int) -> Formula {
+        let polynomial = self.polynomial(integer);
+        let content = polynomial.content().max(1);
+        if !self.interval(integer).contains(0) || polynomial.constant_part() % content != 0 {
+            return Formula::FALSE;
+        }
+        let Some((_, first)) = polynomial.variable_terms().first() else { return Formula::TRUE };
+        let reduced = self.integer(polynomial.floor_divided(content));
+        let positive = self.scale(reduced, first.signum());
+        self.formulas.intern(Node::Zero(positive))
+    }
+
+    pub fn equal(&mut self, a: Int, b: Int) -> Formula {
+        let difference = self.subtract(a, b);
+        self.is_zero(difference)
+    }
+
+    pub fn at_most(&mut self, a: Int, b: Int) -> Formula {
+        let difference = self.subtract(b, a);
+        self.not_negative(difference)
+    }
+
+    pub fn less(&mut self, a: Int, b: Int) -> Formula {
+        let next = self.shift(a, 1);
+        self.at_most(next, b)
+    }
+
+    pub fn is_within(&mut self, integer: Int, interval: Interval) -> Formula {
+        if interval.least == interval.greatest {
+            let only = self.constant(interval.least);
+            return self.equal(integer, only);
+        }
+        let [least, greatest] = [interval.lower_end(), interval.upper_end()].map(|end| Some(self.constant(end?)));
+        let above = least.map(|least| self.at_most(least, integer));
+        let below = greatest.map(|greatest| self.at_most(integer, greatest));
+        self.all(above.into_iter().chain(below))
+    }
+
+    pub fn not(&mut self, formula: Formula) -> Formula {
+        match self.node(formula) {
+            Node::Not(inner) => inner,
+            Node::NotNegative(integer) => self.less(integer, Int::ZERO),
+            _ => self.formulas.intern(Node::Not(formula)),
+        }
+    }
+
+    /// The formulas that must all hold for one to hold.
+    pub fn conjuncts(&self, formula: Formula) -> Rc<[Formula]> {
+        if let Node::All(parts) = self.node(formula) { parts } else { Rc::new([formula]) }
+    }
+
+    pub fn all(&mut self, formulas: impl IntoIterator<Item = Formula>) -> Formula {
+        let (mut parts, mut seen) = (Vec::new(), FxHashSet::default());
+        for formula in formulas {
+            parts.extend(self.conjuncts(formula).iter().filter(|part| seen.insert(**part)));
+        }
+        self.work += parts.len() as u64 / 4;
+        let is_denied = |part: &Formula| match self.node(*part) {
+            Node::Not(denied) => self.conjuncts(denied).iter().all(|other| seen.contains(other)),
+            _ => false,
+        };
+        match parts[..] {
+            _ if parts.iter().any(is_denied) => Formula::FALSE,
+            [only] => only,
+            _ => self.formulas.intern(Node::All(parts.into())),
+        }
+    }
+
+    pub fn any(&mut self, formulas: impl IntoIterator<Item = Formula>) -> Formula {
+        let denied: Vec<_> = formulas.into_iter().map(|formula| self.not(formula)).collect();
+        let none = self.all(denied);
+        self.not(none)
+    }
+
+    pub fn implies(&mut self, premise: Formula, conclusion: Formula) -> Formula {
+        let denied = self.not(premise);
+        self.any([denied, conclusion])
+    }
+
+    pub fn if_else(&mut self, test: Formula, then: Formula, otherwise: Formula) -> Formula {
+        let (first, second) = (self.implies(test, then), self.any([test, otherwise]));
+        self.all([first, second])
+    }
+
+    /// Whether any of some pairs of integers differ.
+    pub fn differ(&mut self, pairs: impl IntoIterator<Item = (Int, Int)>) -> Formula {
+        let equalities: Vec<_> = pairs.into_iter().map(|(a, b)| self.equal(a, b)).collect();
+        let same = self.all(equalities);
+        self.not(same)
+    }
+
+    /// Narrows the interval of each atom that a premise compares with a constant.
+    pub fn narrow_by(&mut self, premise: Formula) {
+        for part in self.conjuncts(premise).iter() {
+            let node = self.node(*part);
+            let (Node::NotNegative(integer) | Node::Zero(integer)) = node else { continue };
+            let polynomial = self.polynomial(integer);
+            let [(atoms, sign @ (1 | -1))] = polynomial.variable_terms() else { continue };
+            let limit = -polynomial.constant_part() * sign;
+            let interval = match node {
+                Node::Zero(_) => Interval::point(limit),
+                _ if *sign > 0 => Interval::at_least(limit),
+                _ => Interval::at_most(limit),
+            };
+            let monomial = self.integer(Polynomial::monomial(atoms.clone()));
+            self.narrow(monomial, interval);
+        }
+    }
+}

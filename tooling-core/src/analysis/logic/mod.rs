@@ -1,0 +1,281 @@
+//! Formulas over unbounded integers, and the provers that decide them. Nothing here knows about programs.
+//!
+//! An integer is a polynomial over *atoms*. An atom is a variable, or stands for something that is no polynomial, such
+//! as a quotient or a choice; its *facts* then define it. Facts hold for every value of the other atoms, so adding them
+//! to a formula never excludes a solution. Every integer also has an interval, which settles most comparisons as they
+//! are built.
+//!
+//! For example, with `t` in `[0, 255]` and `b >= 0`, the integer `(256 * b + t) / 32` becomes `8 * b + q`. The atom `q`
+//! has the interval `[0, 7]` and the fact `t = 32 * q + r`, and `8 * b + q >= 0` is `TRUE` at once.
+
+mod bits;
+mod division;
+mod elimination;
+mod formula;
+mod interval;
+mod lemmas;
+mod polynomial;
+mod problem;
+mod solver;
+
+pub use formula::Formula;
+pub use interval::{Bounds, Interval};
+pub use polynomial::Polynomial;
+pub use solver::{Model, Outcome, Solver};
+
+use crate::ir::ids;
+use rustc_hash::FxHashMap;
+use std::rc::Rc;
+
+ids! {
+    /// A factor of polynomials.
+    Atom;
+    /// An integer. Equal polynomials are equal integers.
+    Int;
+}
+
+impl Int {
+    pub const ZERO: Self = Self(0);
+    pub const ONE: Self = Self(1);
+}
+
+/// A function of which nothing is known, but that equal arguments give equal results.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Function {
+    /// The caller of [`Logic::apply`] numbers these.
+    Numbered(u32),
+    /// A sum or a product that is too large for a polynomial.
+    Sum,
+    Product,
+    /// A bitwise `&` of two wide values.
+    Conjunction,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Definition {
+    /// With no arguments, it is a variable.
+    Application(Function, Vec<Int>),
+    /// Both round down, and are unconstrained unless the divisor is positive.
+    Quotient(Int, Int),
+    Remainder(Int, Int),
+    Choice(Formula, Int, Int),
+}
+
+struct AtomEntry {
+    definition: Definition,
+    bounds: Bounds,
+    facts: Vec<Formula>,
+}
+
+pub struct Logic {
+    atoms: Vec<AtomEntry>,
+    atom_numbers: FxHashMap<Definition, Atom>,
+    integers: Vec<(Rc<Polynomial>, Bounds)>,
+    integer_numbers: FxHashMap<Rc<Polynomial>, Int>,
+    formulas: formula::Formulas,
+    /// The operations so far, for budgets.
+    work: u64,
+}
+
+impl Default for Logic {
+    fn default() -> Self {
+        let (atoms, atom_numbers, integers, integer_numbers, formulas) = Default::default();
+        let mut logic = Self { atoms, atom_numbers, integers, integer_numbers, formulas, work: 0 };
+        logic.constant(0);
+        logic.constant(1);
+        logic
+    }
+}
+
+impl Logic {
+    pub fn work(&self) -> u64 {
+        self.work
+    }
+
+    pub fn polynomial(&self, integer: Int) -> Rc<Polynomial> {
+        self.integers[integer.index()].0.clone()
+    }
+
+    pub fn bounds(&self, integer: Int) -> Bounds {
+        self.integers[integer.index()].1
+    }
+
+    pub fn interval(&self, integer: Int) -> Interval {
+        self.bounds(integer).always
+    }
+
+    pub fn value(&self, integer: Int) -> Option<i128> {
+        self.integers[integer.index()].0.as_constant()
+    }
+
+    pub fn definition(&self, atom: Atom) -> &Definition {
+        &self.atoms[atom.index()].definition
+    }
+
+    pub fn as_atom(&self, integer: Int) -> Option<Atom> {
+        match self.integers[integer.index()].0.terms() {
+            [(atoms, 1)] if atoms.len() == 1 => Some(atoms[0]),
+            _ => None,
+        }
+    }
+
+    fn bounds_of_monomial(&self, atoms: &[Atom]) -> Bounds {
+        let factors = atoms.iter().map(|atom| self.atoms[atom.index()].bounds);
+        factors.reduce(|all, factor| all.combine(factor, Interval::times)).unwrap_or(Bounds::fixed(Interval::point(1)))
+    }
+
+    pub fn integer(&mut self, polynomial: Polynomial) -> Int {
+        self.work += 1;
+        if let Some(known) = self.integer_numbers.get(&polynomial) {
+            return *known;
+        }
+        let mut bounds = Bounds::fixed(Interval::point(0));
+        for (atoms, coefficient) in polynomial.terms() {
+            let mut term = self.bounds_of_monomial(atoms);
+            if *coefficient != 1 {
+                term = term.combine(Bounds::fixed(Interval::point(*coefficient)), Interval::times);
+            }
+            bounds = bounds.combine(term, Interval::plus);
+        }
+        let (integer, polynomial) = (Int::new(self.integers.len()), Rc::new(polynomial));
+        self.integers.push((polynomial.clone(), bounds));
+        self.integer_numbers.insert(polynomial, integer);
+        integer
+    }
+
+    pub fn constant(&mut self, value: i128) -> Int {
+        self.integer(Polynomial::constant(value))
+    }
+
+    pub fn of_atom(&mut self, atom: Atom) -> Int {
+        self.integer(Polynomial::monomial(vec![atom]))
+    }
+
+    /// The atom of a definition, and whether it is new. One that can have only one value is that constant.
+    fn define(&mut self, definition: Definition, bounds: Bounds) -> (Int, bool) {
+        if let Some(&known) = self.atom_numbers.get(&definition) {
+            let interval = self.atoms[known.index()].bounds.always;
+            let is_fixed = interval.least == interval.greatest;
+            return (if is_fixed { self.constant(interval.least) } else { self.of_atom(known) }, false);
+        }
+        if bounds.always.least == bounds.always.greatest {
+            return (self.constant(bounds.always.least), false);
+        }
+        let atom = Atom::new(self.atoms.len());
+        self.atoms.push(AtomEntry { definition: definition.clone(), bounds, facts: Vec::new() });
+        self.atom_numbers.insert(definition, atom);
+        (self.of_atom(atom), true)
+    }
+
+    pub fn apply(&mut self, function: Function, arguments: Vec<Int>, bounds: Bounds) -> Int {
+        self.define(Definition::Application(function, arguments), bounds).0
+    }
+
+    /// Adds a fact about an integer that is an atom. It must leave the atom some value whatever the others are.
+    pub fn add_fact(&mut self, about: Int, fact: Formula) {
+        if let Some(atom) = self.as_atom(about).filter(|_| fact != Formula::TRUE) {
+            let facts = &mut self.atoms[atom.index()].facts;
+            if !facts.contains(&fact) {
+                facts.push(fact);
+            }
+        }
+    }
+
+    /// Records an interval that follows from premises which every later problem has.
+    pub fn narrow(&mut self, integer: Int, known: Interval) {
+        // Premises that contradict each other are left to the solver, so that no interval is ever empty.
+        if self.interval(integer).meet(known).is_empty() {
+            return;
+        }
+        let narrowed = self.bounds(integer).within(known);
+        self.integers[integer.index()].1 = narrowed;
+        if let Some(atom) = self.as_atom(integer) {
+            self.atoms[atom.index()].bounds = narrowed;
+        }
+    }
+
+    /// The result of an operation. The bounds from its operands may be tighter than those from its monomials.
+    fn computed(&mut self, result: Option<Polynomial>, function: Function, [a, b]: [Int; 2], bounds: Bounds) -> Int {
+        let Some(polynomial) = result else { return self.apply(function, vec![a, b], bounds) };
+        let integer = self.integer(polynomial);
+        if self.as_atom(integer).is_none() && !self.interval(integer).meet(bounds.always).is_empty() {
+            self.integers[integer.index()].1 = self.bounds(integer).within(bounds.always);
+        }
+        integer
+    }
+
+    pub fn add(&mut self, a: Int, b: Int) -> Int {
+        match (a, b) {
+            (Int::ZERO, other) | (other, Int::ZERO) => other,
+            _ => {
+                let bounds = self.bounds(a).combine(self.bounds(b), Interval::plus);
+                self.computed(self.polynomial(a).plus(&self.polynomial(b)), Function::Sum, [a, b], bounds)
+            }
+        }
+    }
+
+    pub fn multiply(&mut self, a: Int, b: Int) -> Int {
+        match (a, b) {
+            (Int::ONE, other) | (other, Int::ONE) => other,
+            _ => {
+                let bounds = self.bounds(a).combine(self.bounds(b), Interval::times);
+                self.computed(self.polynomial(a).times(&self.polynomial(b)), Function::Product, [a, b], bounds)
+            }
+        }
+    }
+
+    pub fn scale(&mut self, integer: Int, factor: i128) -> Int {
+        let factor = self.constant(factor);
+        self.multiply(integer, factor)
+    }
+
+    pub fn shift(&mut self, integer: Int, amount: i128) -> Int {
+        let amount = self.constant(amount);
+        self.add(integer, amount)
+    }
+
+    pub fn subtract(&mut self, a: Int, b: Int) -> Int {
+        let negated = self.scale(b, -1);
+        self.add(a, negated)
+    }
+
+    pub fn choose(&mut self, test: Formula, then: Int, otherwise: Int) -> Int {
+        let bounds = self.bounds(then).combine(self.bounds(otherwise), Interval::join);
+        self.choose_within(test, then, otherwise, bounds)
+    }
+
+    /// A choice whose test keeps the result within some bounds.
+    pub fn choose_within(&mut self, test: Formula, then: Int, otherwise: Int, bounds: Bounds) -> Int {
+        match test {
+            Formula::TRUE => return then,
+            Formula::FALSE => return otherwise,
+            _ if then == otherwise => return then,
+            _ => {}
+        }
+        let (chosen, is_new) = self.define(Definition::Choice(test, then, otherwise), bounds);
+        if is_new {
+            let [is_then, is_otherwise] = [then, otherwise].map(|arm| self.equal(chosen, arm));
+            let fact = self.if_else(test, is_then, is_otherwise);
+            self.add_fact(chosen, fact);
+        }
+        chosen
+    }
+
+    /// The value of the first case whose condition holds, or of the last if none does.
+    pub fn choose_among(&mut self, cases: &[(Formula, Int)]) -> Int {
+        let Some(((_, last), others)) = cases.split_last() else { return Int::ZERO };
+        others.iter().rev().fold(*last, |rest, (test, value)| self.choose(*test, *value, rest))
+    }
+
+    pub fn minimum(&mut self, a: Int, b: Int) -> Int {
+        let bounds = self.bounds(a).combine(self.bounds(b), |a, b| a.at_corners(b, i128::min));
+        let is_first = self.at_most(a, b);
+        self.choose_within(is_first, a, b, bounds)
+    }
+
+    pub fn maximum(&mut self, a: Int, b: Int) -> Int {
+        let bounds = self.bounds(a).combine(self.bounds(b), |a, b| a.at_corners(b, i128::max));
+        let is_first = self.at_most(b, a);
+        self.choose_within(is_first, a, b, bounds)
+    }
+}

@@ -1,0 +1,220 @@
+//! A formula with all that it depends on, written in SMT-LIB.
+//!
+//! Atoms and products are numbered as they are met, so problems that differ only in their atoms' names have one text,
+//! and are asked once. Each product is a variable of its own. The lines that tie it to its factors are kept apart, and
+//! leaving them out only adds solutions: a problem that is unsatisfiable without them is unsatisfiable.
+
+use super::formula::Node;
+use super::polynomial::Monomial;
+use super::{Atom, Definition, Formula, Function, Int, Interval, Logic};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::fmt::Write;
+
+/// Applications of one function are related pair by pair, up to this many of them.
+const MAX_RELATED_APPLICATIONS: usize = 8;
+/// How often premises are added that share an atom with what the problem has so far.
+const PREMISE_ROUNDS: usize = 2;
+
+/// What some formulas mention, through the facts of their atoms too.
+#[derive(Default)]
+struct Closure {
+    atoms: Vec<Atom>,
+    facts: Vec<Formula>,
+    compared: Vec<Int>,
+    seen_atoms: FxHashSet<Atom>,
+    seen_formulas: FxHashSet<Formula>,
+}
+
+impl Closure {
+    fn add(&mut self, logic: &Logic, formula: Formula) {
+        let mut open = std::collections::VecDeque::from([formula]);
+        while let Some(formula) = open.pop_front() {
+            match logic.node(formula) {
+                _ if !self.seen_formulas.insert(formula) => {}
+                Node::Not(inner) => open.push_front(inner),
+                Node::All(parts) => parts.iter().rev().for_each(|part| open.push_front(*part)),
+                Node::NotNegative(integer) | Node::Zero(integer) => {
+                    self.compared.push(integer);
+                    for atom in logic.polynomial(integer).atoms().filter(|atom| self.seen_atoms.insert(*atom)) {
+                        self.atoms.push(atom);
+                        self.facts.extend(&logic.atoms[atom.index()].facts);
+                        open.extend(&logic.atoms[atom.index()].facts);
+                    }
+                }
+            }
+        }
+    }
+
+    fn assert(&mut self, logic: &Logic, formula: Formula) {
+        self.facts.push(formula);
+        self.add(logic, formula);
+    }
+}
+
+pub(super) struct Problem {
+    /// The atom that each variable `a0`, `a1` and so on stands for.
+    pub(super) atoms: Vec<Atom>,
+    pub(super) linear_text: String,
+    /// Empty if the problem is linear.
+    pub(super) products_text: String,
+    /// The Boolean constants that stand for the preferences.
+    pub(super) preferences: Vec<String>,
+}
+
+impl Logic {
+    /// The atoms that a formula depends on.
+    pub fn atoms_of(&self, formula: Formula) -> Vec<Atom> {
+        let mut closure = Closure::default();
+        closure.add(self, formula);
+        closure.atoms
+    }
+
+    pub fn atoms_of_integer(&mut self, integer: Int) -> Vec<Atom> {
+        let mention = self.comparison_with_zero(integer);
+        self.atoms_of(mention)
+    }
+
+    pub fn atoms_with_premises(&self, goal: Formula, premises: &[Formula]) -> Vec<Atom> {
+        self.closure(goal, premises).atoms
+    }
+
+    /// A premise that shares no atom with the goal is left out, which only adds solutions.
+    fn closure(&self, goal: Formula, premises: &[Formula]) -> Closure {
+        let mut closure = Closure::default();
+        closure.assert(self, goal);
+        let mut unused: Vec<_> = premises.iter().map(|premise| (*premise, self.atoms_of(*premise))).collect();
+        for _ in 0..PREMISE_ROUNDS {
+            let is_related = |(_, atoms): &mut (Formula, Vec<Atom>)| {
+                atoms.is_empty() || atoms.iter().any(|atom| closure.seen_atoms.contains(atom))
+            };
+            for (premise, _) in unused.extract_if(.., is_related).collect::<Vec<_>>() {
+                closure.assert(self, premise);
+            }
+        }
+        closure
+    }
+
+    pub(super) fn problem(&mut self, goal: Formula, premises: &[Formula], preferences: &[Formula]) -> Problem {
+        let mut closure = self.closure(goal, premises);
+        for congruence in self.congruences(&closure.atoms) {
+            closure.assert(self, congruence);
+        }
+        for lemma in self.product_lemmas(&closure.compared) {
+            closure.assert(self, lemma);
+        }
+        preferences.iter().for_each(|preference| closure.add(self, *preference));
+        self.work += closure.seen_formulas.len() as u64;
+        Printer::new(self, &closure.atoms).print(&closure.facts, preferences)
+    }
+
+    /// That equal arguments give equal results, for each pair of applications of one function.
+    fn congruences(&mut self, atoms: &[Atom]) -> Vec<Formula> {
+        let mut earlier: FxHashMap<Function, Vec<(Int, Vec<Int>)>> = FxHashMap::default();
+        let mut congruences = Vec::new();
+        for &atom in atoms {
+            let Definition::Application(function, arguments) = self.definition(atom).clone() else { continue };
+            let (result, others) = (self.of_atom(atom), earlier.entry(function).or_default());
+            for (other, others_arguments) in others.iter().filter(|(_, theirs)| theirs.len() == arguments.len()) {
+                let differ = self.differ(arguments.iter().copied().zip(others_arguments.iter().copied()));
+                let same = self.equal(result, *other);
+                congruences.push(self.any([differ, same]));
+            }
+            if others.len() < MAX_RELATED_APPLICATIONS {
+                others.push((result, arguments));
+            }
+        }
+        congruences
+    }
+}
+
+struct Printer<'l> {
+    logic: &'l Logic,
+    atoms: &'l [Atom],
+    variables: FxHashMap<Monomial, String>,
+    formulas: FxHashMap<Formula, String>,
+    text: String,
+    products_text: String,
+}
+
+fn numeral(value: i128) -> String {
+    if value < 0 { format!("(- {})", -value) } else { value.to_string() }
+}
+
+impl<'l> Printer<'l> {
+    fn new(logic: &'l Logic, atoms: &'l [Atom]) -> Self {
+        let (variables, formulas, text, products_text) = Default::default();
+        Self { logic, atoms, variables, formulas, text, products_text }
+    }
+
+    fn print(mut self, facts: &[Formula], preferences: &[Formula]) -> Problem {
+        for (number, atom) in self.atoms.iter().enumerate() {
+            self.declare(vec![*atom], format!("a{number}"));
+        }
+        let mut asserted = FxHashSet::default();
+        for fact in facts.iter().filter(|fact| asserted.insert(**fact)) {
+            let fact = self.formula(*fact);
+            let _ = writeln!(self.text, "(assert {fact})");
+        }
+        let mut names = Vec::new();
+        for preference in preferences {
+            let (name, preference) = (format!("p{}", names.len()), self.formula(*preference));
+            let _ = writeln!(self.text, "(declare-const {name} Bool)(assert (=> {name} {preference}))");
+            names.push(name);
+        }
+        Problem {
+            atoms: self.atoms.to_vec(),
+            linear_text: self.text,
+            products_text: self.products_text,
+            preferences: names,
+        }
+    }
+
+    fn declare(&mut self, monomial: Monomial, name: String) {
+        let _ = write!(self.text, "(declare-const {name} Int)");
+        let interval: Interval = self.logic.bounds_of_monomial(&monomial).always;
+        // The far ends of a product decide nothing, and make z3 compute with long numbers.
+        let is_useful = |end: &i128| monomial.len() == 1 || end.abs() <= 1 << 32;
+        for (relation, end) in [(">=", interval.lower_end()), ("<=", interval.upper_end())] {
+            if let Some(end) = end.filter(is_useful) {
+                let _ = write!(self.text, "(assert ({relation} {name} {}))", numeral(end));
+            }
+        }
+        self.variables.insert(monomial, name);
+    }
+
+    fn variable(&mut self, monomial: &Monomial) -> String {
+        if !self.variables.contains_key(monomial) {
+            let name = format!("m{}", self.variables.len());
+            let factors: Vec<_> = monomial.iter().map(|atom| self.variables[&[*atom][..]].as_str()).collect();
+            let _ = writeln!(self.products_text, "(assert (= {name} (* {})))", factors.join(" "));
+            self.declare(monomial.clone(), name);
+        }
+        self.variables[monomial].clone()
+    }
+
+    fn comparison(&mut self, relation: &str, integer: Int) -> String {
+        let polynomial = self.logic.polynomial(integer);
+        let mut sum = String::new();
+        for (monomial, coefficient) in polynomial.variable_terms() {
+            let _ = write!(sum, " (* {} {})", numeral(*coefficient), self.variable(monomial));
+        }
+        format!("({relation} (+ 0{sum}) {})", numeral(-polynomial.constant_part()))
+    }
+
+    /// The text of a formula. A conjunction gets a name, since formulas share their parts.
+    fn formula(&mut self, formula: Formula) -> String {
+        match self.logic.node(formula) {
+            _ if let Some(name) = self.formulas.get(&formula) => name.clone(),
+            Node::NotNegative(integer) => self.comparison(">=", integer),
+            Node::Zero(integer) => self.comparison("=", integer),
+            Node::Not(inner) => format!("(not {})", self.formula(inner)),
+            Node::All(parts) => {
+                let parts: Vec<_> = parts.iter().map(|part| self.formula(*part)).collect();
+                let name = format!("f{}", self.formulas.len());
+                let _ = writeln!(self.text, "(define-fun {name} () Bool (and true {}))", parts.join(" "));
+                self.formulas.insert(formula, name.clone());
+                name
+            }
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! Asking z3, within a budget of steps.
+//!
+//! Each problem gets a context of its own and a limit in z3's own steps, so its answer depends on nothing but its text.
+//! A remembered answer is charged what it first cost. Verdicts are therefore the same on a slow machine, with any number
+//! of workers, and in any order of files.
+
+use super::problem::Problem;
+use super::{Atom, Formula, Int, Logic};
+use crate::base::effort::Effort;
+use crate::syntax::sys::z3::{Satisfiability, Z3};
+use rustc_hash::FxHashMap;
+use std::cell::{Cell, RefCell};
+use std::time::{Duration, Instant};
+
+/// The steps of one check at normal effort. A step takes z3 about a microsecond.
+const STEPS_FOR_LINEAR: u64 = 60_000;
+const STEPS_FOR_PRODUCTS: u64 = 25_000;
+/// Making a context takes as long as this many steps, and reading a problem takes a step for every few bytes.
+const STEPS_OF_CONTEXT: u64 = 2_000;
+const BYTES_READ_IN_STEP: u64 = 4;
+const MAX_PROBLEM_BYTES: u64 = 40_000;
+/// Only a check that fails to count its steps gets near this.
+const MILLISECONDS_FOR_CHECK: u64 = 10_000;
+/// The most checks that look for a solution with more of the preferences.
+const MAX_ROUNDS: usize = 24;
+const MAX_REMEMBERED: usize = 50_000;
+
+/// A value for each atom of a formula.
+#[derive(Clone, Default)]
+pub struct Model(FxHashMap<Atom, i128>);
+
+impl Model {
+    /// `None` if the formula did not depend on all of the integer's atoms.
+    pub fn value(&self, logic: &Logic, integer: Int) -> Option<i128> {
+        logic.polynomial(integer).terms().iter().try_fold(0i128, |sum, (atoms, coefficient)| {
+            let product = atoms.iter().try_fold(*coefficient, |product, atom| product.checked_mul(*self.0.get(atom)?));
+            sum.checked_add(product?)
+        })
+    }
+}
+
+#[derive(Clone)]
+pub enum Outcome<M = Model> {
+    Impossible,
+    Possible(M),
+    /// The budget ran out, or the problem is beyond the solver.
+    Unknown,
+}
+
+/// An outcome with the values of a problem's variables, and the steps that it took.
+type Remembered = (Outcome<Vec<i128>>, u64);
+
+thread_local! {
+    /// What z3 has answered in this worker. The files of one project ask many of the same questions.
+    static KNOWN: RefCell<FxHashMap<(blake3::Hash, Effort), Remembered>> = RefCell::default();
+}
+
+pub struct Solver<'a> {
+    /// The time that z3 has taken, for `--profile`.
+    time: &'a Cell<Duration>,
+    effort: Effort,
+    budget: u64,
+    spent: u64,
+}
+
+impl<'a> Solver<'a> {
+    /// `budget` is the steps for all problems together, at normal effort.
+    pub fn new(time: &'a Cell<Duration>, effort: Effort, budget: u64) -> Self {
+        Self { time, effort, budget: effort.scale(budget), spent: 0 }
+    }
+
+    pub fn is_available() -> bool {
+        Z3::is_loaded()
+    }
+
+    pub fn spent(&self) -> u64 {
+        self.spent
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        self.spent >= self.budget
+    }
+
+    /// Whether a goal can hold together with some premises. A solution meets the earlier preferences rather than the later.
+    pub fn solve(
+        &mut self,
+        logic: &mut Logic,
+        goal: Formula,
+        premises: &[Formula],
+        preferences: &[Formula],
+    ) -> Outcome {
+        if goal == Formula::FALSE {
+            return Outcome::Impossible;
+        }
+        if self.is_exhausted() || !Self::is_available() {
+            return Outcome::Unknown;
+        }
+        let is_open = |preference: &Formula| ![Formula::TRUE, Formula::FALSE].contains(preference);
+        let preferences: Vec<_> = preferences.iter().copied().filter(is_open).collect();
+        let problem = logic.problem(goal, premises, &preferences);
+        let bytes = (problem.linear_text.len() + problem.products_text.len()) as u64;
+        self.spent += bytes / BYTES_READ_IN_STEP;
+        if bytes > self.effort.scale(MAX_PROBLEM_BYTES) {
+            return Outcome::Unknown;
+        }
+        let key = blake3::Hasher::new()
+            .update(problem.linear_text.as_bytes())
+            .update(problem.products_text.as_bytes())
+            .finalize();
+        let (outcome, steps) = KNOWN.with_borrow_mut(|known| {
+            if known.len() == MAX_REMEMBERED {
+                known.clear();
+            }
+            known.entry((key, self.effort)).or_insert_with(|| self.ask(&problem)).clone()
+        });
+        self.spent += STEPS_OF_CONTEXT + steps;
+        match outcome {
+            Outcome::Impossible => Outcome::Impossible,
+            Outcome::Possible(values) => Outcome::Possible(Model(problem.atoms.into_iter().zip(values).collect())),
+            Outcome::Unknown => Outcome::Unknown,
+        }
+    }
+
+    fn ask(&self, problem: &Problem) -> Remembered {
+        let started = Instant::now();
+        let answer = Z3::new().map_or((Outcome::Unknown, 0), |mut z3| (self.decide(&mut z3, problem), z3.steps()));
+        self.time.set(self.time.get() + started.elapsed());
+        answer
+    }
+
+    fn decide(&self, z3: &mut Z3, problem: &Problem) -> Outcome<Vec<i128>> {
+        let set = |z3: &mut Z3, text: &str, steps| {
+            z3.set_problem(text, self.effort.scale(steps) as u32, self.effort.scale(MILLISECONDS_FOR_CHECK) as u32)
+        };
+        if !set(z3, &problem.linear_text, STEPS_FOR_LINEAR) {
+            return Outcome::Unknown;
+        }
+        if !problem.products_text.is_empty() {
+            // Whoever has preferences expects a solution, and has no use for the quick way to show that there is none.
+            match problem.preferences.is_empty().then(|| z3.check(&[])) {
+                Some(Satisfiability::Unsatisfiable) => return Outcome::Impossible,
+                Some(Satisfiability::Unknown) => return Outcome::Unknown,
+                _ => {}
+            }
+            if !set(z3, &format!("{}{}", problem.linear_text, problem.products_text), STEPS_FOR_PRODUCTS) {
+                return Outcome::Unknown;
+            }
+        }
+        let mut preferred = problem.preferences.clone();
+        let mut has_failed = false;
+        for round in 1.. {
+            match z3.check(&preferred) {
+                Satisfiability::Satisfiable => {
+                    let names = (0..problem.atoms.len()).map(|number| format!("a{number}"));
+                    return z3.integers(names).map_or(Outcome::Unknown, Outcome::Possible);
+                }
+                Satisfiability::Unsatisfiable => match z3.conflicting(&preferred).pop() {
+                    Some(least_wanted) => _ = preferred.remove(least_wanted),
+                    None => return Outcome::Impossible,
+                },
+                Satisfiability::Unknown if has_failed || preferred.is_empty() => break,
+                Satisfiability::Unknown => {
+                    has_failed = true;
+                    preferred.truncate(preferred.len() / 2);
+                }
+            }
+            if round >= MAX_ROUNDS {
+                preferred.truncate(preferred.len() / 2);
+            }
+        }
+        Outcome::Unknown
+    }
+}

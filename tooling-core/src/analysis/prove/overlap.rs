@@ -1,0 +1,79 @@
+//! Whether two ranges of bytes overlap, in terms of rows and columns.
+//!
+//! `y1 * w + x1` and `y2 * w + x2` are equal exactly if `y1 = y2` and `x1 = x2`, provided that both `x` lie in `[0, w)`.
+//! That proviso is about one thread, and is easy to prove. The formula about two threads then has no product, which is
+//! what the solver needs to decide it reliably. Where the proviso is not proved, the products stay.
+
+use super::Prover;
+use crate::analysis::logic::{Atom, Formula, Int, Polynomial};
+use crate::base::arithmetic::gcd;
+
+/// The most strides that are tried for one pair of offsets.
+const MAX_STRIDES: usize = 4;
+
+/// Some units from a start, and what is known whenever they are touched.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Span {
+    pub(super) start: Int,
+    pub(super) length: Int,
+    pub(super) given: Formula,
+}
+
+impl Prover<'_, '_, '_> {
+    /// A formula that holds whenever two spans are both touched and have a unit in common.
+    pub(super) fn overlap(&mut self, spans: [Span; 2]) -> Formula {
+        let polynomials = spans.map(|span| self.encoder.logic.polynomial(span.start));
+        for factor in common_factors([&polynomials[0], &polynomials[1]]) {
+            let multiples = polynomials.each_ref().map(|polynomial| polynomial.split(&factor, 1).0);
+            let scale =
+                multiples.iter().flat_map(Polynomial::terms).fold(0, |all, (_, coefficient)| gcd(all, *coefficient));
+            let logic = &mut self.encoder.logic;
+            let stride = logic.integer(Polynomial::monomial(factor.clone()));
+            let stride = logic.scale(stride, scale);
+            let [rows, columns] = {
+                let parts = polynomials.each_ref().map(|polynomial| polynomial.split(&factor, scale));
+                let rows = [0, 1].map(|side| Span {
+                    start: logic.integer(parts[side].0.clone()),
+                    length: Int::ONE,
+                    ..spans[side]
+                });
+                [rows, [0, 1].map(|side| Span { start: logic.integer(parts[side].1.clone()), ..spans[side] })]
+            };
+            if columns.iter().all(|column| self.is_within_row(*column, stride)) {
+                let parts = [self.overlap(rows), self.overlap(columns)];
+                return self.encoder.logic.all(parts);
+            }
+        }
+        let logic = &mut self.encoder.logic;
+        let starts_before_end = [(spans[0], spans[1]), (spans[1], spans[0])].map(|(one, other)| {
+            let end = logic.add(other.start, other.length);
+            logic.less(one.start, end)
+        });
+        logic.all(starts_before_end)
+    }
+
+    fn is_within_row(&mut self, column: Span, stride: Int) -> bool {
+        if let Some(known) = self.rows.get(&(column, stride)) {
+            return *known;
+        }
+        let leaves = self.leaves(column.start, column.length, stride, column.given);
+        let is_within = self.is_impossible(leaves);
+        self.rows.insert((column, stride), is_within);
+        is_within
+    }
+}
+
+/// The products of atoms that both polynomials multiply by something else, those with the most atoms first.
+fn common_factors(polynomials: [&Polynomial; 2]) -> Vec<Vec<Atom>> {
+    let is_common = |atom: &Atom| polynomials.iter().all(|polynomial| polynomial.atoms().any(|other| other == *atom));
+    let mut factors = Vec::new();
+    for (atoms, _) in polynomials.into_iter().flat_map(Polynomial::terms) {
+        let factor: Vec<_> = atoms.iter().copied().filter(is_common).collect();
+        if !factor.is_empty() && factor.len() < atoms.len() && !factors.contains(&factor) {
+            factors.push(factor);
+        }
+    }
+    factors.sort_by_key(|factor| std::cmp::Reverse(factor.len()));
+    factors.truncate(MAX_STRIDES);
+    factors
+}

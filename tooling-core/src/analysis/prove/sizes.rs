@@ -1,0 +1,120 @@
+//! The sizes that a kernel needs of the buffers whose sizes are not known.
+//!
+//! Each offset is bounded in terms of the kernel's arguments and its launch. Those bounds are sufficient, and are shown as
+//! the assumptions of the proof. `if (x < w && y < h) out[y * w + x] = 0` needs `out` to hold `h * w` elements, and
+//! `in[i - 1]` for `i >= 0` needs one element before `in`. An offset with no such bound is an open obligation.
+
+use super::Prover;
+use super::names::Names;
+use crate::analysis::encode::Target;
+use crate::analysis::kernel::KernelModel;
+use crate::analysis::logic::{Formula, Int, Logic};
+use crate::analysis::program::{Influence, ObjectKind, Site, Term};
+use crate::analysis::verdict::{Assumption, Reason};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum End {
+    Before,
+    After,
+}
+
+/// A number of bytes that a buffer must have on one side of its pointer.
+struct Need {
+    root: Term,
+    end: End,
+    bytes: Int,
+}
+
+#[derive(Default)]
+pub(super) struct NeededSizes {
+    needs: Vec<Need>,
+    names: Names,
+}
+
+impl NeededSizes {
+    pub(super) fn add<'p, 'u>(
+        &mut self,
+        prover: &mut Prover<'_, 'p, 'u>,
+        kernel: &KernelModel<'p, 'u>,
+        site: Site<'u>,
+        target: Target,
+        bytes: Int,
+        given: Formula,
+    ) {
+        self.names.learn(prover, kernel);
+        let logic = &mut prover.encoder.logic;
+        for (end, reach) in
+            [(End::After, logic.add(target.offset, bytes)), (End::Before, logic.scale(target.offset, -1))]
+        {
+            let logic = &mut prover.encoder.logic;
+            if logic.is_never_positive(reach, given) {
+                continue;
+            }
+            let bounds =
+                logic.upper_bounds(reach, given, &|logic, atom| self.names.text_of_atom(logic, atom).is_some());
+            let is_needed = logic.less(Int::ZERO, reach);
+            let is_needed = logic.all([is_needed, given]);
+            if end == End::Before && !prover.has_open() && prover.is_impossible(is_needed) {
+                continue;
+            }
+            match bounds {
+                Some(bounds) => {
+                    bounds.into_iter().for_each(|bytes| self.keep(&mut prover.encoder.logic, target.root, end, bytes))
+                }
+                None if kernel.control(site).has(Influence::DATA) || prover.encoder.has_loaded(reach) => {
+                    prover.leave_open(Reason::DependsOnData, site.node)
+                }
+                None => prover.leave_open(Reason::UnknownSize, site.node),
+            }
+        }
+    }
+
+    /// Keeps a need unless another implies it.
+    fn keep(&mut self, logic: &mut Logic, root: Term, end: End, bytes: Int) {
+        let is_same_end = |need: &Need| (need.root, need.end) == (root, end);
+        let is_implied =
+            self.needs.iter().any(|need| is_same_end(need) && logic.at_most(bytes, need.bytes) == Formula::TRUE);
+        if !is_implied && logic.interval(bytes).greatest > 0 {
+            self.needs.retain(|need| !is_same_end(need) || logic.at_most(need.bytes, bytes) != Formula::TRUE);
+            self.needs.push(Need { root, end, bytes });
+        }
+    }
+
+    /// Makes each need an assumption of the proof.
+    pub(super) fn assume<'p, 'u>(self, prover: &mut Prover<'_, 'p, 'u>, kernel: &KernelModel<'p, 'u>) {
+        for Need { root, end, bytes } in &self.needs {
+            let logic = &mut prover.encoder.logic;
+            let (buffer, element) = describe_buffer(kernel, *root);
+            let in_elements = element.filter(|size| *size > 1).and_then(|size| {
+                let (count, rest) = logic.polynomial(*bytes).split(&[], size.into());
+                rest.terms().is_empty().then(|| logic.integer(count))
+            });
+            let (count, unit) = in_elements.map_or((*bytes, "byte"), |count| (count, "element"));
+            let plural = if count == Int::ONE { "" } else { "s" };
+            let Some(count) = self.names.text_of(logic, count) else {
+                prover.leave_open(Reason::UnknownSize, kernel.kernel.node());
+                continue;
+            };
+            let amount = format!("{count} {unit}{plural}");
+            prover.assume(match end {
+                End::After => Assumption::Holds { buffer, amount },
+                End::Before => Assumption::HoldsBefore { buffer, amount },
+            });
+        }
+    }
+}
+
+/// What a reader calls a buffer, and the size of its elements if its declaration gives one.
+fn describe_buffer(kernel: &KernelModel<'_, '_>, root: Term) -> (String, Option<u64>) {
+    let program = kernel.program;
+    let kind = program.object_at(root).map(|object| program.object(object).kind);
+    let parameter = kernel.parameters().zip(kernel.arguments).find(|(_, argument)| **argument == root);
+    match (parameter.map(|(parameter, _)| parameter).or_else(|| kind?.variable()), kind) {
+        (_, Some(ObjectKind::DynamicShared(_))) => ("the dynamic shared memory".to_owned(), None),
+        (Some(variable), _) => {
+            let element = variable.ty().pointee().or_else(|| variable.ty().element());
+            (format!("'{}'", variable.name()), element.and_then(|element| element.size()))
+        }
+        _ => (format!("'{}'", kernel.name_of(root).unwrap_or_else(|| program.show(root))), None),
+    }
+}

@@ -1,0 +1,82 @@
+//! The strides that a kernel needs, so that the rows of a buffer do not run into each other.
+//!
+//! `if (x < width) out[y * pitch + x] = 0` has a race unless `pitch >= width`. No caller is known to break that, and
+//! nothing in the kernel could make it true, so it is worked out and shown as an assumption.
+//!
+//! That is done only for a stride that has no other use. In `if (y < height) out[y * height + x]`, or where the grid is
+//! computed from the stride, it is a size, and the kernel must be right for all its values.
+
+use super::Prover;
+use super::names::Names;
+use crate::analysis::encode::View;
+use crate::analysis::kernel::KernelModel;
+use crate::analysis::logic::{Atom, Formula, Int};
+use crate::analysis::verdict::Assumption;
+use rustc_hash::FxHashSet;
+
+#[derive(Default)]
+pub(super) struct NeededStrides {
+    names: Names,
+    seen: FxHashSet<(Int, Formula)>,
+}
+
+impl NeededStrides {
+    /// Assumes that the bytes at an offset lie within one row, if the offset has exactly one free stride.
+    pub(super) fn assume<'p, 'u>(
+        &mut self,
+        prover: &mut Prover<'_, 'p, 'u>,
+        kernel: &KernelModel<'p, 'u>,
+        offset: Int,
+        bytes: Int,
+        given: Formula,
+    ) -> Option<()> {
+        let polynomial = prover.encoder.logic.polynomial(offset);
+        let factors: FxHashSet<_> = polynomial
+            .terms()
+            .iter()
+            .filter(|(atoms, _)| atoms.len() > 1)
+            .flat_map(|(atoms, _)| atoms)
+            .copied()
+            .collect();
+        if factors.is_empty() || !self.seen.insert((offset, given)) {
+            return None;
+        }
+        self.names.learn(prover, kernel);
+        let extents = kernel.launch.grid.into_iter().chain(kernel.launch.block);
+        let extents: Vec<_> = extents.map(|extent| prover.encoder.value(extent, View::FIRST)).collect();
+        let logic = &mut prover.encoder.logic;
+        let mut sizes = logic.atoms_of(given);
+        sizes.extend(extents.into_iter().flat_map(|extent| logic.atoms_of_integer(extent)).collect::<Vec<_>>());
+        let mut strides: Vec<Atom> =
+            factors.into_iter().filter(|atom| self.names.text_of_atom(logic, *atom).is_some()).collect();
+        strides.retain(|atom| {
+            let stride = logic.of_atom(*atom);
+            logic.atoms_of_integer(stride).iter().all(|part| !sizes.contains(part))
+        });
+        let [stride] = strides[..] else { return None };
+        let (rows, within) = polynomial.split(&[stride], 1);
+        let (stride, within) = (logic.of_atom(stride), logic.integer(within));
+        let (row_bytes, end, before) =
+            (logic.scale(stride, rows.content()), logic.add(within, bytes), logic.scale(within, -1));
+        if !logic.is_never_positive(before, given) {
+            return None;
+        }
+        let [needed] =
+            logic.upper_bounds(end, given, &|logic, atom| self.names.text_of_atom(logic, atom).is_some())?[..]
+        else {
+            return None;
+        };
+        let (least, rest) = logic.polynomial(needed).split(&[], rows.content());
+        let (least, is_whole) = (logic.integer(least), rest.terms().is_empty());
+        let [left, right] =
+            if is_whole { [stride, least] } else { [row_bytes, needed] }.map(|side| self.names.text_of(logic, side));
+        let is_wide_enough = logic.at_most(needed, row_bytes);
+        // An assumption that the callers always break would prove anything.
+        if is_wide_enough == Formula::TRUE || prover.is_impossible(is_wide_enough) {
+            return None;
+        }
+        prover.assume(Assumption::Stride(format!("{} >= {}", left?, right?)));
+        prover.add_premise(is_wide_enough);
+        Some(())
+    }
+}

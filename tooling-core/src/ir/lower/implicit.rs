@@ -1,0 +1,128 @@
+//! Code that the compiler calls and libclang does not show: the special members of an object's parts, the destructors of
+//! temporaries, and default arguments.
+//!
+//! Where such code could touch other memory or wait at a barrier, the body gets an unsupported instruction, so that no
+//! proof overlooks it. `struct Outer { Lock lock; }; Outer outer;` is such a case if `Lock()` calls a function.
+
+use super::{Builder, Layouts};
+use crate::ir::{Instruction, Sort};
+use crate::syntax::ast::{Call, Decl, Kind, Node, Operator, Type};
+
+const IMPLICIT_CALL: &str =
+    "the compiler calls a constructor, a destructor or an assignment for it that is not followed";
+const DEFAULT_ARGUMENT: &str = "it has a default argument that calls a function, which is not followed";
+
+/// Which special members of a class have code that matters.
+#[derive(Clone, Copy, Default)]
+pub(super) struct ImplicitCode {
+    constructs: bool,
+    destroys: bool,
+    copies: bool,
+    /// A field or a base has any of these.
+    in_parts: bool,
+}
+
+fn default_of(parameter: Decl<'_>) -> Option<Node<'_>> {
+    parameter.node().operands().last()
+}
+
+fn calls_users_code(node: Node<'_>) -> bool {
+    Call::cast(node)
+        .is_some_and(|call| call.callee().is_none_or(|callee| !callee.is_library() && !callee.cursor().is_defaulted()))
+}
+
+/// Whether a member may do more than set the fields of its own object.
+fn reaches_out(member: Decl<'_>) -> bool {
+    let is_own_array = |node: Node<'_>| {
+        node.operands().next().is_some_and(|base| base.bare().ty().is_array() && base.bare().kind() == Kind::Member)
+    };
+    let reaches = |node: Node<'_>| match node.kind() {
+        Kind::Call => {
+            calls_users_code(node)
+                || Call::cast(node).and_then(Call::callee).is_some_and(|callee| callee.api().is_some())
+        }
+        Kind::Subscript => !is_own_array(node),
+        Kind::Asm => true,
+        Kind::DeclRef => node.variable().is_some_and(|variable| variable.is_global() && !variable.ty().is_const()),
+        _ => {
+            node.operator() == Some(Operator::Deref)
+                && node.inner().is_some_and(|pointer| pointer.bare().kind() != Kind::This)
+        }
+    };
+    let Some(definition) = member.definition() else {
+        return !member.cursor().is_defaulted() && !member.is_instantiation();
+    };
+    let has_statements = definition.body().is_some_and(|body| body.children().next().is_some());
+    member.kind() == Kind::Destructor && has_statements || definition.descendants().any(reaches)
+}
+
+impl<'u> Layouts<'u> {
+    fn implicit_code(&self, ty: Type<'u>) -> ImplicitCode {
+        if let Some(element) = ty.element() {
+            return self.implicit_code(element);
+        }
+        self.implicit.get(ty.raw.id(), || {
+            let Some(class) =
+                ty.canonical().decl().filter(|class| ty.is_record() && !class.is_library() && !class.is_system())
+            else {
+                return ImplicitCode::default();
+            };
+            let mut code = ImplicitCode::default();
+            let mut parts: Vec<_> = ty.fields().iter().map(|field| field.ty()).collect();
+            let members = || class.node().children();
+            let inherits_constructors =
+                members().any(|member| member.kind() == Kind::UsingDeclaration && member.name() == class.name());
+            code.in_parts = inherits_constructors;
+            for member in members() {
+                match (member.kind(), member.decl()) {
+                    (Kind::BaseSpecifier, _) => parts.push(member.ty()),
+                    (Kind::Destructor, Some(member)) => code.destroys |= reaches_out(member),
+                    (Kind::Constructor | Kind::Method, Some(member)) if member.cursor().copies_or_moves() => {
+                        code.copies |= reaches_out(member)
+                    }
+                    (Kind::Constructor, Some(member))
+                        if member.parameters().all(|parameter| default_of(parameter).is_some()) =>
+                    {
+                        code.constructs |= reaches_out(member);
+                    }
+                    _ => {}
+                }
+            }
+            for part in parts.into_iter().filter(|part| *part != ty).map(|part| self.implicit_code(part)) {
+                code.in_parts |= part.constructs || part.destroys || part.copies || part.in_parts;
+            }
+            code
+        })
+    }
+}
+
+impl<'u> Builder<'_, 'u> {
+    fn unsupported_if(&mut self, is_unsupported: bool, why: &'static str, node: Node<'u>) {
+        if is_unsupported {
+            self.emit(Instruction::Unsupported(why), Sort::Bytes, node);
+        }
+    }
+
+    /// An object of a type is made or assigned. The elements of an array are parts of it.
+    pub(super) fn note_object(&mut self, ty: Type<'u>, node: Node<'u>) {
+        let code = self.layouts.implicit_code(ty);
+        self.unsupported_if(code.in_parts || ty.is_array() && (code.constructs || code.destroys), IMPLICIT_CALL, node);
+    }
+
+    pub(super) fn note_temporary(&mut self, node: Node<'u>) {
+        self.unsupported_if(self.layouts.implicit_code(node.ty()).destroys, IMPLICIT_CALL, node);
+    }
+
+    pub(super) fn note_default_arguments(&mut self, call: Call<'u>) {
+        let Some(callee) = call.callee().filter(|callee| !callee.is_library()) else { return };
+        let defaulted = call
+            .arguments()
+            .into_iter()
+            .zip(callee.parameters())
+            .filter(|(argument, _)| argument.is_default_argument() && argument.integer().is_none());
+        let has_call = defaulted
+            .filter_map(|(_, parameter)| default_of(parameter))
+            .any(|value| value.descendants().any(calls_users_code));
+        self.unsupported_if(has_call, DEFAULT_ARGUMENT, call.node());
+    }
+}
