@@ -69,6 +69,7 @@ fn what_is_not_modelled_is_never_proved() {
         ("block_atomic", &[GLOBAL_RACE]),
         ("histogram", &[GLOBAL_RACE]),
         ("never_used", &[BOUNDS]),
+        ("inclusive_guard", &[BOUNDS]),
         ("member_constructor", &[BOUNDS]),
         ("temporary_destructor", &[BOUNDS]),
         ("default_argument", &[BOUNDS]),

@@ -11,7 +11,7 @@ use super::program::{
 use super::prove::Premises;
 use super::scenarios::Runs;
 use super::search::{Evaluation, Goal};
-use super::simulate::{Origin, Run};
+use super::simulate::{Origin, Run, may_be_shared};
 use super::witness::Witness;
 use crate::base::confidence::Confidence;
 use crate::effects::limits::{MAX_THREADS, USUAL_GRID};
@@ -250,7 +250,12 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         if self.runs().is_shape_chosen || has_collective {
             witness.confidence = witness.confidence.min(Confidence::Medium);
         }
-        witness.low_confidence_if(run.scenario.origin == Origin::DegenerateCounterexample)
+        let is_of_shared =
+            events.iter().all(|id| self.access(*id).is_some_and(|access| may_be_shared(self.program, access.address)));
+        let origin = run.scenario.origin;
+        witness.low_confidence_if(
+            origin == Origin::DegenerateCounterexample || origin == Origin::Detached && !is_of_shared,
+        )
     }
 
     pub fn show(&self) -> String {

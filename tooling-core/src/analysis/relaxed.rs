@@ -5,13 +5,43 @@
 
 use super::kernel::KernelModel;
 use super::program::{LoopId, Term};
+use super::scenarios::Runs;
 use super::search::{Evaluation, Goal, Inputs};
+use super::simulate::{Origin, Scenario, simulate};
 use rustc_hash::FxHashMap;
 
 /// The most iterations of a host loop that are tried.
 const MAX_ITERATIONS: i64 = 12;
+/// A multiple of every usual tile, since the host may have tested that.
+const DETACHED_SIZE: i64 = 1024;
 
 impl KernelModel<'_, '_> {
+    /// Adds a run for a launch whose block is constant, and whose other sizes the search could not make the host compute.
+    /// How a block uses its shared memory seldom depends on them. Any other fault that it shows has low confidence.
+    pub(super) fn run_detached(&self, runs: &mut Runs) {
+        let (program, terms) = (self.program, &self.program.terms);
+        let mut evaluation = Evaluation::new(program, runs.start.clone());
+        let integers = self.arguments.iter().copied().filter(|argument| terms.sort(*argument).is_integer());
+        let undefined: Vec<_> = integers.filter(|argument| evaluation.exact(*argument).is_none()).collect();
+        if !runs.all.is_empty() && undefined.is_empty()
+            || self.launch.block.iter().any(|extent| terms.value(*extent).is_none())
+        {
+            return;
+        }
+        let mut inputs = runs.start.clone();
+        let blocks = self.launch.grid.into_iter().zip([2, 1, 1]).filter(|(extent, _)| terms.value(*extent).is_none());
+        for (term, value) in undefined.into_iter().map(|argument| (argument, DETACHED_SIZE)).chain(blocks) {
+            if terms.is_input(term) { &mut inputs.values } else { &mut inputs.overrides }.insert(term, value);
+        }
+        let mut evaluation = Evaluation::new(program, inputs);
+        let is_valid = self.launch.grid.iter().chain(&self.launch.block).all(|extent| evaluation.number(*extent) >= 1);
+        if is_valid && self.fits_block(&mut evaluation) {
+            let scenario = Scenario { origin: Origin::Detached, ..self.scenario_of(runs, &mut evaluation, 0) };
+            runs.is_relaxed = true;
+            runs.all.push(simulate(program, &runs.plan, scenario));
+        }
+    }
+
     /// The goals that bear on the launch, and the iteration of each host loop in which most of them hold.
     /// Of a loop that tries several block sizes, an iteration with more than one warp is taken.
     pub(super) fn relaxed(&self, goals: &[Goal]) -> (Vec<Goal>, FxHashMap<LoopId, i64>) {

@@ -20,6 +20,7 @@ const MAX_EXTRA_RUNS: usize = 4;
 const MAX_EXTRA_SEARCHES: usize = 12;
 const MAX_REPEATED_LOOPS: usize = 2;
 const MAX_BLOCKS_WITH_JOBS: i64 = 10;
+const SMALL_SIZE: i64 = 4;
 
 pub(super) struct Runs {
     pub(super) plan: Plan,
@@ -125,6 +126,10 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         }
         self.reach_the_rest(&mut runs, &targets);
         self.repeat_loops(&mut runs);
+        if self.shared_objects().next().is_some() {
+            self.finish_loops(&mut runs);
+            self.run_detached(&mut runs);
+        }
         runs
     }
 
@@ -271,6 +276,19 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                 let inputs = Inputs { iterations: runs.start.iterations.clone(), ..evaluation.inputs().clone() };
                 let scenario = self.scenario_of(runs, &mut Evaluation::new(program, inputs), 1);
                 runs.all.push(simulate(program, &runs.plan, scenario));
+            }
+        }
+    }
+
+    /// Adds a run with small sizes if a loop was too long to finish, since its last iteration races with what follows.
+    fn finish_loops(&self, runs: &mut Runs) {
+        if runs.all.iter().any(|run| run.has_abandoned_loop)
+            && let Some(mut small) = self
+                .solved(Inputs { iterations: runs.start.iterations.clone(), ..Inputs::all(SMALL_SIZE) }, &runs.goals())
+        {
+            let scenario = self.scenario_of(runs, &mut small, 0);
+            if runs.all.iter().all(|run| run.scenario.grid != scenario.grid || run.scenario.inputs != scenario.inputs) {
+                runs.all.push(simulate(self.program, &runs.plan, scenario));
             }
         }
     }

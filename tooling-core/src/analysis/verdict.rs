@@ -59,6 +59,8 @@ pub enum Reason {
     Unconfirmed,
     /// No bound on an offset could be stated in terms of the arguments.
     UnknownSize,
+    /// A guard lets an index equal an argument, which is likely to be the size of its buffer.
+    OneMore,
     Budget,
 }
 
@@ -200,6 +202,9 @@ impl Reason {
                 "some inputs may still cause one; an assertion or `Requires` on the sizes may decide it"
             }
             Self::UnknownSize => "the size that a buffer needs could not be worked out; `Requires` can state its size",
+            Self::OneMore => {
+                "a guard lets an index equal its limit; if the buffer has room for that, `Requires` can state its size"
+            }
             Self::Budget => "the solver's budget ran out; --effort deep may decide it",
         };
         searched_in_vain(&fault.to_string(), why)

@@ -92,7 +92,7 @@ impl<'u> KernelModel<'_, 'u> {
         // The solver also finds empty buffers, and sizes so large that the host's count of bytes wraps.
         let threads =
             run.scenario.grid.iter().chain(&run.scenario.block).fold(1i64, |all, extent| all.saturating_mul(*extent));
-        let is_extreme = run.scenario.origin == Origin::DegenerateCounterexample
+        let is_extreme = matches!(run.scenario.origin, Origin::DegenerateCounterexample | Origin::Detached)
             || run.scenario.origin == Origin::Counterexample && (overrun.size == 0 || threads > MAX_LIKELY_THREADS);
         let is_unsure = overrun.condition_taint.has(Taint::SCATTERED)
             || is_extreme

@@ -41,6 +41,19 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         }
     }
 
+    /// With constant sizes the quotient is folded away. The items are then the argument that ends in the last of several blocks.
+    fn constant_items(&self, axis: usize) -> Option<i64> {
+        let terms = &self.program.terms;
+        let (blocks, threads) =
+            (terms.value(self.launch.grid[axis]).filter(|blocks| *blocks > 2)?, terms.value(self.launch.block[axis])?);
+        let numbers = self.arguments.iter().filter(|argument| terms.sort(**argument).is_integer());
+        let items = numbers
+            .filter_map(|argument| terms.value(*argument))
+            .filter(|items| *items <= blocks.saturating_mul(threads))
+            .max()?;
+        (threads > 1 && items % threads != 0 && items / threads + 1 == blocks).then_some(items)
+    }
+
     /// The number of items, if the grid is that number divided by the block's size and rounded up, with a remainder.
     fn items(&self, quotient: Quotient, axis: usize, evaluation: &mut Evaluation<'p, 'u>) -> Option<i64> {
         let program = self.program;
@@ -82,7 +95,11 @@ impl<'p, 'u> KernelModel<'p, 'u> {
 
     fn tails_along(&self, axis: usize) -> Option<Vec<StrayAccess<'u>>> {
         let program = self.program;
-        let quotient = self.quotient_in(self.launch.grid[axis], 3)?;
+        let quotient = self.quotient_in(self.launch.grid[axis], 3);
+        let constant_items = self.constant_items(axis);
+        if quotient.is_none() && constant_items.is_none() {
+            return None;
+        }
         let is_unsized = |address| {
             program.root(address).is_some_and(|root| {
                 program.object_at(root).is_none_or(|object| {
@@ -102,16 +119,19 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                     && is_unsized(access.address)
             })
             .collect();
-        let known = integer_inputs(program, [quotient.dividend, quotient.divisor]);
+        let known =
+            integer_inputs(program, quotient.into_iter().flat_map(|quotient| [quotient.dividend, quotient.divisor]));
         suspects.first()?;
         let goals = self.likely_launch();
         let with_tail = |inputs: Inputs, goals: &[Goal]| {
             let mut evaluation = self.solved(inputs, goals)?;
-            self.items(quotient, axis, &mut evaluation).map(|items| (evaluation, items))
+            quotient
+                .map_or(constant_items, |quotient| self.items(quotient, axis, &mut evaluation))
+                .map(|items| (evaluation, items))
         };
         // Where the items are a difference, as in `end - begin`, equal inputs leave none.
         let (evaluation, items) = with_tail(Inputs::ordinary(), &goals).or_else(|| {
-            with_tail(Inputs::ordinary(), &[&goals[..], &[Goal::equal(quotient.dividend, RAGGED_DIVIDEND)]].concat())
+            with_tail(Inputs::ordinary(), &[&goals[..], &[Goal::equal(quotient?.dividend, RAGGED_DIVIDEND)]].concat())
         })?;
         let threads = evaluation.clone().number(self.launch.block[axis]);
         let thread_at = |item: i64| {
@@ -127,8 +147,9 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         (shifted.block[axis], shifted.index[axis]) = (shifted.block[axis] - 1, shifted.index[axis] + threads);
         let mut shifted = self.as_thread(evaluation.inputs().clone(), shifted);
         // `n / d + 1` blocks are just what `n + 1` items need, so a guard that lets only one more in may be meant.
-        let fits_one_more = Linear::of(program, quotient.dividend).constant_part() == 0
-            && evaluation.clone().number(quotient.dividend) == items;
+        let fits_one_more = quotient.is_some_and(|Quotient { dividend, .. }| {
+            Linear::of(program, dividend).constant_part() == 0 && evaluation.clone().number(dividend) == items
+        });
         let mut next = self.as_thread(evaluation.inputs().clone(), thread_at(items + 1));
         let mut found: Vec<StrayAccess<'u>> = Vec::new();
         for (id, site, access) in suspects {

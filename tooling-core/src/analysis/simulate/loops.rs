@@ -96,6 +96,7 @@ impl Simulation<'_, '_> {
 
     /// Ends a loop early. What it counts is then wrong, and what else it carries is as after fewer iterations.
     fn abandon(&mut self, id: LoopId) {
+        self.run.has_abandoned_loop = true;
         let (repeat, position) = (self.program.loop_at(id), self.loop_position(id));
         for (carried, value) in repeat.carried.iter().zip(&mut self.values.carried[position].0) {
             *value = value.tainted(Taint::UNDEFINED.when(self.program.steady_step(id, carried.term).is_some()));

@@ -58,6 +58,8 @@ pub enum Origin {
     Ordinary,
     /// They were changed to reach one branch or iteration.
     Aimed,
+    /// No inputs were found that get to the launch, so its open sizes were simply given values.
+    Detached,
     /// They break an obligation.
     Counterexample,
     /// They break an obligation, but only with a size that is zero or negative.

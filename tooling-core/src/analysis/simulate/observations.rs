@@ -29,6 +29,8 @@ pub struct Run {
     /// The taint of all addresses and conditions together.
     pub taint: Taint,
     pub is_over_budget: bool,
+    /// A loop was left before its end, with no way to jump there.
+    pub has_abandoned_loop: bool,
     pub has_failed_assertion: bool,
     pub has_partial_barrier: bool,
 }
@@ -124,6 +126,7 @@ impl Run {
             garbage_uses: Vec::new(),
             taint: Taint::NONE,
             is_over_budget: false,
+            has_abandoned_loop: false,
             has_failed_assertion: false,
             has_partial_barrier: false,
         }

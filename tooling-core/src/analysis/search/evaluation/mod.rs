@@ -78,6 +78,8 @@ pub struct Value {
 pub struct Inputs {
     /// The values that differ from the usual one.
     pub values: FxHashMap<Term, i64>,
+    /// Values for terms of the host that are no inputs, where the search cannot make the host compute any.
+    pub overrides: FxHashMap<Term, i64>,
     /// The iteration of each loop, where it is not the first.
     pub iterations: FxHashMap<LoopId, i64>,
     /// The value of every other integer. Equal values keep the relations between sizes that callers keep in silence.
@@ -244,6 +246,7 @@ impl<'p, 'u> Evaluation<'p, 'u> {
                 Some(number) => Value { number, taint: Taint::CHOSEN },
                 None => self.usual_value(term),
             },
+            _ if let Some(&number) = self.inputs.overrides.get(&term) => Value { number, taint: Taint::CHOSEN },
             Expr::Constant(number) => plain(number),
             Expr::Undefined | Expr::Lost(_) => Value { number: 0, taint: Taint::UNDEFINED },
             Expr::Thread(_) | Expr::Block(_) => plain(self.chosen(term).unwrap_or(0)),
