@@ -69,6 +69,9 @@ fn what_is_not_modelled_is_never_proved() {
         ("block_atomic", &[GLOBAL_RACE]),
         ("histogram", &[GLOBAL_RACE]),
         ("never_used", &[BOUNDS]),
+        ("set_indirectly", &[GLOBAL_RACE]),
+        ("field_set_indirectly", &[GLOBAL_RACE]),
+        ("null_set_indirectly", &[GLOBAL_RACE]),
         ("inclusive_guard", &[BOUNDS]),
         ("member_constructor", &[BOUNDS]),
         ("temporary_destructor", &[BOUNDS]),
@@ -303,4 +306,30 @@ fn a_size_from_a_loop_that_is_run_twice_causes_no_panic() {
           rows<<<count, 32>>>(m, columns);
         }";
     cuda(&[("a.cu", source)], "").run("").exits(0).prints("[gpu-index-overflow]");
+}
+
+#[test]
+fn a_launch_that_a_loop_times_is_decided() {
+    let source = "__global__ void clear(float *v, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) v[i] = 0;
+}
+void time_it(float *v, int block, int repeats) {
+  cudaEvent_t done;
+  cudaEventCreate(&done);
+  for (int i = 0; i < repeats; i++) {
+    clear<<<(1000 + block - 1) / block, block>>>(v, 1000);
+    cudaEventRecord(done, nullptr);
+    cudaEventSynchronize(done);
+  }
+}
+int main() {
+  float *v;
+  cudaMalloc(&v, 1000 * sizeof(float));
+  const int blocks[] = {32, 64, 128};
+  for (int j = 0; j < 3; j++) time_it(v, blocks[j], 100);
+}
+";
+    let report = cuda(&[("a.cu", source)], "").report("");
+    assert_eq!(verdict(&report, "clear", BOUNDS)["status"], "proved", "{report:#}");
 }

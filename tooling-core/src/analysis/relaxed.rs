@@ -22,15 +22,16 @@ impl KernelModel<'_, '_> {
         let (program, terms) = (self.program, &self.program.terms);
         let mut evaluation = Evaluation::new(program, runs.start.clone());
         let integers = self.arguments.iter().copied().filter(|argument| terms.sort(*argument).is_integer());
-        let undefined: Vec<_> = integers.filter(|argument| evaluation.exact(*argument).is_none()).collect();
-        if !runs.all.is_empty() && undefined.is_empty()
-            || self.launch.block.iter().any(|extent| terms.value(*extent).is_none())
-        {
+        let sizes: Vec<_> = integers.filter(|argument| terms.value(*argument).is_none()).collect();
+        let is_covered = !runs.all.is_empty() && sizes.iter().all(|size| evaluation.exact(*size).is_some());
+        // The layout of dynamic shared memory does depend on the sizes.
+        let mut layout = self.launch.block.into_iter().chain([self.launch.shared_bytes]);
+        if is_covered || layout.any(|setting| terms.value(setting).is_none()) {
             return;
         }
         let mut inputs = runs.start.clone();
         let blocks = self.launch.grid.into_iter().zip([2, 1, 1]).filter(|(extent, _)| terms.value(*extent).is_none());
-        for (term, value) in undefined.into_iter().map(|argument| (argument, DETACHED_SIZE)).chain(blocks) {
+        for (term, value) in sizes.into_iter().map(|size| (size, DETACHED_SIZE)).chain(blocks) {
             if terms.is_input(term) { &mut inputs.values } else { &mut inputs.overrides }.insert(term, value);
         }
         let mut evaluation = Evaluation::new(program, inputs);

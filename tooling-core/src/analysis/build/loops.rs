@@ -46,7 +46,13 @@ impl<'u> Builder<'_, 'u> {
 
             let repeat = self.merge(exits.remove(&header).unwrap_or_default());
             let is_new = |cell: &Cell| {
-                !cells.iter().any(|known| known.is_same_place(*cell)) && self.outlives_loop(*cell, &entry.state)
+                // Each pass creates its own streams, events and closures, as each iteration does.
+                let kind = &self.program.object(cell.object).kind;
+                let is_per_iteration = cell.object.index() >= mark.objects
+                    && matches!(kind, ObjectKind::Handle { .. } | ObjectKind::Closure(..));
+                !is_per_iteration
+                    && !cells.iter().any(|known| known.is_same_place(*cell))
+                    && self.outlives_loop(*cell, &entry.state)
             };
             let missed: Vec<_> = self.stores[first_store..].iter().map(|(cell, _)| *cell).filter(is_new).collect();
             let is_settled = missed.is_empty() || repeat.is_none();

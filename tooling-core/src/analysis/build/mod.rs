@@ -140,7 +140,10 @@ impl<'p, 'u> Builder<'p, 'u> {
         let mut arguments = Vec::new();
         for (index, parameter) in function.parameters().enumerate() {
             let sort = self.program.unit.layouts().of(parameter.ty()).parameter_sort();
-            arguments.push(match given.get(index) {
+            // A variable that seems never to be set was set in a way that is not followed.
+            let is_set =
+                |argument: &&Term| sort == Sort::Bytes || self.program.terms.expr(**argument) != Expr::Undefined;
+            arguments.push(match given.get(index).filter(is_set) {
                 Some(argument) => self.program.terms.convert(*argument, sort),
                 None => {
                     let expr = if given.is_empty() { Expr::Parameter(index as u32) } else { Expr::Unknown(0) };

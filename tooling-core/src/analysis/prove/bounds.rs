@@ -83,10 +83,10 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             return prover.encoder.logic.any(violations);
         };
         let bytes = prover.encoder.value(extent.bytes, view);
-        // The use of a null pointer is another question's.
-        for target in targets.into_iter().filter(|target| program.terms.value(target.root) != Some(0)) {
+        for target in targets {
             let given = prover.encoder.logic.all([reached, target.when]);
             match program.object_at(target.root).and_then(|object| program.object(object).bytes) {
+                _ if program.terms.value(target.root) == Some(0) => violations.push(given),
                 Some(size) => {
                     let size = prover.encoder.value(size, View::FIRST);
                     violations.push(prover.leaves(target.offset, bytes, size, given));

@@ -224,6 +224,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         for (_, event) in self.events() {
             match event.action {
                 Action::Access(access) if !access.kind.writes() => read.extend(program.roots(access.address)),
+                Action::Access(access) if program.roots(access.address).is_empty() => return FxHashSet::default(),
                 Action::Access(access) => written.extend(program.roots(access.address)),
                 Action::Escape { address, may_write: true } => written.extend(program.roots(address)),
                 _ => {}

@@ -134,6 +134,12 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                 }
                 _ => continue,
             };
+            // The pointer is null or was never set, as far as the host was followed.
+            if memory == Memory::Global
+                && program.roots(access.address).iter().all(|root| program.terms.value(*root) == Some(0))
+            {
+                prover.leave_open(Reason::UnknownPointer, event.site.node);
+            }
             if access.is_async {
                 leave(access.address, access.kind.writes(), Reason::PartlyModelled("an asynchronous copy"));
             }
