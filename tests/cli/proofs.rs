@@ -134,6 +134,10 @@ fn an_error_in_a_library_leaves_its_users_undecided() {
         let report = cuda(&[("lib/lanes.h", header), ("a.cu", &source)], "-isystem lib").report("");
         assert_undecided(&report, "flip", SHARED_RACE, "");
         assert_eq!(verdict(&report, "saxpy", BOUNDS)["status"], "proved");
+        // Files that start alike share a prefix, which then holds the error.
+        let other = format!("#include <lanes.h>\n{LOOKUP}");
+        let files = [("lib/lanes.h", header), ("a.cu", &source), ("b.cu", &other), ("c.cu", "#include <lanes.h>\n")];
+        assert_undecided(&cuda(&files, "-isystem lib").report(""), "flip", SHARED_RACE, "");
     }
 }
 

@@ -125,7 +125,7 @@ impl<'u> Unit<'u> {
                 self.give_up_on(function, "it has a compile error");
                 return None;
             }
-            if self.has_library_errors.get() && definition.descendants().any(is_damaged) {
+            if self.is_damaged_by_library(definition) {
                 self.give_up_on(function, DAMAGED);
                 return None;
             }
@@ -141,6 +141,15 @@ impl<'u> Unit<'u> {
             errors.iter().any(|error| lines.contains(&error.line) && error.file == function.location().file)
         };
         !errors.is_empty() && function.file_text().is_some_and(|(_, lines)| has(lines))
+    }
+
+    /// A statement that calls a function which did not compile leaves no trace in the tree, so the text is read too.
+    fn is_damaged_by_library(&self, function: Node<'u>) -> bool {
+        self.invalid_names.borrow().as_ref().is_some_and(|names| {
+            let text = function.text();
+            let mut words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+            words.any(|word| names.contains(word)) || function.descendants().any(is_damaged)
+        })
     }
 
     /// The IR of the initialiser of a global that never changes.

@@ -138,6 +138,10 @@ impl<'t> Tasks<'t> {
                 .cloned()
                 .collect(),
             prefix_files: own_files.cloned().collect(),
+            prefix_has_library_errors: prefix
+                .iter()
+                .flat_map(|prefix| prefix.chain())
+                .any(|prefix| prefix.part.part.sdk_errors > 0),
             profile: self.engine.profile,
             ..Request::default()
         }

@@ -59,7 +59,9 @@ pub(crate) fn analyse(request: &Request, registered: &[Arc<dyn Check>]) -> Resul
             .collect(),
     );
     let (mut diagnosed, sdk_errors) = diagnostics::findings(unit, &request.file, request.analysis.warnings);
-    unit.has_library_errors.set(sdk_errors > 0);
+    if sdk_errors > 0 || request.prefix_has_library_errors {
+        unit.invalid_names.replace(Some(diagnostics::invalid_names(unit)));
+    }
     // Without one of its headers a unit has any number of errors, and its tree is not the program.
     if let Some(first) = diagnosed.iter().find(|finding| finding.missing_header().is_some()) {
         diagnosed = vec![first.clone()];

@@ -5,11 +5,25 @@ use crate::base::files::real;
 use crate::base::location::Location;
 use crate::check::finding::{COMPILE_ERROR, Finding};
 use crate::syntax::ast::Unit;
-use crate::syntax::sys::{Diagnostic, Level};
+use crate::syntax::sys::{Diagnostic, Level, Walk};
+use rustc_hash::FxHashSet;
 use std::path::Path;
 
 const MAX_ERRORS: usize = 20;
 const MAX_NOTES: usize = 8;
+
+/// The names of the declarations outside functions that did not compile.
+pub(super) fn invalid_names(unit: &Unit<'_>) -> FxHashSet<String> {
+    let mut names = FxHashSet::default();
+    unit.raw.cursor().walk(|cursor, _| {
+        if cursor.is_invalid() {
+            names.insert(cursor.spelling());
+        }
+        if cursor.holds_declarations() { Walk::Into } else { Walk::Over }
+    });
+    names.remove("");
+    names
+}
 
 /// The findings, and the number of errors that lie wholly inside system headers.
 pub(super) fn findings<'u>(unit: &'u Unit<'u>, main_file: &Path, with_warnings: bool) -> (Vec<Finding>, usize) {

@@ -52,6 +52,7 @@ pub(crate) struct Request {
     pub(crate) missing_bodies: Vec<String>,
     /// The project's files that the prefix holds.
     pub(crate) prefix_files: Vec<PathBuf>,
+    pub(crate) prefix_has_library_errors: bool,
     /// Where to save the unit as a prefix.
     pub(crate) save_as: Option<PathBuf>,
     /// The library of z3, if there is one.

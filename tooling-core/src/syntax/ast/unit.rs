@@ -58,7 +58,8 @@ pub struct Unit<'u> {
     /// Where the compile errors are.
     pub(crate) errors: RefCell<Vec<crate::base::location::Location>>,
     /// An error in a library's header may have made clang drop code of the user's without a word.
-    pub(crate) has_library_errors: Cell<bool>,
+    /// If there is such an error, these are the names of what did not compile.
+    pub(crate) invalid_names: RefCell<Option<rustc_hash::FxHashSet<String>>>,
     /// The folders of libraries, whose code is followed but not checked.
     pub(crate) libraries: RefCell<Vec<PathBuf>>,
     /// What the analyses remember. Its type is hidden, since they build on this module.
@@ -104,7 +105,7 @@ impl<'u> Unit<'u> {
             sdk_major: defined("-D__GPU_TIDY_SDK_MAJOR=").unwrap_or(0),
             hides_sides: Cell::new(false),
             errors: RefCell::default(),
-            has_library_errors: Cell::new(false),
+            invalid_names: RefCell::default(),
             libraries: RefCell::default(),
             raw,
             target,

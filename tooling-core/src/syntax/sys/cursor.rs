@@ -86,6 +86,12 @@ impl<'tu> Cursor<'tu> {
             || self.is_move_assignment()
     }
 
+    pub(crate) fn holds_declarations(self) -> bool {
+        let scopes = [CXCursor_Namespace, CXCursor_LinkageSpec, CXCursor_UnexposedDecl];
+        let records = [CXCursor_StructDecl, CXCursor_ClassDecl, CXCursor_UnionDecl, CXCursor_ClassTemplate];
+        scopes.contains(&self.0.kind) || records.contains(&self.0.kind)
+    }
+
     pub(crate) fn kind(self) -> i32 {
         self.0.kind
     }
