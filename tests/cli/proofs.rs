@@ -72,6 +72,7 @@ fn what_is_not_modelled_is_never_proved() {
         ("set_indirectly", &[GLOBAL_RACE]),
         ("field_set_indirectly", &[GLOBAL_RACE]),
         ("null_set_indirectly", &[GLOBAL_RACE]),
+        ("accepted_stride", &[GLOBAL_RACE]),
         ("inclusive_guard", &[BOUNDS]),
         ("member_constructor", &[BOUNDS]),
         ("temporary_destructor", &[BOUNDS]),

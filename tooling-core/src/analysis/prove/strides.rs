@@ -4,7 +4,8 @@
 //! nothing in the kernel could make it true, so it is worked out and shown as an assumption.
 //!
 //! That is done only for a stride that has no other use. In `if (y < height) out[y * height + x]`, or where the grid is
-//! computed from the stride, it is a size, and the kernel must be right for all its values.
+//! computed from the stride, it is a size, and the kernel must be right for all its values. Nor is a fixed least
+//! value assumed of an input that the launcher tests, since the launcher has then said which values it accepts.
 
 use super::Prover;
 use super::names::Names;
@@ -44,6 +45,7 @@ impl NeededStrides {
         self.names.learn(prover, kernel);
         let extents = kernel.launch.grid.into_iter().chain(kernel.launch.block);
         let extents: Vec<_> = extents.map(|extent| prover.encoder.value(extent, View::FIRST)).collect();
+        let tested = tested_by_launcher(prover, kernel);
         let logic = &mut prover.encoder.logic;
         let mut sizes = logic.atoms_of(given);
         sizes.extend(extents.into_iter().flat_map(|extent| logic.atoms_of_integer(extent)).collect::<Vec<_>>());
@@ -66,6 +68,10 @@ impl NeededStrides {
         else {
             return None;
         };
+        let is_tested = logic.atoms_of_integer(stride).iter().any(|part| tested.contains(part));
+        if is_tested && logic.atoms_of_integer(needed).is_empty() {
+            return None;
+        }
         let (least, rest) = logic.polynomial(needed).split(&[], rows.content());
         let (least, is_whole) = (logic.integer(least), rest.terms().is_empty());
         let [left, right] =
@@ -79,4 +85,17 @@ impl NeededStrides {
         prover.add_premise(is_wide_enough);
         Some(())
     }
+}
+
+/// The inputs that the path condition of the launch reads.
+fn tested_by_launcher<'p, 'u>(prover: &mut Prover<'_, 'p, 'u>, kernel: &KernelModel<'p, 'u>) -> Vec<Atom> {
+    let program = kernel.program;
+    let mut atoms = Vec::new();
+    for input in program.inputs_of([program.condition(kernel.host_path())]) {
+        if program.terms.sort(input).is_integer() {
+            let value = prover.encoder.value(input, View::FIRST);
+            atoms.extend(prover.encoder.logic.atoms_of_integer(value));
+        }
+    }
+    atoms
 }
