@@ -18,6 +18,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 RACES = "gpu-shared-memory-race,gpu-global-memory-race"
 CHECKS = {
@@ -25,7 +26,12 @@ CHECKS = {
     "bounds": "gpu-out-of-bounds",
     "atomic": RACES,
     "zeroing": "gpu-uninitialized-shared",
+    **dict.fromkeys(("wait", "count", "phase", "arrivals"), f"{RACES},gpu-deadlock"),
 }
+WAITS = (
+    r"[\w:]*(?:wait_prior|wait_group|wait_all|cp_async_wait|warpgroup_wait)\w*(?:<[^;]*>)?\([^;]*\)"
+    r"|[\w.]+(?:consumer_wait|arrive_and_wait)\(\)"
+)
 # Each is a pattern for one line, and what replaces it.
 EDITS = {
     "barrier": [(r"(__syncthreads\(\)|cg::sync\((cta|block)\)|\b(cta|block)\.sync\(\));", ";")],
@@ -36,6 +42,13 @@ EDITS = {
     ],
     "atomic": [(r"^(\s*)atomicAdd\(([^,]+), (.*)\);", r"\1*(\2) += \3;")],
     "zeroing": [(r"\b(?:SHARED_NAME)(\[[^=;]*\])* = 0(\.0*)?f?;", ";")],
+    "wait": [(rf"^(\s*)(?:{WAITS});", r"\1;")],
+    "count": [
+        (r"(wait_prior|wait_group|cp_async_wait|warpgroup_wait)<([^<>]+)>", r"\1<(\2) + 1>"),
+        (r"(__pipeline_wait_prior)\(([^()]+)\)", r"\1((\2) + 1)"),
+    ],
+    "phase": [(r"((?:wait_parity|wait_barrier|mbarrier_wait)\w*\((?:[^;]*, )?)([^,;()]+)\)", r"\1(\2) ^ 1)")],
+    "arrivals": [(r"(\b(?:init|mbarrier_init|initialize_barrier)\([^,;]*bar[^,;]*, )([^;]+)\);", r"\1(\2) + 1);")],
 }
 
 
@@ -85,14 +98,21 @@ class Outcome:
     findings: frozenset[tuple[int, str]]
     # For the line of each of the file's kernels, whether all the checks prove it.
     is_proved: dict[int, bool]
+    # The lines with the offered fixes applied, or None if none is offered.
+    fixed: tuple[str, ...] | None
+
+
+def with_fixes(text: str, findings: list[dict[str, Any]], file: str) -> tuple[str, ...] | None:
+    fixes = [found["fix"] for found in findings if found.get("fix")]
+    edits = {(edit["start"], edit["end"], edit["text"]) for fix in fixes for edit in fix["edits"] if edit["file"] == file}
+    for start, end, new in sorted(edits, reverse=True):
+        text = text[:start] + new + text[end:]
+    return tuple(text.split("\n")) if edits else None
 
 
 @cache
-def analyse(binary: str, source: Source, lines: tuple[str, ...], checks: str, fixes: bool = False) -> Outcome | None:
-    """What the checks say of a copy of the source with these lines, or None if it does not compile.
-
-    With `fixes`, the offered fixes are applied to the copy first.
-    """
+def analyse(binary: str, source: Source, lines: tuple[str, ...], checks: str) -> Outcome | None:
+    """What the checks say of a copy of the source with these lines, or None if it does not compile."""
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, source.file.name).resolve()
         copy.write_text("\n".join(lines), encoding="latin-1")
@@ -100,8 +120,6 @@ def analyse(binary: str, source: Source, lines: tuple[str, ...], checks: str, fi
         entry = {"directory": source.directory, "file": str(copy), "arguments": arguments}
         Path(folder, "compile_commands.json").write_text(json.dumps([entry]))
         command = [binary, "-p", folder, f"--checks=-*,{checks}", "--cover", "--format", "json"]
-        if fixes:
-            subprocess.run([*command, "--fix", "--unsafe-fixes"], capture_output=True, check=False)
         done = subprocess.run(command, capture_output=True, check=False)
     if done.returncode != 0:
         return None
@@ -110,7 +128,8 @@ def analyse(binary: str, source: Source, lines: tuple[str, ...], checks: str, fi
     for verdict in report["verdicts"]:
         if verdict["file"] == str(copy):
             is_proved[verdict["line"]] = is_proved.get(verdict["line"], True) and verdict["status"] == "proved"
-    return Outcome(frozenset((found["line"], found["check"]) for found in report["findings"]), is_proved)
+    findings = frozenset((found["line"], found["check"]) for found in report["findings"])
+    return Outcome(findings, is_proved, with_fixes("\n".join(lines), report["findings"], str(copy)))
 
 
 def kernels_with(lines: list[str], line: int, kernels: list[int]) -> list[int]:
@@ -134,7 +153,7 @@ def status_of(binary: str, mutant: Mutant, checks: str) -> str:
         return "not compiled"
     before = analyse(binary, mutant.source, tuple(lines), checks) if after.findings else None
     if after.findings - (before.findings if before else frozenset()):
-        fixed = analyse(binary, mutant.source, mutated, checks, fixes=True) if checks == CHECKS["barrier"] else None
+        fixed = analyse(binary, mutant.source, after.fixed, checks) if after.fixed else None
         is_mended = fixed and len(fixed.findings) <= len(before.findings if before else ())
         return "found and mended" if is_mended else "found"
     kernels = kernels_with(lines, mutant.line, list(after.is_proved))
@@ -148,6 +167,7 @@ def main() -> None:
     parser.add_argument("--binary", default="gpu-tidy")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--count", type=int, default=30)
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--context", type=int, default=8, help="lines to print around a miss")
     options = parser.parse_args()
 
@@ -155,18 +175,20 @@ def main() -> None:
         mutant for build in options.builds for source in sources(build) for mutant in mutants(source, options.kind)
     ]
     drawn = random.Random(options.seed).sample(possible, min(options.count, len(possible)))
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        results = list(pool.map(lambda mutant: status_of(options.binary, mutant, CHECKS[options.kind]), drawn))
-    for mutant, result in zip(drawn, results, strict=True):
-        if result in ("proved", "undecided"):
-            print(f"{result} {mutant.source.file}:{mutant.line + 1}")
-            lines = mutant.source.lines()
-            for number in range(
-                max(mutant.line - options.context, 0), min(mutant.line + options.context + 1, len(lines))
-            ):
-                print(">" if number == mutant.line else " ", lines[number])
-    statuses = ("found and mended", "found", "undecided", "proved", "not compiled")
-    print(", ".join(f"{results.count(each)} {each}" for each in statuses))
+    results = []
+    with ThreadPoolExecutor(options.jobs) as pool:
+        statuses = pool.map(lambda mutant: status_of(options.binary, mutant, CHECKS[options.kind]), drawn)
+        for mutant, result in zip(drawn, statuses, strict=True):
+            results.append(result)
+            print(f"{result} {mutant.source.file}:{mutant.line + 1}", flush=True)
+            if result in ("proved", "undecided"):
+                lines = mutant.source.lines()
+                for number in range(
+                    max(mutant.line - options.context, 0), min(mutant.line + options.context + 1, len(lines))
+                ):
+                    print(">" if number == mutant.line else " ", lines[number])
+    kinds = ("found and mended", "found", "undecided", "proved", "not compiled")
+    print(", ".join(f"{results.count(each)} {each}" for each in kinds))
 
 
 if __name__ == "__main__":

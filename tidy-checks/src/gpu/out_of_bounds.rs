@@ -1,3 +1,4 @@
+use crate::support::guard_fix::guard_for;
 use crate::support::witness::{attach, explain, inputs, place, report, thread_name};
 use tooling_core::analysis::model::{HostModel, KernelModel, Limit, ObjectKind, StrayAccess};
 use tooling_core::{Check, Class, Context, Meta, Picture, Touch};
@@ -58,6 +59,7 @@ impl Check for OutOfBounds {
                 finding.note(place(kernel.program, other.site), "this access is out of bounds too");
             }
             explain(finding, kernel, &fault.witness, Some(fault.thread));
+            finding.fix(guard_for(kernel, fault));
             let action = if fault.is_write { "write" } else { "read" }.to_owned();
             let touches = vec![Touch { thread: thread_name(fault.thread), action, element: Some(fault.index) }];
             finding.picture =

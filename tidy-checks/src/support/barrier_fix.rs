@@ -1,6 +1,6 @@
 //! The barrier that orders two accesses.
 
-use tooling_core::Fix;
+use tooling_core::{Edit, Fix};
 use tooling_core::analysis::model::{DataRace, KernelModel};
 use tooling_core::ast::{Kind, Node};
 
@@ -22,9 +22,14 @@ pub(crate) fn barrier_between<'u>(
     let statement = statements
         .take_while(parts_them)
         .find(|statement| !statement.is_from_macro() && kernel.is_reached_together(*statement, race.second.site))?;
-    let ((text, _), place) = (statement.file_text()?, statement.start()?);
-    let line = text.split(|byte| *byte == b'\n').nth(*statement.file_text()?.1.start() as usize - 1)?;
+    Some(Fix::needs_review([statement_before(statement, "__syncthreads();")?]))
+}
+
+/// Puts a new statement on a line of its own before another, with the same indent.
+pub(super) fn statement_before(statement: Node<'_>, new: &str) -> Option<Edit> {
+    let ((text, lines), place) = (statement.file_text()?, statement.start()?);
+    let line = text.split(|byte| *byte == b'\n').nth(*lines.start() as usize - 1)?;
     let indent: String =
         line.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).map(|byte| char::from(*byte)).collect();
-    Some(Fix::needs_review([place.replace(format!("__syncthreads();\n{indent}"))]))
+    Some(place.replace(format!("{new}\n{indent}")))
 }

@@ -5,6 +5,7 @@ pub(crate) mod barriers;
 pub(crate) mod conditionals;
 pub(crate) mod costs;
 pub(crate) mod device_code;
+pub(crate) mod guard_fix;
 pub(crate) mod origin;
 pub(crate) mod races;
 pub(crate) mod reproducer;

@@ -34,7 +34,16 @@ fn message(race: &DataRace<'_>, memory: Memory) -> String {
             return format!(
                 "this {} of {name} races with {}, which no wait has ended",
                 noun(&race.second),
-                if race.first.is_async { "an asynchronous copy" } else { "an earlier access, as it is a copy" }
+                if race.first.is_async {
+                    format!("an {}", noun(&race.first))
+                } else {
+                    "an earlier access, as it is a copy".to_owned()
+                }
+            );
+        }
+        Lacks::ProxyFence => {
+            return format!(
+                "this asynchronous read of {name} may miss an earlier write; the writer needs fence.proxy.async after it"
             );
         }
         Lacks::Barrier => {}

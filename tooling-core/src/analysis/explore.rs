@@ -15,7 +15,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 
 /// The effort that all launches and instantiations of one kernel get in a unit. Beyond it, only those are asked that
-/// have code or a block size which no earlier one has, and beyond the second limit none is.
+/// have code or a block size which no earlier one has, unless bounds and races are proved so far. Beyond the second
+/// limit none is.
 const EFFORT_FOR_ALL: u64 = 1_000_000;
 const EFFORT_FOR_NEW_CODE: u64 = 4_000_000;
 /// The effort counts this many times where the job can prove nothing, since a GPU has other code than it sees.
@@ -227,6 +228,7 @@ fn explore_launches<'u>(
             continue;
         }
         let (examined, effort_before) = (examined.entry(kernel.pattern()).or_default(), program.effort());
+        let is_promising = !unit.has_left_memory_open(kernel.pattern());
         if examined.effort > unit.effort().scale(EFFORT_FOR_NEW_CODE) {
             leave_out(kernel);
             continue;
@@ -237,7 +239,7 @@ fn explore_launches<'u>(
             run_on_device.extend(appended.functions.iter().map(|function| function.canonical()));
             let (fingerprint, places) = (appended.fingerprint(program), appended.places(program));
             let has_new_code = places.iter().any(|place| !examined.places.contains(place));
-            if examined.effort > unit.effort().scale(EFFORT_FOR_ALL) && !has_new_code {
+            if examined.effort > unit.effort().scale(EFFORT_FOR_ALL) && !has_new_code && !is_promising {
                 leave_out(kernel);
             } else {
                 let model = KernelModel::new(program, &appended);

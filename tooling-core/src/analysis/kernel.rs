@@ -73,6 +73,7 @@ impl<'u> Appended<'u> {
                 Action::Exchange(exchange) => exchange.hash(&mut hasher),
                 Action::Collective(collective) => collective.hash(&mut hasher),
                 Action::Signal(signal) => signal.hash(&mut hasher),
+                Action::ProxyFence => true.hash(&mut hasher),
                 Action::WaitForCopies(queue, batches) => (queue, batches).hash(&mut hasher),
                 Action::Escape { address, may_write } => (address, may_write).hash(&mut hasher),
                 Action::Barrier { reach, mask } => (reach, mask).hash(&mut hasher),

@@ -1,6 +1,6 @@
 //! Analyses that checks share. Each is computed once for a function, and only when a check asks for it.
 //!
-//! [`range_of`], [`launches_of`] and [`waits_for_device`] ask the model that the built-in checks stand on.
+//! [`LaunchedKernel`], [`range_of`], [`launches_of`] and [`waits_for_device`] ask the model of kernels and host functions.
 //! [`Summary`] is the call graph. [`Assignments`] and [`Dependence`] answer small questions about source as it is
 //! written, and so also work in templates.
 
@@ -12,6 +12,7 @@ mod host;
 mod kernel;
 mod known;
 mod launchable;
+mod launched;
 mod linking;
 mod logic;
 mod program;
@@ -32,7 +33,11 @@ mod witness;
 pub use crate::syntax::ast::assignments::Assignments;
 pub use dependence::Dependence;
 pub use known::{KnownLaunch, launches_of, range_of, waits_for_device};
+pub use launched::{LaunchedKernel, MemoryAccess};
+pub use prove::Memory;
+pub use questions::Breach;
 pub use summary::Summary;
+pub use verdict::Answer;
 
 pub(crate) use explore::{Explored, Model, explore, explore_from};
 pub(crate) use kernel::SolverUse;
@@ -110,6 +115,13 @@ impl<'u> Unit<'u> {
     /// Lists a function in the report as not fully analysed.
     pub(crate) fn give_up_on(&self, function: Decl<'u>, reason: &'static str) {
         self.analyses().abandoned.borrow_mut().push((function, reason));
+    }
+
+    /// Whether some launch of a kernel, as it is written, was not proved free of races and of accesses out of bounds.
+    fn has_left_memory_open(&self, kernel: Decl<'u>) -> bool {
+        use verdict::Fault::{GlobalRace, OutOfBounds, SharedRace};
+        let left_open = self.analyses().left_open.borrow();
+        [OutOfBounds, SharedRace, GlobalRace].into_iter().any(|fault| left_open.contains_key(&(kernel, fault)))
     }
 
     fn effort(&self) -> Effort {

@@ -33,6 +33,8 @@ pub enum Fault {
     BrokenPrecondition,
     Deadlock,
     Misalignment,
+    /// Of a condition that a team's check states.
+    BrokenRule,
 }
 
 /// Why an obligation is open. The earlier ones say more about what is missing.
@@ -101,6 +103,7 @@ pub enum Assumption {
     NarrowFactors,
     AlignedBuffers,
     ProxyFences,
+    WithinSurfaces,
 }
 
 /// An obligation that no prover discharged.
@@ -125,7 +128,9 @@ pub struct Conclusion<'u> {
 
 /// The faults that were replayed, and the conclusion if a check reports none of them.
 pub struct Answer<'u, T> {
+    #[doc(hidden)]
     pub faults: Vec<T>,
+    #[doc(hidden)]
     pub conclusion: Conclusion<'u>,
 }
 
@@ -230,6 +235,7 @@ impl fmt::Display for Fault {
             Self::Overflow | Self::NarrowIndex => "overflow",
             Self::Deadlock => "deadlock",
             Self::Misalignment => "misaligned access",
+            Self::BrokenRule => "breach",
             Self::ZeroSize => "zero size",
             Self::BrokenPrecondition => "broken precondition",
         })
@@ -261,7 +267,8 @@ impl fmt::Display for Assumption {
             Self::AlignedBuffers => {
                 f.write_str("each buffer starts at an address that is aligned for its widest access")
             }
-            Self::ProxyFences => f.write_str("its bulk copies have the proxy fences that they need"),
+            Self::ProxyFences => f.write_str("its proxy fences are made by the threads that need them"),
+            Self::WithinSurfaces => f.write_str("its coordinates lie within each surface, and no two surfaces overlap"),
             Self::NoRace => f.write_str("it has no data race"),
             Self::Lockstep => f.write_str("the lanes of a wavefront run in lockstep"),
         }

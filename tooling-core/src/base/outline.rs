@@ -24,6 +24,8 @@ pub(crate) struct Statement {
     tokens: Vec<Range<usize>>,
     /// The function that it is in or is the head of, with its classes and namespaces. Empty outside functions.
     pub(crate) function: Arc<str>,
+    /// The same, or else the name of the function template whose explicit specialisation it is in.
+    pub(crate) owner: Arc<str>,
     pub(crate) is_directive: bool,
 }
 
@@ -34,6 +36,7 @@ pub(crate) struct Outline(pub(crate) Vec<Statement>);
 struct Scope {
     name: Arc<str>,
     is_in_function: bool,
+    specialised: Option<Arc<str>>,
     /// The parentheses that were open at its brace, as around a lambda.
     parentheses: usize,
 }
@@ -118,7 +121,8 @@ impl Reader<'_> {
             Some(scope) if scope.is_in_function => scope.name.clone(),
             _ => Arc::default(),
         };
-        self.statements.push(Statement { bytes: first.start..last.end, tokens, function, is_directive });
+        let owner = self.scopes.last().and_then(|scope| scope.specialised.clone()).unwrap_or_else(|| function.clone());
+        self.statements.push(Statement { bytes: first.start..last.end, tokens, function, owner, is_directive });
     }
 
     fn end_statement(&mut self) {
@@ -146,11 +150,25 @@ impl Reader<'_> {
         let head: Vec<&str> = head.iter().map(|token| &**token).collect();
         let function = function_name(&head);
         let is_in_function = function.is_some();
+        let inherited = outer.and_then(|outer| outer.specialised.clone());
+        let specialised = inherited.or_else(|| specialised_name(&head).filter(|_| !is_in_function).map(Arc::from));
         let keyword = head.iter().rposition(|word| ["namespace", "struct", "class", "union"].contains(word));
         let own = function.or_else(|| Some(head.get(keyword? + 1).filter(|word| is_word(word))?.to_string()));
         let names = outer.map(|outer| outer.name.to_string()).into_iter().chain(own).filter(|name| !name.is_empty());
-        Scope { name: names.collect::<Vec<_>>().join("::").into(), is_in_function, parentheses }
+        Scope { name: names.collect::<Vec<_>>().join("::").into(), is_in_function, specialised, parentheses }
     }
+}
+
+/// The `sum` of `template <> int sum<int>(int x) {`.
+fn specialised_name<'h>(head: &[&'h str]) -> Option<&'h str> {
+    let rest = head.strip_prefix(&["template", "<", ">"])?;
+    let end = rest.windows(2).position(|pair| pair == [">", "("])?;
+    let mut depth = 0;
+    let start = rest[..=end].iter().rposition(|token| {
+        depth += i32::from(*token == ">") - i32::from(*token == "<");
+        depth == 0
+    })?;
+    rest[..start].last().copied()
 }
 
 fn is_word(token: &str) -> bool {

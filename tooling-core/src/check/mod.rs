@@ -4,6 +4,7 @@ pub(crate) mod finding;
 pub(crate) mod record;
 pub(crate) mod verdict;
 
+use crate::analysis::{Breach, LaunchedKernel};
 use crate::analysis::model::{Answer, HostModel, KernelModel};
 use crate::base::location::Location;
 use crate::check::finding::{Finding, Incomplete};
@@ -34,8 +35,13 @@ pub trait Check: Send + Sync + 'static {
     fn visit_host(&self, _host: &HostModel<'_, '_>, _cx: &mut Context<'_>) {}
 
     /// Called for each kernel under each of its launches, if the check has [`Meta::on_kernels`].
+    fn visit_launch(&self, _kernel: LaunchedKernel<'_, '_>, _cx: &mut Context<'_>) {}
+
+    /// As [`Check::visit_launch`], with the whole model.
     #[doc(hidden)]
-    fn visit_kernel(&self, _kernel: &KernelModel<'_, '_>, _cx: &mut Context<'_>) {}
+    fn visit_kernel(&self, kernel: &KernelModel<'_, '_>, cx: &mut Context<'_>) {
+        self.visit_launch(LaunchedKernel(kernel), cx);
+    }
 
     /// Called once with the host and device jobs of every file, selected or not. Nothing is parsed for it.
     fn visit_jobs(&self, _jobs: &[Job], _cx: &mut Context<'_>) {}
@@ -124,8 +130,7 @@ impl Meta {
         self
     }
 
-    /// Asks for [`Check::visit_kernel`], and for the host functions that launch the kernels.
-    #[doc(hidden)]
+    /// Asks for [`Check::visit_launch`].
     #[must_use]
     pub fn on_kernels(mut self) -> Self {
         self.wants_kernels = true;
@@ -133,7 +138,6 @@ impl Meta {
     }
 
     /// As [`Meta::on_kernels`], for a check that proves each kernel or says why it cannot.
-    #[doc(hidden)]
     #[must_use]
     pub fn with_verdicts(mut self) -> Self {
         self.gives_verdicts = true;
@@ -326,12 +330,19 @@ impl<'c> Context<'c> {
     }
 
     /// The faults that a question found. Its conclusion becomes the check's verdict if none is reported.
-    #[doc(hidden)]
     pub fn faults<T>(&mut self, answer: Answer<'_, T>) -> Vec<T> {
         self.depends_on_barriers |= answer.conclusion.depends_on_barriers();
         let verdict = Verdict::of(&answer.conclusion);
         self.verdict = Some(self.verdict.take().into_iter().fold(verdict, Verdict::join));
         answer.faults
+    }
+
+    /// Reports a breach at its access, with its values as the witness.
+    pub fn report_breach(&mut self, breach: &Breach<'_>, message: impl Into<String>) -> &mut Finding {
+        let finding = self.report(breach.node, message);
+        finding.confidence = breach.confidence();
+        finding.witness.extend(breach.values.clone());
+        finding
     }
 
     /// Records a fact for [`Check::finish`]. The key is usually a [USR](crate::ast::Decl::usr).

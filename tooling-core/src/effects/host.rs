@@ -40,14 +40,17 @@ pub(super) const RUNTIME: &[Row] = &[
     row("MemcpyToSymbolAsync", E::Copy, &[SymbolTarget, Source, Bytes, Any, Direction, Stream]),
     row("MemcpyFromSymbol", E::Copy, &[Target, SymbolSource, Bytes, Any, Direction]),
     row("MemcpyFromSymbolAsync", E::Copy, &[Target, SymbolSource, Bytes, Any, Direction, Stream]),
-    row("Memcpy3DAsync Memcpy3DPeerAsync", E::Copy, &[Any, Stream]),
+    row("Memcpy3D", E::Copy, &[Volume]),
+    row("Memcpy3DAsync", E::Copy, &[Volume, Stream]),
+    row("Memcpy3DPeerAsync", E::Copy, &[Any, Stream]),
     row("Memcpy2DToArrayAsync Memcpy2DFromArrayAsync", E::Copy, &[Any, Any, Any, Any, Any, Any, Any, Direction, Stream]),
     row("MemcpyToArrayAsync MemcpyFromArrayAsync", E::Copy, &[Any, Any, Any, Any, Any, Direction, Stream]),
     row("Memset", E::Fill, &[Target, Value, Bytes]),
     row("MemsetAsync", E::Fill, &[Target, Value, Bytes, Stream]),
     row("Memset2D", E::Fill, &[Target, Pitch, Value, Width, Height]),
     row("Memset2DAsync", E::Fill, &[Target, Pitch, Value, Width, Height, Stream]),
-    row("Memset3DAsync", E::Fill, &[Any, Value, Any, Stream]),
+    row("Memset3D", E::Fill, &[PitchedTarget, Value, Extent]),
+    row("Memset3DAsync", E::Fill, &[PitchedTarget, Value, Extent, Stream]),
 
     row("LaunchKernel LaunchCooperativeKernel", E::Launch, &[Kernel, Grid, Block, ArgumentArray, SharedBytes, Stream]),
     row("LaunchKernelExC", E::Launch, &[Configuration, Kernel, ArgumentArray]),
@@ -179,6 +182,7 @@ pub(super) const STANDARD: &[Row] = &[
     row("__builtin_clz*", E::Unary(UnaryOp::LeadingZeros), &[Value]),
     row("__builtin_ffs*", E::Unary(UnaryOp::FirstSet), &[Value]),
     row("make_int* make_uint* make_long* make_ulong* make_short* make_ushort* make_char* make_uchar* make_float* make_double*
+         make_cudaExtent make_cudaPos make_cudaPitchedPtr make_hipExtent make_hipPos make_hipPitchedPtr
          dim3::dim3", E::Pack, &[]),
     row("vector::vector vector::resize vector::assign vector::operator=", E::Vector(VectorOp::Make), &[]),
     row("vector::reserve", E::Vector(VectorOp::Reserve), &[]),

@@ -130,11 +130,13 @@ pub enum Visit {
     Other,
 }
 
-/// The kinds of asynchronous copy. A thread commits and waits for each kind apart.
+/// The kinds of asynchronous operation. A thread commits and waits for each kind apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Queue {
     Copies,
     Bulk,
+    /// The matrix products of `wgmma` and `tcgen05`.
+    Matrices,
 }
 
 /// An operation on a barrier object. Its operands are the barrier's address and some numbers, in their order.
@@ -149,6 +151,8 @@ pub enum Signalling {
     ArriveAfterCopies,
     /// The end of those copies counts as an arrival.
     CountCopies,
+    /// The end of the thread's matrix products counts as an arrival.
+    CountProducts,
     Wait,
     WaitForParity,
     /// As the waits, but they return whether the phase has ended.
@@ -240,6 +244,8 @@ pub enum Effect {
     PartialBarrier,
     /// Signals a barrier and goes on, or orders one thread's own accesses. Neither makes a thread wait for another.
     Fence,
+    /// Lets bulk copies and matrix products see the thread's earlier stores.
+    ProxyFence,
     /// Passes values between lanes. It orders no memory.
     Exchange(Exchange),
     Atomic,
@@ -250,8 +256,16 @@ pub enum Effect {
     AtomicStore,
     /// Reads the [`Arg::Source`] and writes the [`Arg::Target`].
     Transfer,
+    /// Reads or writes an element of a surface.
+    Surface {
+        is_write: bool,
+    },
     /// As `Transfer`, by a whole warp for a matrix fragment.
     MatrixTransfer,
+    /// Reads tiles of shared memory, which descriptors name, until a wait covers it.
+    MatrixProduct,
+    /// Uses tensor memory, whose contents are not followed.
+    TensorMemory,
     /// A copy to shared memory that is done only after a wait.
     AsyncCopy,
     /// Closes a batch of asynchronous copies.
@@ -275,7 +289,7 @@ pub enum Effect {
         only_first_has_result: bool,
     },
 
-    /// Touches memory that no argument points to, as a write to a surface does.
+    /// Touches memory or orders threads in a way that has no model.
     Unmodelled,
     /// Computes only on its operands.
     Arithmetic,
@@ -339,6 +353,11 @@ pub enum Arg {
     ArgumentArray,
     /// A struct that starts with the grid, the block, the shared bytes and the stream.
     Configuration,
+    /// A pointer to the parameters of a copy in three dimensions.
+    Volume,
+    /// A `cudaPitchedPtr` that the call writes through, and the `cudaExtent` that it fills there.
+    PitchedTarget,
+    Extent,
     Attribute,
     Value,
     Mask,

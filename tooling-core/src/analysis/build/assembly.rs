@@ -170,6 +170,23 @@ impl<'u> Builder<'_, 'u> {
             Effect::Arithmetic => return self.arithmetic(line, values, node),
             Effect::MapToPeer => return Some(self.in_peer(values.get(1).copied()??, values.get(2).copied()??)),
             Effect::MatrixTransfer if memory.is_none() => _ = self.record(Action::WholeWarp, node),
+            Effect::ProxyFence => _ = self.record(Action::ProxyFence, node),
+            Effect::MatrixProduct | Effect::TensorMemory => {
+                if line.qualifiers().any(|part| part == "aligned") {
+                    self.record(Action::WholeWarp, node);
+                }
+                if row.effect == Effect::MatrixProduct {
+                    values.iter().flatten().for_each(|descriptor| _ = self.read_described_tile(*descriptor, node));
+                } else if let Some(result) = address.filter(|_| line.qualifiers().any(|part| part == "alloc")) {
+                    let (lane, first) = (self.lane_id(node), self.program.terms.constant(0, Sort::UNSIGNED));
+                    let is_first = self.program.terms.binary(BinaryOp::Equal, lane, first);
+                    let access = self.access(result, 4, AccessKind::Write);
+                    self.under(is_first, |builder| builder.record(Action::Access(access), node));
+                    self.barrier(self.warp(), None, node);
+                }
+                let opcode = line.mnemonic.split('.').next()?;
+                self.gap(format!("it uses '{opcode}', of which only the start of each tile is followed"), node);
+            }
             Effect::Fence | Effect::Exchange(_) | Effect::Exit => {}
             Effect::Signal(what) => {
                 // A result stands before the first address, and hints and tokens after the operands that count.

@@ -27,10 +27,10 @@ impl<'u> Invocation<'u> {
 }
 
 /// The sizes of a matrix in memory: the length of each run of elements, the number of runs, and the step between them.
-struct Runs {
-    length: Term,
-    count: Term,
-    step: Term,
+pub(super) struct Runs {
+    pub(super) length: Term,
+    pub(super) count: Term,
+    pub(super) step: Term,
 }
 
 /// What a plan of cuFFT transforms, as rows along its last axis.
@@ -66,6 +66,9 @@ impl<'u> Builder<'_, 'u> {
         if !matches!(row.effect, Effect::Copy | Effect::Fill | Effect::Touch) {
             return Vec::new();
         }
+        if let Some(volumes) = self.volumes(row, call) {
+            return volumes;
+        }
         let usual = match row.effect {
             Effect::Fill => Some(Side::Device),
             Effect::Touch => Some(Side::Host),
@@ -94,7 +97,7 @@ impl<'u> Builder<'_, 'u> {
     }
 
     /// The elements from the first of a matrix to its last.
-    fn span(&mut self, runs: &Runs) -> Term {
+    pub(super) fn span(&mut self, runs: &Runs) -> Term {
         let one = self.number(1);
         let terms = &mut self.program.terms;
         let steps = terms.binary(BinaryOp::Sub, runs.count, one);
@@ -103,7 +106,7 @@ impl<'u> Builder<'_, 'u> {
     }
 
     /// Notes that the runs of a matrix must not overlap. A step that the caller gives apart from the sizes is taken to fit.
-    fn require_room(&mut self, call: &Invocation<'u>, runs: &Runs, text: String) {
+    pub(super) fn require_room(&mut self, call: &Invocation<'u>, runs: &Runs, text: String) {
         let (of_sizes, zero) = (self.program.inputs_of([runs.length, runs.count]), self.number(0));
         let is_derived = self.program.inputs_of([runs.step]).iter().all(|input| of_sizes.contains(input));
         let is_fixed_apart =

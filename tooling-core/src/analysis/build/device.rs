@@ -84,11 +84,13 @@ impl<'u> Builder<'_, 'u> {
             Effect::PartialBarrier if self.is_for_one_thread(call) => {}
             Effect::PartialBarrier => self.barrier(Reach::Partial, None, node),
             Effect::Fence => {}
+            Effect::ProxyFence => _ = self.record(Action::ProxyFence, node),
             Effect::Exchange(kind) => return self.exchange(kind, row, call),
             Effect::Atomic | Effect::BlockAtomic | Effect::AtomicLoad | Effect::AtomicStore => {
                 return self.atomic(row, call);
             }
             Effect::Generator { is_seeded } => return self.generator(is_seeded, call),
+            Effect::Surface { is_write } => return self.surface_access(is_write, call),
             Effect::Transfer => return self.transfer(row, call),
             Effect::MatrixTransfer => self.matrix_transfer(row, call),
             Effect::AsyncCopy => self.async_copy(row, call)?,

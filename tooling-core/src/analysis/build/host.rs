@@ -59,6 +59,7 @@ impl<'u> Builder<'_, 'u> {
             Effect::Handle(op) => self.handle_effect(op, row, call)?,
             Effect::ReadBack => result = self.forget_what_call_writes(call),
             Effect::Poll | Effect::QueryError => result = self.unknown(call.sort, node),
+            Effect::Copy if row.position(Arg::Volume).is_some() => self.hand_over_arguments(call),
             Effect::Copy => self.copy(row, call),
             Effect::Tensor(op) => return self.tensor_effect(op, row, call),
             Effect::Describe(op) => return self.description_effect(op, call),

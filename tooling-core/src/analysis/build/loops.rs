@@ -10,6 +10,7 @@ use super::{Activation, Builder};
 use crate::analysis::program::{Action, Carried, Expr, Loop, LoopId, ObjectKind, PathId, State, Term};
 use crate::analysis::search::{Evaluation, Inputs};
 use crate::ir::{BlockId, Body, Exit, Instruction, Sort};
+use rustc_hash::FxHashMap;
 use std::ops::RangeInclusive;
 
 /// Each pass finds more of what the loop changes. Two nearly always find all.
@@ -221,8 +222,13 @@ impl<'u> Builder<'_, 'u> {
             let path =
                 if position == 0 { remaining } else { self.split_off(id, &mut remaining, edge.path, entry.path) };
             let mut state = edge.state;
+            let mut hits = FxHashMap::default();
             for object in state.differences(&entry.state) {
-                state.set(object, state.get(object).map(|contents| self.program.terms.after_loop(id, contents)));
+                let result = state.get(object).map(|contents| {
+                    self.search_result(id, object, contents, &mut hits)
+                        .unwrap_or_else(|| self.program.terms.after_loop(id, contents))
+                });
+                state.set(object, result);
             }
             pending.entry(target).or_default().push(Edge { path, state });
         }

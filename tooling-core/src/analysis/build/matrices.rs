@@ -3,13 +3,16 @@
 use super::Builder;
 use super::calls::Invocation;
 use super::device::template_numbers;
-use crate::analysis::program::{Access, AccessKind, Action, Term};
+use crate::analysis::program::{Access, AccessKind, Action, Completion, Expr, Queue, Term};
 use crate::effects::{Arg, Row};
 use crate::ir::{BinaryOp, Sort};
 use crate::syntax::ast::Node;
 
 /// Each row of a matrix in memory starts at a multiple of this many bytes.
 pub(super) const ROW_ALIGNMENT: u64 = 16;
+
+/// A descriptor's low bits are the start of its tile, in units of a row's alignment.
+const DESCRIBED_START: i64 = (1 << 14) - 1;
 
 /// The rows of a fragment as memory holds it, and the elements of each. `layout` is the argument that an accumulator takes.
 fn shape(call: &Invocation<'_>, fragment: usize, layout: Option<i64>) -> Option<(i64, i64)> {
@@ -55,6 +58,29 @@ impl<'u> Builder<'_, 'u> {
             let value = self.unknown(Sort::Bytes, node);
             self.clobber(address, bytes, Some(value), node);
         }
+    }
+
+    /// The read of the first bytes of a tile, if a value is a descriptor of one. They are read in every layout.
+    pub(super) fn read_described_tile(&mut self, descriptor: Term, node: Node<'u>) -> Option<()> {
+        let program = &*self.program;
+        let is_shared = |term: &Term| program.object_at(*term).is_some_and(|object| program.object(object).kind.is_shared());
+        let is_loaded = |term| matches!(program.terms.expr(term), Expr::Outcome(_));
+        let objects: Vec<_> = program.below([descriptor], is_loaded).into_iter().filter(is_shared).collect();
+        let (&[object], Sort::Integer { bits: 64, .. }) = (&objects[..], program.terms.sort(descriptor)) else {
+            return None;
+        };
+        let unit = ROW_ALIGNMENT as i64;
+        let [field, unit, window] = [DESCRIBED_START, unit, (DESCRIBED_START + 1) * unit - 1].map(|number| self.number(number));
+        let terms = &mut self.program.terms;
+        let [descriptor, base] = [descriptor, object].map(|term| terms.convert(term, Sort::LONG));
+        let (start, base) = (terms.binary(BinaryOp::And, descriptor, field), terms.binary(BinaryOp::And, base, window));
+        let start = terms.binary(BinaryOp::Mul, start, unit);
+        let offset = terms.binary(BinaryOp::Sub, start, base);
+        let address = terms.binary(BinaryOp::Offset, object, offset);
+        let completion = Some(Completion::InGroup(Queue::Matrices));
+        let access = Access { completion, field: None, ..self.access(address, ROW_ALIGNMENT, AccessKind::Read) };
+        self.record(Action::Access(access), node);
+        Some(())
     }
 
     /// An access of a matrix's row by the lanes for which a condition holds. The warp waits before and after it.

@@ -20,8 +20,11 @@ mod matrices;
 mod memory;
 mod ownership;
 mod preconditions;
+mod searches;
 mod signals;
+mod surfaces;
 mod tensors;
+mod volumes;
 
 use super::program::{
     Action, Event, EventId, Expr, FrameId, Influence, Launch, LoopId, Name, Object, ObjectId, ObjectKind, PathId,

@@ -78,8 +78,9 @@ impl<'u> Builder<'_, 'u> {
                         (SignalKind::Arrive, number?, operands.numbers[1])
                     }
                     Signalling::ArriveExpecting => (SignalKind::Arrive, one, number?),
-                    Signalling::ArriveAfterCopies => (SignalKind::ArriveAfterCopies, zero, zero),
-                    Signalling::CountCopies => (SignalKind::ArriveAfterCopies, one, zero),
+                    Signalling::ArriveAfterCopies => (SignalKind::ArriveAfterCopies(Queue::Copies), zero, zero),
+                    Signalling::CountCopies => (SignalKind::ArriveAfterCopies(Queue::Copies), one, zero),
+                    Signalling::CountProducts => (SignalKind::ArriveAfterCopies(Queue::Matrices), one, zero),
                     Signalling::Wait | Signalling::Test => (SignalKind::Wait, zero, zero),
                     Signalling::WaitForParity | Signalling::TestParity => (SignalKind::WaitForParity, number?, zero),
                     _ => (SignalKind::Arrive, number.unwrap_or(one), zero),

@@ -21,7 +21,13 @@ impl Encoder<'_, '_, '_> {
     /// The value of an integer or a pointer.
     pub fn value(&mut self, term: Term, view: View) -> Int {
         let ideal = self.ideal(term, view);
-        self.as_sort(ideal, self.program.terms.sort(term))
+        let value = self.as_sort(ideal, self.program.terms.sort(term));
+        // A size of the host is small at a small scale, even if a negative one would be huge as an unsigned number.
+        if value != ideal && !self.program.terms.varies(term) {
+            self.logic.take_small_scale_from(value, ideal);
+            self.logic.mark_as_size(value);
+        }
+        value
     }
 
     /// An integer that is congruent to a term's value, modulo the size of its type.
@@ -37,11 +43,19 @@ impl Encoder<'_, '_, '_> {
                 self.logic.constant(Sort::Integer { bits: sort.bits(), is_signed: true }.wrap(bits).into())
             }
             Some(bits) => self.logic.constant(bits.into()),
+            None if let Some(equal) = self.setting.equals.get(&term) => self.ideal(*equal, view),
             None => match self.deeper(|encoder| encoder.compute(term, view)) {
                 Some(integer) => integer,
                 None => self.unknown_value(term, view, interval_of(sort)),
             },
         };
+        let terms = &self.program.terms;
+        if !terms.varies(term) {
+            self.logic.mark_as_size(integer);
+            if matches!(terms.expr(term), Expr::Select(..) | Expr::Final(..) | Expr::Carried(..)) {
+                self.logic.mark_as_detail(integer);
+            }
+        }
         self.integers.insert((term, view), integer);
         integer
     }

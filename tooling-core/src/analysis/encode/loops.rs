@@ -113,6 +113,12 @@ impl<'u> Encoder<'_, '_, 'u> {
                 self.reliance.on_no_overflow = true;
                 self.logic.at_most(start, value)
             }
+            Expr::Binary(BinaryOp::And, _, mask) if is_positive(mask) && terms.sort(mask) == sort => {
+                let mask = self.value(mask, view);
+                let greatest = self.logic.maximum(start, mask);
+                let is_below = self.logic.at_most(value, greatest);
+                self.logic.all([is_not_negative, is_below])
+            }
             _ => return value,
         };
         let fits = self.logic.is_within(start, interval_of(sort));

@@ -29,6 +29,8 @@ pub struct Setting {
     pub read_only: FxHashSet<Term>,
     /// The inputs that are assumed to have one value.
     pub fixed: FxHashMap<Term, i128>,
+    /// The host's terms that it has tested to equal a constant or an earlier term, each with that one.
+    pub equals: FxHashMap<Term, Term>,
     /// The inputs that are taken for sizes, each with the least value that it is assumed to have.
     pub sizes: FxHashMap<Term, i128>,
 }

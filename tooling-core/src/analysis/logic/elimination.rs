@@ -78,10 +78,12 @@ impl<'a> Search<'a> {
     /// Bounds on `scaled / scale`.
     fn bound(&mut self, scaled: Int, scale: i128, depth: u32) -> Option<Vec<Int>> {
         let atoms: Vec<_> = self.logic.polynomial(scaled).atoms().collect();
+        // Indices go before sizes, and the newest atom first, since a quotient or a choice is newer than its operands.
+        let urgency = |atom: &&Atom| (!self.logic.is_size(**atom), **atom);
         let next = match self.aim {
             Aim::NotPositive if self.logic.interval(scaled).greatest < scale => return Some(Vec::new()),
-            Aim::NotPositive => atoms.iter().max()?,
-            Aim::Over(stays) => match atoms.iter().filter(|atom| !stays(self.logic, **atom)).max() {
+            Aim::NotPositive => atoms.iter().max_by_key(urgency)?,
+            Aim::Over(stays) => match atoms.iter().filter(|atom| !stays(self.logic, **atom)).max_by_key(urgency) {
                 Some(atom) => atom,
                 None => return Some(vec![self.logic.floor_divide_by(scaled, scale).0]),
             },
@@ -90,7 +92,6 @@ impl<'a> Search<'a> {
             return None;
         }
         self.steps_left = self.steps_left.checked_sub(1)?;
-        // The newest atom goes first, since a quotient or a choice is newer than what it is computed from.
         let mut guards = self.known.clone();
         let strangers = |guard: &Int| {
             self.logic.polynomial(*guard).atoms().filter(|atom| !atoms.contains(atom) && self.must_go(*atom)).count()

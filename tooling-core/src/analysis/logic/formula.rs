@@ -4,6 +4,7 @@
 //! `a and not a` becomes `FALSE`.
 
 use super::{Int, Interval, Logic, Polynomial};
+use crate::base::arithmetic::gcd;
 use crate::ir::ids;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
@@ -80,6 +81,25 @@ impl Logic {
         let reduced = self.integer(polynomial.floor_divided(content));
         let positive = self.scale(reduced, first.signum());
         self.formulas.intern(Node::Zero(positive))
+    }
+
+    /// As [`Self::is_zero`], but digit by digit where intervals allow: with `|t| < 256`, the sum `256 * b + t` is zero
+    /// exactly if `b` and `t` are.
+    pub fn has_only_zero_digits(&mut self, integer: Int) -> Formula {
+        let polynomial = self.polynomial(integer);
+        let mut weights: Vec<_> = polynomial.variable_terms().iter().map(|(_, weight)| weight.abs()).collect();
+        weights.sort_unstable_by(|a, b| b.cmp(a));
+        let mut radix = 0;
+        for weight in weights {
+            radix = gcd(radix, weight);
+            let (high, low) = polynomial.split(&[], radix);
+            let [high, low] = [high, low].map(|part| self.integer(part));
+            if low != Int::ZERO && self.interval(low).is_within(Interval::new(1 - radix, radix - 1)) {
+                let digits = [high, low].map(|digit| self.has_only_zero_digits(digit));
+                return self.all(digits);
+            }
+        }
+        self.is_zero(integer)
     }
 
     pub fn equal(&mut self, a: Int, b: Int) -> Formula {

@@ -27,6 +27,9 @@ use crate::ir::ids;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
+/// A choice whose values lie further apart than this is no choice among a few block sizes or modes.
+const MAX_SPREAD_OF_CASES: i128 = 4096;
+
 ids! {
     /// A factor of polynomials.
     Atom;
@@ -65,6 +68,10 @@ struct AtomEntry {
     definition: Definition,
     bounds: Bounds,
     facts: Vec<Formula>,
+    /// Its facts rarely matter, so a proof is first tried without them.
+    is_detail: bool,
+    /// It is a size, as opposed to an index, and so is the last to be eliminated from a bound.
+    is_size: bool,
 }
 
 pub struct Logic {
@@ -162,7 +169,7 @@ impl Logic {
             return (self.constant(bounds.always.least), false);
         }
         let atom = Atom::new(self.atoms.len());
-        self.atoms.push(AtomEntry { definition: definition.clone(), bounds, facts: Vec::new() });
+        self.atoms.push(AtomEntry { definition: definition.clone(), bounds, facts: Vec::new(), is_detail: false, is_size: false });
         self.atom_numbers.insert(definition, atom);
         (self.of_atom(atom), true)
     }
@@ -178,6 +185,33 @@ impl Logic {
             if !facts.contains(&fact) {
                 facts.push(fact);
             }
+        }
+    }
+
+    /// Says that a choice equals one of its arms while all inputs are tiny. No proof rests on that.
+    pub fn take_small_scale_from(&mut self, choice: Int, arm: Int) {
+        let Some(atom) = self.as_atom(choice) else { return };
+        let small = self.bounds(arm).at_small_scale;
+        if matches!(self.definition(atom), Definition::Choice(..)) && small.greatest >= 0 {
+            let bounds = Bounds { at_small_scale: small, ..self.bounds(choice) }.within(self.interval(choice));
+            (self.atoms[atom.index()].bounds, self.integers[choice.index()].1) = (bounds, bounds);
+        }
+    }
+
+    pub fn mark_as_size(&mut self, integer: Int) {
+        self.polynomial(integer).atoms().for_each(|atom| self.atoms[atom.index()].is_size = true);
+    }
+
+    pub fn is_size(&self, atom: Atom) -> bool {
+        self.atoms[atom.index()].is_size
+    }
+
+    /// Says of a choice with many values that how it is made rarely matters, as for a size from the command line.
+    pub fn mark_as_detail(&mut self, choice: Int) {
+        let Interval { least, greatest } = self.interval(choice);
+        if let Some(atom) = self.as_atom(choice).filter(|_| greatest - least > MAX_SPREAD_OF_CASES) {
+            let entry = &mut self.atoms[atom.index()];
+            entry.is_detail |= matches!(entry.definition, Definition::Choice(..));
         }
     }
 

@@ -15,9 +15,18 @@ const MAX_RELATED_APPLICATIONS: usize = 8;
 /// How often premises are added that share an atom with what the problem has so far.
 const PREMISE_ROUNDS: usize = 2;
 
+/// Whether a problem has the facts of the atoms that are marked as details. Leaving them out only adds solutions.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Details {
+    #[default]
+    Included,
+    LeftOut,
+}
+
 /// What some formulas mention, through the facts of their atoms too.
 #[derive(Default)]
 struct Closure {
+    details: Details,
     atoms: Vec<Atom>,
     facts: Vec<Formula>,
     compared: Vec<Int>,
@@ -37,8 +46,11 @@ impl Closure {
                     self.compared.push(integer);
                     for atom in logic.polynomial(integer).atoms().filter(|atom| self.seen_atoms.insert(*atom)) {
                         self.atoms.push(atom);
-                        self.facts.extend(&logic.atoms[atom.index()].facts);
-                        open.extend(&logic.atoms[atom.index()].facts);
+                        let entry = &logic.atoms[atom.index()];
+                        if !entry.is_detail || self.details == Details::Included {
+                            self.facts.extend(&entry.facts);
+                            open.extend(&entry.facts);
+                        }
                     }
                 }
             }
@@ -64,9 +76,17 @@ pub(super) struct Problem {
 impl Logic {
     /// The atoms that a formula depends on.
     pub fn atoms_of(&self, formula: Formula) -> Vec<Atom> {
-        let mut closure = Closure::default();
+        self.atoms_below(formula, Details::Included)
+    }
+
+    fn atoms_below(&self, formula: Formula, details: Details) -> Vec<Atom> {
+        let mut closure = Closure { details, ..Closure::default() };
         closure.add(self, formula);
         closure.atoms
+    }
+
+    pub(super) fn has_details(&self, problem: &Problem) -> bool {
+        problem.atoms.iter().any(|atom| self.atoms[atom.index()].is_detail)
     }
 
     pub fn atoms_of_integer(&mut self, integer: Int) -> Vec<Atom> {
@@ -75,14 +95,14 @@ impl Logic {
     }
 
     pub fn atoms_with_premises(&self, goal: Formula, premises: &[Formula]) -> Vec<Atom> {
-        self.closure(goal, premises).atoms
+        self.closure(goal, premises, Details::Included).atoms
     }
 
     /// A premise that shares no atom with the goal is left out, which only adds solutions.
-    fn closure(&self, goal: Formula, premises: &[Formula]) -> Closure {
-        let mut closure = Closure::default();
+    fn closure(&self, goal: Formula, premises: &[Formula], details: Details) -> Closure {
+        let mut closure = Closure { details, ..Closure::default() };
         closure.assert(self, goal);
-        let mut unused: Vec<_> = premises.iter().map(|premise| (*premise, self.atoms_of(*premise))).collect();
+        let mut unused: Vec<_> = premises.iter().map(|premise| (*premise, self.atoms_below(*premise, details))).collect();
         for _ in 0..PREMISE_ROUNDS {
             let is_related = |(_, atoms): &mut (Formula, Vec<Atom>)| {
                 atoms.is_empty() || atoms.iter().any(|atom| closure.seen_atoms.contains(atom))
@@ -94,8 +114,8 @@ impl Logic {
         closure
     }
 
-    pub(super) fn problem(&mut self, goal: Formula, premises: &[Formula], preferences: &[Formula]) -> Problem {
-        let mut closure = self.closure(goal, premises);
+    pub(super) fn problem(&mut self, goal: Formula, premises: &[Formula], preferences: &[Formula], details: Details) -> Problem {
+        let mut closure = self.closure(goal, premises, details);
         for congruence in self.congruences(&closure.atoms) {
             closure.assert(self, congruence);
         }

@@ -1,14 +1,14 @@
 //! Asking z3, within a budget of steps.
 //!
 //! Each problem gets a context of its own and a limit in z3's own steps, so its answer depends on nothing but its text.
-//! A remembered answer is charged what it first cost. Verdicts are therefore the same on a slow machine, with any number
+//! A solver pays once for each problem, what that first cost. Verdicts are therefore the same on a slow machine, with any number
 //! of workers, and in any order of files.
 
-use super::problem::Problem;
+use super::problem::{Details, Problem};
 use super::{Atom, Formula, Int, Logic};
 use crate::base::effort::Effort;
 use crate::syntax::sys::z3::{Arithmetic, Satisfiability, Z3};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
@@ -63,12 +63,14 @@ pub struct Solver<'a> {
     effort: Effort,
     budget: u64,
     spent: u64,
+    /// The problems that it has paid for.
+    asked: FxHashSet<blake3::Hash>,
 }
 
 impl<'a> Solver<'a> {
     /// `budget` is the steps for all problems together, at normal effort.
     pub fn new(time: &'a Cell<Duration>, effort: Effort, budget: u64) -> Self {
-        Self { time, effort, budget: effort.scale(budget), spent: 0 }
+        Self { time, effort, budget: effort.scale(budget), spent: 0, asked: FxHashSet::default() }
     }
 
     pub fn is_available() -> bool {
@@ -99,10 +101,22 @@ impl<'a> Solver<'a> {
         }
         let is_open = |preference: &Formula| ![Formula::TRUE, Formula::FALSE].contains(preference);
         let preferences: Vec<_> = preferences.iter().copied().filter(is_open).collect();
-        let problem = logic.problem(goal, premises, &preferences);
+        // A solution needs values for all atoms, so only a proof can do without the details.
+        if preferences.is_empty() {
+            let outline = logic.problem(goal, premises, &[], Details::LeftOut);
+            let has_details = logic.has_details(&outline);
+            let outcome = self.answer(outline);
+            if !has_details || matches!(outcome, Outcome::Impossible) {
+                return outcome;
+            }
+        }
+        self.answer(logic.problem(goal, premises, &preferences, Details::Included))
+    }
+
+    fn answer(&mut self, problem: Problem) -> Outcome {
         let bytes = (problem.linear_text.len() + problem.products_text.len()) as u64;
-        self.spent += bytes / BYTES_READ_IN_STEP;
         if bytes > self.effort.scale(MAX_PROBLEM_BYTES) {
+            self.spent += bytes / BYTES_READ_IN_STEP;
             return Outcome::Unknown;
         }
         let key = blake3::Hasher::new()
@@ -115,7 +129,9 @@ impl<'a> Solver<'a> {
             }
             known.entry((key, self.effort)).or_insert_with(|| self.ask(&problem)).clone()
         });
-        self.spent += STEPS_OF_CONTEXT + steps;
+        if self.asked.insert(key) {
+            self.spent += bytes / BYTES_READ_IN_STEP + STEPS_OF_CONTEXT + steps;
+        }
         match outcome {
             Outcome::Impossible => Outcome::Impossible,
             Outcome::Possible(values) => Outcome::Possible(Model(problem.atoms.into_iter().zip(values).collect())),

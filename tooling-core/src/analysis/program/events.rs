@@ -35,6 +35,8 @@ pub enum Action<'u> {
     /// All lanes of a warp must make the operation that follows.
     WholeWarp,
     Signal(Signal),
+    /// The thread's earlier stores become visible to bulk copies and matrix products.
+    ProxyFence,
     CommitCopies(Queue),
     WaitForCopies(Queue, Batches),
     /// The events of a loop's body follow.
@@ -150,6 +152,11 @@ pub enum Completion<B> {
 }
 
 impl<B> Completion<B> {
+    /// Whether the access is made by a unit of its own, which sees a thread's stores only after a proxy fence.
+    pub(in crate::analysis) fn needs_proxy_fence(&self) -> bool {
+        !matches!(self, Self::InGroup(Queue::Copies) | Self::AtBarrier(_, Counting::Nothing))
+    }
+
     pub(in crate::analysis) fn barrier(self) -> Option<B> {
         if let Self::AtBarrier(place, _) = self { Some(place) } else { None }
     }
@@ -180,8 +187,8 @@ pub struct Signal {
 pub enum SignalKind {
     Initialise,
     Arrive,
-    /// The phase also waits for the thread's copies so far.
-    ArriveAfterCopies,
+    /// The phase also waits for the thread's operations so far in a queue.
+    ArriveAfterCopies(Queue),
     /// Waits for the phase of the thread's last arrival.
     Wait,
     WaitForParity,

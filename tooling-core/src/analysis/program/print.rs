@@ -69,6 +69,7 @@ impl Program<'_> {
             Action::Signal(signal) => {
                 format!("{:?} {}", signal.kind, self.show_all(&[signal.barrier, signal.count, signal.bytes]))
             }
+            Action::ProxyFence => "Proxy fence".to_owned(),
             Action::CommitCopies(_) => "Commit copies".to_owned(),
             Action::WaitForCopies(_, batches) => format!("Wait for copies {batches:?}"),
             Action::Exit => "Exit".to_owned(),

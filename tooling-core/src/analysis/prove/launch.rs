@@ -213,12 +213,9 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                 }
             }
         }
-        Premises {
-            setting,
-            tests: related_tests(program, self.host_path(), used.into_iter().chain(self.launch_terms())),
-            failures,
-            unused_axes,
-        }
+        let tests = related_tests(program, self.host_path(), used.into_iter().chain(self.launch_terms()));
+        setting.equals.extend(tests.iter().filter_map(|test| equated(terms, *test)));
+        Premises { setting, tests, failures, unused_axes }
     }
 
     fn read_only_roots(&self) -> FxHashSet<Term> {
@@ -240,6 +237,17 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         read.retain(|root| !written.contains(root) && program.is_global_memory(*root));
         read
     }
+}
+
+/// A value that a test says is a constant or an earlier value, and that one. Using one for both keeps products alike.
+fn equated(terms: &Terms, test: Term) -> Option<(Term, Term)> {
+    let Expr::Binary(BinaryOp::Equal, a, b) = terms.expr(test) else { return None };
+    let is_whole = |term| terms.is_input(term) || matches!(terms.expr(term), Expr::Select(..));
+    let (replaced, kept) = if terms.value(b).is_some() { (a, b) } else { (a.max(b), a.min(b)) };
+    let is_plain = terms.sort(a).is_integer() && terms.sort(a) == terms.sort(b) && terms.sort(a).bits() >= 32;
+    let is_outside_loops = terms.within(a).is_none() && terms.within(b).is_none();
+    (is_plain && is_outside_loops && is_whole(replaced) && (is_whole(kept) || terms.value(kept).is_some()))
+        .then_some((replaced, kept))
 }
 
 /// The input that a test compares with a small constant, and that constant.

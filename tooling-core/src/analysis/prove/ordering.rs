@@ -15,6 +15,8 @@ use crate::analysis::encode::{Instance, ThreadId, View};
 use crate::analysis::kernel::KernelModel;
 use crate::analysis::logic::{Formula, Int, Interval};
 use crate::analysis::program::{Action, EventId, LoopId, Reach, Term};
+use rustc_hash::FxHashMap;
+use std::cell::RefCell;
 use std::ops::Range;
 
 /// The most barriers that one formula names.
@@ -38,7 +40,12 @@ pub(super) struct Ordering<'m, 'p, 'u> {
     kernel: &'m KernelModel<'p, 'u>,
     /// In program order.
     barriers: Vec<(EventId, Reach, Option<Term>)>,
+    /// The answers so far, each for all accesses at two places. The flag says that the first is no later in the list.
+    known: RefCell<FxHashMap<([Place; 2], bool), Formula>>,
 }
+
+/// All that decides how an access is ordered: the barriers and loops before it, its view and its path condition.
+type Place = (usize, usize, View, Formula);
 
 impl<'m, 'p, 'u> Ordering<'m, 'p, 'u> {
     pub(super) fn new(kernel: &'m KernelModel<'p, 'u>) -> Self {
@@ -46,7 +53,7 @@ impl<'m, 'p, 'u> Ordering<'m, 'p, 'u> {
             Action::Barrier { reach, mask } if reach != Reach::Partial => Some((id, reach, mask)),
             _ => None,
         });
-        Self { kernel, barriers: barriers.collect() }
+        Self { kernel, barriers: barriers.collect(), known: RefCell::default() }
     }
 
     pub(super) fn has_block_barrier(&self) -> bool {
@@ -63,6 +70,17 @@ impl<'m, 'p, 'u> Ordering<'m, 'p, 'u> {
 
     /// That `first` is no later than `second` in program order, and yet does not happen before it.
     pub(super) fn unordered(&self, prover: &mut Prover<'_, 'p, 'u>, first: Point, second: Point) -> Formula {
+        let program = self.kernel.program;
+        let place = |Point { event, instance }| {
+            let barriers = self.barriers.partition_point(|(id, ..)| *id < event);
+            let loops = program.loops.partition_point(|the_loop| the_loop.events.start <= event.index());
+            (barriers, loops, instance.view, instance.reached)
+        };
+        let key = ([first, second].map(place), first.event <= second.event);
+        *self.known.borrow_mut().entry(key).or_insert_with(|| self.find_unordered(prover, first, second))
+    }
+
+    fn find_unordered(&self, prover: &mut Prover<'_, 'p, 'u>, first: Point, second: Point) -> Formula {
         let [first_loops, second_loops] = [first, second].map(|point| self.loops_around(point.event));
         let common = first_loops.iter().zip(&second_loops).take_while(|(a, b)| a == b).count();
         let (mut cases, mut same_so_far) = (Vec::new(), Formula::TRUE);

@@ -5,7 +5,7 @@
 //! what the solver needs to decide it reliably. Where the proviso is not proved, the products stay.
 
 use super::Prover;
-use crate::analysis::logic::{Atom, Formula, Int, Polynomial};
+use crate::analysis::logic::{Atom, Formula, Int, Logic, Polynomial};
 use crate::base::arithmetic::gcd;
 
 /// The most strides that are tried for one pair of offsets.
@@ -23,7 +23,7 @@ impl Prover<'_, '_, '_> {
     /// A formula that holds whenever two spans are both touched and have a unit in common.
     pub(super) fn overlap(&mut self, spans: [Span; 2]) -> Formula {
         let polynomials = spans.map(|span| self.encoder.logic.polynomial(span.start));
-        for factor in common_factors([&polynomials[0], &polynomials[1]]) {
+        for factor in strides(&self.encoder.logic, [&polynomials[0], &polynomials[1]]) {
             let multiples = polynomials.each_ref().map(|polynomial| polynomial.split(&factor, 1).0);
             let scale =
                 multiples.iter().flat_map(Polynomial::terms).fold(0, |all, (_, coefficient)| gcd(all, *coefficient));
@@ -45,6 +45,13 @@ impl Prover<'_, '_, '_> {
             }
         }
         let logic = &mut self.encoder.logic;
+        // Whole elements of one size overlap only if they are the same element.
+        let distance = logic.subtract(spans[0].start, spans[1].start);
+        if let Some(length @ 1..) = logic.value(spans[0].length).filter(|_| spans[0].length == spans[1].length)
+            && logic.polynomial(distance).split(&[], length).1.terms().is_empty()
+        {
+            return logic.has_only_zero_digits(distance);
+        }
         let starts_before_end = [(spans[0], spans[1]), (spans[1], spans[0])].map(|(one, other)| {
             let end = logic.add(other.start, other.length);
             logic.less(one.start, end)
@@ -63,17 +70,22 @@ impl Prover<'_, '_, '_> {
     }
 }
 
-/// The products of atoms that both polynomials multiply by something else, those with the most atoms first.
-fn common_factors(polynomials: [&Polynomial; 2]) -> Vec<Vec<Atom>> {
+/// The products of atoms that may be the length of a row. They are those that both
+/// polynomials multiply by something else, and a size that only one has, as when the other is in the first row.
+fn strides(logic: &Logic, polynomials: [&Polynomial; 2]) -> Vec<Vec<Atom>> {
     let is_common = |atom: &Atom| polynomials.iter().all(|polynomial| polynomial.atoms().any(|other| other == *atom));
+    let monomials = || polynomials.into_iter().flat_map(Polynomial::terms).map(|(atoms, _)| atoms);
     let mut factors = Vec::new();
-    for (atoms, _) in polynomials.into_iter().flat_map(Polynomial::terms) {
+    for atoms in monomials() {
         let factor: Vec<_> = atoms.iter().copied().filter(is_common).collect();
         if !factor.is_empty() && factor.len() < atoms.len() && !factors.contains(&factor) {
             factors.push(factor);
         }
     }
     factors.sort_by_key(|factor| std::cmp::Reverse(factor.len()));
+    let in_products = monomials().filter(|atoms| atoms.len() > 1).flatten();
+    let lone = in_products.filter(|atom| logic.is_size(**atom) && !is_common(atom)).min();
+    factors.splice(0..0, lone.map(|atom| vec![*atom]));
     factors.truncate(MAX_STRIDES);
     factors
 }

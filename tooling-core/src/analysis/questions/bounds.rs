@@ -16,7 +16,7 @@ use crate::analysis::verdict::{Answer, Fault};
 use crate::analysis::witness::{Witness, witnessed};
 use crate::base::confidence::Confidence;
 use crate::effects::Effect;
-use crate::syntax::ast::Node;
+use crate::syntax::ast::{Decl, Node};
 
 /// An index that the source itself keeps within this many times its array's size does not follow an input.
 const FIXED_EXCESS: i128 = 1024;
@@ -49,6 +49,8 @@ pub struct StrayAccess<'u> {
     pub index: i64,
     pub length: i64,
     pub limit: Limit<'u>,
+    /// The one parameter of the kernel that is that length, if there is one.
+    pub count: Option<Decl<'u>>,
     pub witness: Witness<'u>,
 }
 
@@ -103,9 +105,8 @@ impl<'u> KernelModel<'_, 'u> {
             || !self.is_inherent(run, overrun, site, access);
         let size = self.program.object(overrun.object).bytes;
         let terms = [self.terms_of(overrun.event), size.into_iter().collect()].concat();
-        let witness = self
-            .witness(&mut Evaluation::new(self.program, run.scenario.inputs.clone()), &terms)
-            .low_confidence_if(is_unsure);
+        let mut evaluation = Evaluation::new(self.program, run.scenario.inputs.clone());
+        let witness = self.witness(&mut evaluation, &terms).low_confidence_if(is_unsure);
         let variable = if overrun.is_of_field { None } else { kind.variable() };
         let own_name = variable.map(|variable| variable.name().to_owned());
         let element = overrun.bytes.max(1);
@@ -116,9 +117,22 @@ impl<'u> KernelModel<'_, 'u> {
             name: own_name.or_else(|| buffer_name(site.node)).unwrap_or_else(|| site.node.text()),
             index: overrun.offset.div_euclid(element),
             length: overrun.size / element,
+            count: self.parameter_for(overrun.size / element, &integer_inputs(self.program, size), &mut evaluation),
             limit: if overrun.is_of_field { Limit::Field } else { Limit::Object(kind) },
             witness,
         })
+    }
+
+    /// The only parameter that has a value and is computed from some inputs, all of them and no others.
+    pub(super) fn parameter_for(&self, value: i64, inputs: &[Term], evaluation: &mut Evaluation<'_, 'u>) -> Option<Decl<'u>> {
+        let mut fitting = self.parameters().zip(self.arguments).filter(|(_, argument)| {
+            let own = integer_inputs(self.program, [**argument]);
+            self.program.terms.sort(**argument).is_integer()
+                && evaluation.number(**argument) == value
+                && own.len() == inputs.len()
+                && own.iter().all(|input| inputs.contains(input))
+        });
+        fitting.next().filter(|_| fitting.next().is_none()).map(|(parameter, _)| parameter)
     }
 
     /// Whether an overrun follows from the source, as opposed to from inputs that a caller would choose to fit.

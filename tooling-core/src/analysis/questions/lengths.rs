@@ -55,6 +55,7 @@ impl<'u> KernelModel<'_, 'u> {
             index: offset / bytes,
             length: size / bytes,
             limit: Limit::Object(object.kind),
+            count: None,
             witness: self.witness(&mut view, &[]),
         })
     }
@@ -121,7 +122,7 @@ impl<'u> KernelModel<'_, 'u> {
                 name: buffer_name(site.node).unwrap_or_else(|| site.node.text()),
                 index: last.number(guard.index),
                 length: last.number(guard.bound),
-                limit: Limit::Guard,
+                count: None, limit: Limit::Guard,
                 witness: self.witness(&mut last, &[guard.test]),
             }
         })
@@ -154,7 +155,7 @@ impl<'u> KernelModel<'_, 'u> {
             name: buffer_name(site.node).unwrap_or_else(|| site.node.text()),
             index: index as i64,
             length: items,
-            limit: Limit::Object(object.kind),
+            count: None, limit: Limit::Object(object.kind),
             witness: self.witness(&mut last, &own),
         })
     }

@@ -18,6 +18,7 @@ mod overflow;
 mod performance;
 mod preconditions;
 mod races;
+mod rules;
 mod shifts;
 mod spaces;
 mod streams;
@@ -44,6 +45,7 @@ pub(super) use performance::Traffic;
 pub use performance::{BankConflict, Contention, Scatter, SpilledArray, Swizzle, Uncoalesced};
 pub use preconditions::BrokenPrecondition;
 pub use races::{DataRace, Lacks, Party};
+pub use rules::Breach;
 pub use shifts::WideShift;
 pub use spaces::Misplaced;
 pub use streams::{CaptureBreach, Clash, StreamRace};
@@ -78,7 +80,7 @@ impl<'u> KernelModel<'_, 'u> {
 }
 
 /// The name that an access gives its memory, such as `tile` in `tile[y][x]`.
-fn buffer_name(access: Node<'_>) -> Option<String> {
+pub(super) fn buffer_name(access: Node<'_>) -> Option<String> {
     let is_buffer = |node: &Node<'_>| {
         matches!(node.kind(), Kind::DeclRef | Kind::Member) && (node.ty().is_pointer() || node.ty().is_array())
     };

@@ -152,6 +152,8 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             Linear::of(program, dividend).constant_part() == 0 && evaluation.clone().number(dividend) == items
         });
         let mut next = self.as_thread(evaluation.inputs().clone(), thread_at(items + 1));
+        let (mut of_items, of_block) = (known.clone(), integer_inputs(program, self.launch.block));
+        of_items.retain(|input| !of_block.contains(input));
         let mut found: Vec<StrayAccess<'u>> = Vec::new();
         for (id, site, access) in suspects {
             let is_by_number = items < threads || shifted.exact(access.address) == views[2].exact(access.address);
@@ -179,6 +181,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                     index: items,
                     length: items,
                     limit: Limit::Items { axis },
+                    count: self.parameter_for(items, &of_items, &mut views[2]),
                     witness,
                 });
             }

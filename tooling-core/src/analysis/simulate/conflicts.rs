@@ -6,7 +6,7 @@
 
 use super::mask::Mask;
 use super::values::Lanes;
-use super::{Conflict, Simulation, Touch};
+use super::{Conflict, Missing, Simulation, Touch};
 use crate::analysis::program::{AccessKind, EventId, LoopId, ObjectId};
 use crate::analysis::search::Taint;
 use rustc_hash::FxHashMap;
@@ -61,6 +61,8 @@ pub(super) struct History {
     pub(super) phase: u32,
     pub(super) cluster: Option<[i64; 3]>,
     pub(super) cluster_phase: u32,
+    /// For each proxy fence, the last execution before it.
+    proxy_fences: Vec<u32>,
     /// A tree of iterations: each is a loop, its count, and the iteration around it.
     iterations: Vec<(LoopId, i64, Option<usize>)>,
     pub(super) iteration: Option<usize>,
@@ -78,6 +80,16 @@ impl History {
 
     pub(super) fn block_barrier(&mut self) {
         self.barrier_at = self.executions.len() as u32;
+    }
+
+    pub(super) fn proxy_fence(&mut self) {
+        self.proxy_fences.push(self.executions.len() as u32);
+    }
+
+    /// Whether a proxy fence may lie between a write and a later read. One that is run first is in another branch, as a
+    /// consumer's is, and then any fence may.
+    pub(super) fn may_be_fenced(&self, write: u32, read: u32) -> bool {
+        self.proxy_fences.iter().any(|fence| read < write || (write..read).contains(fence))
     }
 
     pub(super) fn tile_barrier(&mut self, width: usize, lanes: &Mask) {
@@ -201,7 +213,7 @@ impl Simulation<'_, '_> {
                 && earlier.execution != later.execution
                 && first.address.numbers != second.address.numbers;
         if !is_ordered {
-            self.record_conflict(earlier, later, element, false);
+            self.record_conflict(earlier, later, element, Missing::Barrier);
         }
     }
 
@@ -210,14 +222,13 @@ impl Simulation<'_, '_> {
         self.history.partners.clear();
     }
 
-    /// `is_unwaited` says that one of the two is a copy which no wait has covered.
-    pub(super) fn record_conflict(&mut self, earlier: Stamp, later: Stamp, element: Element, is_unwaited: bool) {
+    pub(super) fn record_conflict(&mut self, earlier: Stamp, later: Stamp, element: Element, missing: Missing) {
         let history = &self.history;
         let (first, second) = (history.execution(earlier.execution), history.execution(later.execution));
         let (a, b) = (usize::from(earlier.lane), usize::from(later.lane));
         let is_same_block = first.block == second.block;
         let is_within_warp = is_same_block && a / self.limits.warp_size == b / self.limits.warp_size;
-        if (!is_unwaited || first.event == second.event) && self.is_harmless(first, second, [a, b], is_within_warp) {
+        if (missing == Missing::Barrier || first.event == second.event) && self.is_harmless(first, second, [a, b], is_within_warp) {
             return;
         }
         let known = history.partners.get(&second.event).map_or(&[][..], Vec::as_slice);
@@ -240,7 +251,7 @@ impl Simulation<'_, '_> {
             shared: element.shared,
             offset: element.offset,
             is_within_warp,
-            is_unwaited,
+            missing,
             is_across_iterations: is_same_block && earlier.execution != later.execution && first.event >= second.event,
             threads_hit,
             threads_active: second.mask.len(),

@@ -224,9 +224,14 @@ impl Simulation<'_, '_> {
             Action::Barrier { reach, mask } => {
                 mask.iter().for_each(|mask| self.check_mask(id, *mask, active));
                 self.barrier(id, *reach, active);
+                // Such a barrier may stand for code that is not followed, which may have a fence too.
+                if *reach == Reach::Partial {
+                    self.history.proxy_fence();
+                }
             }
             Action::Exchange(exchange) => self.exchange(id, exchange, active),
             Action::Collective(collective) => self.collective(id, collective, active),
+            Action::ProxyFence => self.history.proxy_fence(),
             Action::CommitCopies(_) => self.memory.commit_copies(),
             Action::WaitForCopies(_, batches) => self.finish_copies(*batches),
             Action::Loop(inner) => self.run_loop(*inner, active),

@@ -60,13 +60,22 @@ pub struct Conflict {
     /// Bytes from the start of the object, or from the pointer.
     pub offset: i64,
     pub is_within_warp: bool,
-    /// One of the two is an asynchronous copy that no wait has covered.
-    pub is_unwaited: bool,
+    pub missing: Missing,
     /// The first access is from an earlier iteration of a loop.
     pub is_across_iterations: bool,
     /// How many threads had this conflict, and how many made the second access.
     pub threads_hit: u32,
     pub threads_active: u32,
+}
+
+/// What would order the two sides of a conflict.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Missing {
+    Barrier,
+    /// One of the two is asynchronous, and no wait has covered it.
+    Wait,
+    /// The second is asynchronous, and may not see the first though it starts later.
+    ProxyFence,
 }
 
 /// An access outside its object, or outside the field that it indexes.

@@ -45,11 +45,11 @@ impl Definitions {
         let mut function: Option<Arc<str>> = None;
         for statement in &outline.0 {
             let tokens: Vec<_> = statement.tokens(text).filter_map(|token| std::str::from_utf8(token).ok()).collect();
-            let is_continued = function.as_ref().is_some_and(|open| Arc::ptr_eq(open, &statement.function));
+            let is_continued = function.as_ref().is_some_and(|open| Arc::ptr_eq(open, &statement.owner));
             let name = match tokens[..] {
                 ["#", "define", name, ..] if !is_continued => Some(name),
                 ["#", word, ..] if word != "define" => continue,
-                _ if !statement.function.is_empty() => statement.function.rsplit(':').next(),
+                _ if !statement.owner.is_empty() => statement.owner.rsplit(':').next(),
                 _ => tokens.windows(2).find(|pair| pair[1] == "=").map(|pair| pair[0]),
             };
             match definitions.all.last_mut() {
@@ -57,10 +57,10 @@ impl Definitions {
                 _ => definitions.all.push(Definition {
                     name: name.map(str::to_owned),
                     bytes: statement.bytes.clone(),
-                    is_kernel: tokens.contains(&"__global__") && !statement.function.is_empty(),
+                    is_kernel: tokens.contains(&"__global__") && !statement.owner.is_empty(),
                 }),
             }
-            function = Some(statement.function.clone()).filter(|name| !name.is_empty());
+            function = Some(statement.owner.clone()).filter(|name| !name.is_empty());
             let position = definitions.all.len() - 1;
             for token in tokens.iter().filter(|token| token.starts_with(|c: char| c.is_alphabetic() || c == '_')) {
                 match definitions.users.get_mut(*token) {
@@ -287,12 +287,21 @@ impl<'c> Cover<'c> {
                 open.extend((first..first + inside.count()).map(|definition| (position, definition)));
             }
         }
-        let (mut reached, mut names) = (FxHashSet::default(), FxHashSet::default());
-        while let Some((file, position)) = open.pop() {
+        // What names a kernel only launches it, and is the same on the device. So the other kernels are reached first.
+        let (mut reached, mut names, mut launchers) = (FxHashSet::default(), FxHashSet::default(), Vec::new());
+        let mut is_past_kernels = false;
+        loop {
+            let Some((file, position)) = open.pop() else {
+                if launchers.is_empty() {
+                    return;
+                }
+                (open, is_past_kernels) = (std::mem::take(&mut launchers), true);
+                continue;
+            };
             let ((definitions, path), is_new) = (&files[file], reached.insert((file, position)));
             let definition = &definitions.all[position];
             gain.reaches_source |= path == source;
-            if is_new && definition.is_kernel {
+            if is_new && definition.is_kernel && !is_past_kernels {
                 gain.kernels.push((
                     path.clone(),
                     definition.bytes.start,
@@ -301,7 +310,7 @@ impl<'c> Cover<'c> {
                 ));
             }
             if let Some(name) = definition.name.as_ref().filter(|name| names.insert(*name)) {
-                open.extend(users_of(name));
+                if definition.is_kernel { &mut launchers } else { &mut open }.extend(users_of(name));
             }
         }
     }

@@ -11,7 +11,7 @@ use crate::analysis::kernel::KernelModel;
 use crate::analysis::program::{AccessKind, Action, EventId, Expr, Influence, Site, Term};
 use crate::analysis::prove::Memory;
 use crate::analysis::search::{Evaluation, Inputs, Taint};
-use crate::analysis::simulate::{Conflict, Origin, Run, Thread, Touch};
+use crate::analysis::simulate::{Conflict, Missing, Origin, Run, Thread, Touch};
 use crate::analysis::verdict::{Answer, Fault};
 use crate::analysis::witness::{Witness, witnessed};
 use crate::base::confidence::Confidence;
@@ -42,6 +42,7 @@ pub struct Party<'u> {
 pub enum Lacks {
     Barrier,
     WaitForCopy,
+    ProxyFence,
     /// The block that owns the memory may end before the access.
     WaitBeforeExit,
     /// An atomic operation is only for its own block.
@@ -305,7 +306,8 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             witness: self.witness_of_run(run, &[first.event, second.event]).low_confidence_if(is_unsure),
             name: name.unwrap_or_else(|| second.site.node.text()),
             lacks: match (first.kind, second.kind) {
-                _ if conflict.is_unwaited => Lacks::WaitForCopy,
+                _ if conflict.missing == Missing::Wait => Lacks::WaitForCopy,
+                _ if conflict.missing == Missing::ProxyFence => Lacks::ProxyFence,
                 (AccessKind::Atomic, AccessKind::Atomic) => Lacks::WiderScope,
                 _ => Lacks::Barrier,
             },

@@ -2,6 +2,7 @@
 
 use super::{End, Schedule};
 use crate::analysis::program::{AccessKind, Completion, ObjectId};
+use crate::analysis::simulate::Missing;
 use crate::analysis::simulate::conflicts::{Element, Stamp};
 use crate::analysis::simulate::mask::Mask;
 use crate::analysis::simulate::trace::{Operation, Step};
@@ -18,6 +19,7 @@ struct Touch {
     end: usize,
     kind: AccessKind,
     is_async: bool,
+    needs_proxy_fence: bool,
 }
 
 #[derive(Clone, Default)]
@@ -85,7 +87,8 @@ impl Schedule<'_, '_, '_> {
                 continue;
             }
             let stamp = Stamp { execution, lane: lane as u16 };
-            let touch = Touch { stamp, party, end: self.ends.len() - 1, kind, is_async: completion.is_some() };
+            let (is_async, needs_proxy_fence) = (completion.is_some(), completion.is_some_and(|end| end.needs_proxy_fence()));
+            let touch = Touch { stamp, party, end: self.ends.len() - 1, kind, is_async, needs_proxy_fence };
             self.memory.of_peers.extend((owner != step.block).then_some((touch, owner)));
             let range = (offset / unit) as usize..((offset + length + unit - 1) / unit) as usize;
             let mut cells = self.memory.cells.remove(&(owner, object)).unwrap_or_default();
@@ -117,8 +120,16 @@ impl Schedule<'_, '_, '_> {
                 let (first, second) =
                     if earlier.stamp.execution <= touch.stamp.execution { (earlier, touch) } else { (touch, earlier) };
                 let is_unwaited = earlier.is_async && !matches!(self.ends[earlier.end], End::At(_));
-                self.simulation.record_conflict(first.stamp, second.stamp, element, is_unwaited);
+                let missing = if is_unwaited { Missing::Wait } else { Missing::Barrier };
+                self.simulation.record_conflict(first.stamp, second.stamp, element, missing);
             }
+        }
+        if let Some(write) = cell.write.filter(|write| touch.needs_proxy_fence && !write.is_async && !is_plain_write)
+            && self.is_over(write, touch.party, Some(touch.stamp.lane))
+            && !self.simulation.history.may_be_fenced(write.stamp.execution, touch.stamp.execution)
+        {
+            self.result.has_unordered_accesses = true;
+            self.simulation.record_conflict(write.stamp, touch.stamp, element, Missing::ProxyFence);
         }
         if is_plain_write {
             cell.write = Some(touch);

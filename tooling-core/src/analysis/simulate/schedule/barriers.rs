@@ -1,7 +1,7 @@
 //! Barriers of every kind as one mechanism: a phase ends when all its arrivals and bytes have come.
 
 use super::{Clock, End, Schedule};
-use crate::analysis::program::{Counting, Queue, Reach, SignalKind};
+use crate::analysis::program::{Counting, Reach, SignalKind};
 use crate::analysis::simulate::mask::Mask;
 use crate::analysis::simulate::trace::{BarrierPlace, Operation, Step};
 use crate::analysis::simulate::{Stall, StallCause};
@@ -242,11 +242,11 @@ impl Schedule<'_, '_, '_> {
                 barrier.bytes += bytes * threads;
                 self.arrive(party, number, count * threads);
             }
-            SignalKind::ArriveAfterCopies => {
+            SignalKind::ArriveAfterCopies(queue) => {
                 barrier.current.has_copies = true;
                 let (end, pending) = (
                     End::Phases(number, barrier.ended.len() as u32 + 1),
-                    self.parties[party].pending.remove(&Queue::Copies),
+                    self.parties[party].pending.remove(&queue),
                 );
                 let copies =
                     pending.into_iter().flat_map(|pending| pending.committed.into_iter().flatten().chain(pending.open));

@@ -1,0 +1,71 @@
+//! The memory that a copy or a fill in three dimensions touches.
+//!
+//! A box of `w` bytes by `h` rows by `d` slices ends `((d - 1) * rows + h - 1) * pitch + w` bytes after its corner, where
+//! each slice of the buffer has `rows` rows. CUDA and HIP lay their structs out alike.
+
+use super::Builder;
+use super::calls::Invocation;
+use super::contracts::Runs;
+use crate::analysis::program::{Buffer, Side, Term};
+use crate::effects::{Arg, Row};
+use crate::ir::{BinaryOp, Sort};
+
+/// Where `cudaMemcpy3DParms` has each side, which is an array, a position and a pitched pointer, and its extent.
+const SOURCE: u32 = 0;
+const TARGET: u32 = 64;
+const EXTENT: u32 = 128;
+const PARAMETERS_BYTES: u64 = 160;
+/// Where a side has its position and its pitched pointer.
+const POSITION: u32 = 8;
+const PITCHED_POINTER: u32 = 32;
+
+impl<'u> Builder<'_, 'u> {
+    pub(super) fn volumes(&mut self, row: &Row, call: &Invocation<'u>) -> Option<Vec<Buffer>> {
+        if let Some(target) = call.role(row, Arg::PitchedTarget) {
+            let (corner, extent) = ([self.number(0); 3], self.sizes_in(call.role(row, Arg::Extent)?, 0));
+            let buffer = self.volume(call, (target, 0), corner, extent);
+            return Some(vec![Buffer { reads: false, writes: true, side: Some(Side::Device), ..buffer }]);
+        }
+        let parameters = self.peek(call.role(row, Arg::Volume)?, PARAMETERS_BYTES, Sort::Bytes)?;
+        let (extent, mut buffers) = (self.sizes_in(parameters, EXTENT), Vec::new());
+        for side in [SOURCE, TARGET] {
+            let array = self.program.terms.part(parameters, side, 8, Sort::Pointer);
+            if self.program.terms.value(array) == Some(0) {
+                let corner = self.sizes_in(parameters, side + POSITION);
+                let buffer = self.volume(call, (parameters, side + PITCHED_POINTER), corner, extent);
+                buffers.push(Buffer { reads: side == SOURCE, writes: side == TARGET, ..buffer });
+            }
+        }
+        Some(buffers)
+    }
+
+    fn sizes_in(&mut self, record: Term, offset: u32) -> [Term; 3] {
+        [0, 8, 16].map(|field| {
+            let size = self.program.terms.part(record, offset + field, 8, Sort::SIZE);
+            self.program.terms.convert(size, Sort::LONG)
+        })
+    }
+
+    /// A box behind the pitched pointer at some offset of a record. Beside an array its width counts elements, and the
+    /// box is then at least as long.
+    fn volume(
+        &mut self,
+        call: &Invocation<'u>,
+        (record, offset): (Term, u32),
+        [x, y, z]: [Term; 3],
+        [width, height, depth]: [Term; 3],
+    ) -> Buffer {
+        let pointer = self.program.terms.part(record, offset, 8, Sort::Pointer);
+        let [pitch, _, rows] = self.sizes_in(record, offset + 8);
+        self.require_room(call, &Runs { length: width, count: height, step: pitch }, "pitch >= width".to_owned());
+        let count = self.span(&Runs { length: height, count: depth, step: rows });
+        let bytes = self.span(&Runs { length: width, count, step: pitch });
+        let terms = &mut self.program.terms;
+        let start = [(rows, y), (pitch, x)].into_iter().fold(z, |outer, (length, inner)| {
+            let scaled = terms.binary(BinaryOp::Mul, outer, length);
+            terms.binary(BinaryOp::Add, scaled, inner)
+        });
+        let address = terms.binary(BinaryOp::Offset, pointer, start);
+        Buffer { position: 0, address, bytes: Some(bytes), reads: true, writes: false, side: None }
+    }
+}
