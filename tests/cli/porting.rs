@@ -2,8 +2,13 @@
 
 use crate::support::{Project, Run, setting};
 
-/// The check's own table.
-const TABLE: &str = include_str!("../../tidy-checks/src/gpu/removals.rs");
+/// The check's own lists.
+const LISTS: [&str; 4] = [
+    include_str!("../../tidy-checks/src/gpu/cuda13/fields.yaml"),
+    include_str!("../../tidy-checks/src/gpu/cuda13/cub.yaml"),
+    include_str!("../../tidy-checks/src/gpu/cuda13/thrust.yaml"),
+    include_str!("../../tidy-checks/src/gpu/removals.rs"),
+];
 const HEADERS: &str = "#include <cub/cub.cuh>\n#include <cuda.h>\n#include <thrust/functional.h>\n";
 
 /// Runs nvcc's front end, which reads the code of both sides.
@@ -43,18 +48,13 @@ fn each_line_that_cuda_13_rejects_is_found_and_the_fixes_build_with_both() {
 
 #[test]
 fn the_listed_names_and_fields_are_in_cuda_12_and_not_in_13() {
-    let quoted = regex::Regex::new(r#"gone\("((?:cub|thrust)::[^"]*)"|\("([a-z]\w+)", (?:Some|None)"#).unwrap();
-    let mut lines = Vec::new();
-    for found in quoted.captures_iter(TABLE) {
-        lines.extend(
-            found
-                .get(1)
-                .iter()
-                .flat_map(|names| names.as_str().split_whitespace())
-                .map(|name| format!("using {name};")),
-        );
-        lines.extend(found.get(2).map(|field| format!("auto {0} = &cudaDeviceProp::{0};", field.as_str())));
-    }
+    let quoted = regex::Regex::new(r#"(?m)(?:[( ]"::|^ +\(")(cub|thrust|cudaDeviceProp)(?:::|", ")(\w+)""#).unwrap();
+    let mention = |found: regex::Captures<'_>| match (&found[1], &found[2]) {
+        ("cudaDeviceProp", field) => format!("auto {field} = &cudaDeviceProp::{field};"),
+        (library, name) => format!("using {library}::{name};"),
+    };
+    let lines: Vec<_> = quoted.captures_iter(&LISTS.concat()).map(mention).collect();
+    assert!(lines.len() > 50);
     let includes =
         "#if __CUDACC_VER_MAJOR__ < 13\n#include <thrust/optional.h>\n#include <cub/grid/grid_barrier.cuh>\n#endif\n";
     let project = Project::new(&[("a.cu", &format!("{HEADERS}{includes}{}\n", lines.join("\n")))]);
@@ -91,4 +91,19 @@ int all(void *p, cudaStream_t s, cudaDeviceProp gpu, cudaStreamCaptureStatus *st
     let project = Project::new(&[("a.cu", text)]);
     project.run("a.cu --fix --unsafe-fixes -- nvcc -arch=sm_80").exits(0).says("applied 4 fixes");
     assert!(nvcc_accepts(&project, "GPU_TIDY_TEST_CUDA12") && nvcc_accepts(&project, "GPU_TIDY_TEST_CUDA13"));
+}
+
+#[test]
+fn a_rule_leaves_macros_stand_ins_and_namesakes_alone() {
+    let text = "#define FINISH() cudaThreadSynchronize()
+int in_macro() { return FINISH(); }
+namespace old { int cudaDeviceReset() { return cudaThreadExit(); } }
+namespace own { struct cudaDeviceProp { int clockRate; }; struct texture {}; int cudaThreadExit(texture); }
+int namesakes(own::cudaDeviceProp p) { return p.clockRate + own::cudaThreadExit({}); }
+";
+    let project = Project::new(&[("a.cu", text)]);
+    let report = project.run("a.cu --checks=-*,gpu-deprecated-api --format json -- nvcc -arch=sm_80").exits(0).json();
+    assert_eq!(project.places_in(&report), ["a.cu:2", "a.cu:3"]);
+    project.run("a.cu --checks=-*,gpu-deprecated-api --fix --unsafe-fixes -- nvcc -arch=sm_80").exits(0);
+    assert_eq!(project.read("a.cu"), text);
 }

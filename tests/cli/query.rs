@@ -201,7 +201,7 @@ fn gpu_matchers_find_their_lines() {
     let cases: &[(&str, &[u64])] = &[
         ("functionDecl(isKernel())", &[9, 19]),
         ("functionDecl(isDeviceFunction())", &[6, 7]),
-        ("functionDecl(isHostFunction())", &[7, 24, 26]),
+        ("functionDecl(isHostFunction())", &[7, 24, 26, 36]),
         ("callExpr(callee(functionDecl(hasName('halve'))), inDeviceCode())", &[14]),
         ("callExpr(callee(functionDecl(hasName('halve'))), inHostCode())", &[27]),
         ("varDecl(anyOf(inMemorySpace('shared'), inMemorySpace('constant')))", &[3, 10]),
@@ -221,6 +221,10 @@ fn gpu_matchers_find_their_lines() {
         ("callExpr(sharedBytesAtLeast(768))", &[29]),
         ("callExpr(hasRole('synchronize'), unless(waitsForDevice()), isDiscarded())", &[34]),
         ("callExpr(isFromLibrary('CUDA runtime'), returnsStatus())", &[33, 34]),
+        ("includeDirective(hasHeader('cuda_runtime.h'), matchesHeader('h$'))", &[1]),
+        ("parmVarDecl(hasWrittenType(writtenType(names('cudaStream_t'))))", &[26]),
+        ("fieldDecl(hasType(isRestrictQualified()))", &[36]),
+        ("asmStmt(matchesAssembly('^nop$'))", &[36]),
     ];
     assert!(Matcher::gpu_names().all(|name| cases.iter().any(|(query, _)| words(query).contains(name))));
     let project = Project::new();
@@ -387,6 +391,8 @@ fn only_the_kinds_that_can_match_are_visited() {
     let kinds = |text| Matcher::parse(text).unwrap().kinds();
     assert_eq!(kinds("expr(cudaKernelCallExpr())"), [Kind::Call]);
     assert_eq!(kinds("let loop anyOf(forStmt(), doStmt())\nmatch stmt(loop)"), [Kind::Do, Kind::For]);
+    assert_eq!(kinds("allOf(includeDirective(), isExpansionInMainFile())"), [Kind::Include]);
+    assert!(!kinds("isExpansionInMainFile()").iter().any(|kind| matches!(kind, Kind::Include | Kind::TypeRef)));
     assert_eq!(kinds("cxxConstructorDecl()"), [Kind::Constructor, Kind::FunctionTemplate]);
 }
 
@@ -430,4 +436,29 @@ fn mangled_queries_never_panic() {
         }
     }
     assert!((1_000..2_000).contains(&refused), "{refused}");
+}
+
+#[test]
+fn written_types_are_where_clang_query_has_their_locations() {
+    let project = Project::new();
+    let code = "struct A {}; enum E { e }; typedef int T; template <class X> struct B {};
+struct C : A { A field; operator A(); E kind(const A &, T *); };
+A make(B<A> b) { A all[2]; (void)sizeof(A); return (A)*new A(A()); }
+template <class X> B<X> wrap(E (*call)(A)) { return static_cast<B<X>>(B<X>{}); }
+";
+    project.write("host.cpp", code);
+    let bound = regex::Regex::new(r#"(host\.cpp:\d+:\d+): note: "root" binds"#).unwrap();
+    for name in ["A", "E", "T", "B"] {
+        let oracle = format!("match typeLoc(loc(qualType(hasDeclaration(namedDecl(hasName(\"{name}\"))))))");
+        let output = Command::new("clang-query-22")
+            .current_dir(&project.root)
+            .args(["-c", "set traversal IgnoreUnlessSpelledInSource", "-c", &oracle, "host.cpp", "--"])
+            .output()
+            .expect("this test needs clang-query-22, from Debian's clang-tools-22");
+        let printed = String::from_utf8_lossy(&output.stdout);
+        let expected: BTreeSet<_> = bound.captures_iter(&printed).map(|found| found[1].to_owned()).collect();
+        let found = project.findings(&["query", &format!("writtenType(names('{name}'))"), "host.cpp"]);
+        assert!(!expected.is_empty());
+        assert_eq!(found.iter().map(place).collect::<BTreeSet<_>>(), expected, "{name}");
+    }
 }

@@ -24,7 +24,7 @@ fn assert_rewritten(edits: &str, before: &str, after: &str) {
 #[test]
 fn the_example_rules_pass_their_own_examples() {
     let rules = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/rules");
-    Project::new(&[]).run(&format!("test-rules {rules}")).exits(0).says("6 rules, 0 failed");
+    Project::new(&[]).run(&format!("test-rules {rules}")).exits(0).says("10 rules, 0 failed");
 }
 
 #[test]
@@ -134,4 +134,107 @@ fn format_fixes_formats_only_the_changed_lines() {
     project.write(".clang-format", "BasedOnStyle: LLVM\n");
     project.run("--fix --format-fixes").exits(0);
     assert!(project.read("a.cpp").ends_with("int   untouched;\n\nint a = young(1, 2);\n"), "{}", project.read("a.cpp"));
+}
+
+/// The code after `--fix`, with the standard error of that run.
+#[track_caller]
+fn fixed(query: &str, edits: &str, code: &str) -> (String, String) {
+    let project = with_rule(query, edits, code);
+    let run = project.run("--fix").exits(0);
+    (project.read("a.cpp").replace(DECLARATIONS, ""), run.err)
+}
+
+#[test]
+fn includes_are_renamed_and_removed_also_among_the_leading_ones() {
+    let project =
+        with_rule(r#"includeDirective(hasHeader("old.h", "stdio.h"))"#, "[{Replace: root.name, Text: new.h}]", "");
+    let before =
+        "#include <stdio.h>\n#include <vector>\n#  include \"old.h\" // why\n#if 0\n#include \"old.h\"\n#endif\n";
+    for (name, text) in
+        [("a.cpp", before), ("b.cpp", before), ("old.h", "#pragma once\n#include <stdio.h>\n"), ("new.h", "")]
+    {
+        project.write(name, text);
+    }
+    project.database(&["a.cpp", "b.cpp"], "-I.");
+    assert_eq!(project.places(""), ["a.cpp:1", "a.cpp:3", "b.cpp:1", "b.cpp:3", "old.h:2"]);
+    project.run("--fix").exits(0).prints("in stdio.h [custom-r]");
+    assert_eq!(project.read("b.cpp"), before.replacen("stdio.h", "new.h", 1).replacen("old.h", "new.h", 1));
+    let removed =
+        fixed(r#"includeDirective(matchesHeader("^c"))"#, "[{Remove: root}]", "#include <cstdio>\n#include <new>\n");
+    assert_eq!(removed.0, "#include <new>\n");
+}
+
+#[test]
+fn a_written_type_is_replaced_with_its_scope_and_its_arguments() {
+    let types = "namespace n { template <class T> struct Old { struct In {}; }; }\ntemplate <class T> struct Box {};\n";
+    for (name, place, before, after) in [
+        ("n::Old", "root", "Box<::n::Old<Box<int>>> a;", "Box<long> a;"),
+        (
+            "n::Old",
+            "root",
+            "void g(n::Old<int> (&all)[2]) { for (n::Old<int> &each : all) {} }",
+            "void g(long (&all)[2]) { for (long &each : all) {} }",
+        ),
+        ("In", "root.qualifiedName", "n::Old<Box<int>>::In a;", "long a;"),
+        ("n::Old", "root", "#define OLD n::Old<int>\nOLD a;", "#define OLD long\nOLD a;"),
+    ] {
+        let (query, edits) =
+            (format!(r#"writtenType(names("{name}"))"#), format!("[{{Replace: {place}, Text: long}}]"));
+        assert_eq!(fixed(&query, &edits, &format!("{types}{before}")).0, format!("{types}{after}"));
+    }
+}
+
+#[test]
+fn the_type_of_a_declaration_or_a_cast_is_a_place() {
+    let query =
+        r#"anyOf(namedDecl(hasName("x")), parmVarDecl(hasParent(functionDecl(hasName("g")))), explicitCastExpr())"#;
+    let edits = "[{Replace: root.type, Text: float}]";
+    for (before, after) in [
+        ("static constexpr unsigned long x = 1;", "static constexpr float x = 1;"),
+        (
+            "[[nodiscard]] inline const int * __attribute__((pure)) x();",
+            "[[nodiscard]] inline float __attribute__((pure)) x();",
+        ),
+        (
+            "struct S { double x(); }; double S::x() { return 0; }",
+            "struct S { float x(); }; float S::x() { return 0; }",
+        ),
+        ("void g(double a[4], decltype(1 + 1), long = 2);", "void g(float a[4], float, float = 2);"),
+        ("const int *x;", "float x;"),
+        ("int a = (long)1 + static_cast<long>(1) + long(1);", "int a = (float)1 + static_cast<float>(1) + float(1);"),
+    ] {
+        assert_eq!(fixed(query, edits, before).0, after);
+    }
+    for shared in ["int x, y;", "int y, x;", "struct S { int y, x; };", "void (*x)();", "const static int x = 1;"] {
+        let (text, said) = fixed(query, edits, shared);
+        assert!(text == shared && said.contains("no type of its own"), "{text}: {said}");
+    }
+}
+
+#[test]
+fn a_pattern_narrows_a_place() {
+    let restricted = "parmVarDecl(hasType(isRestrictQualified()))";
+    let edits = "[{Remove: root.type, Matching: '__restrict(__)?'}]";
+    let (text, said) =
+        fixed(restricted, edits, "typedef int *__restrict P;\nvoid g(int *__restrict__ a, int *b, P c);");
+    assert_eq!(text, "typedef int *__restrict P;\nvoid g(int * a, int *b, P c);");
+    assert!(said.contains("nothing that matches"), "{said}");
+    let before = r#"#define WAIT asm("nop")
+void g(int nop) { WAIT; asm volatile("no" "p\n\t" /* : */ "nop;nop" :: "r"(nop)); asm(""); }"#;
+    let (text, _) = fixed(
+        r#"asmStmt(matchesAssembly("(?m)^nop$"))"#,
+        "[{Replace: root.assembly, Matching: nop, Text: pause}]",
+        before,
+    );
+    assert_eq!(text, before.replace("\"nop\"", "\"pause\"").replace("nop;nop", "pause;pause"));
+    with_rule(CALLS, "[{Remove: root, Matching: '('}]", "").run("").exits(2).says("not a valid regular expression");
+}
+
+#[test]
+fn edits_that_need_a_review_wait_for_unsafe_fixes() {
+    let project = with_rule(CALLS, "[{Replace: root.name, Text: young}]\nNeedsReview: true", "int a = old();");
+    project.run("--fix").exits(0);
+    assert!(project.read("a.cpp").ends_with("old();"));
+    project.run("--fix --unsafe-fixes").exits(0);
+    assert!(project.read("a.cpp").ends_with("young();"));
 }

@@ -1,4 +1,4 @@
-use super::removals::{Change, FIELDS, OLDEST_IN_CUDA_13, Removal, Rewrite, SIGNATURES, may_be_removed, removal};
+use super::removals::{Change, OLDEST_IN_CUDA_13, SIGNATURES, Successor, TEMPLATES, rule_about};
 use crate::support::conditionals::{Open, directives};
 use compile_db::Job;
 use tooling_core::analysis::model::plain_name;
@@ -40,17 +40,8 @@ fn is_under_version_test(node: Node<'_>) -> bool {
         .any(|condition| versions.iter().any(|name| condition.text.contains(name)) && !is_met_by_13(&condition.text))
 }
 
-/// The name that the lists know a declaration by.
-fn listed_name(named: Decl<'_>) -> Option<String> {
-    let is_member = named.parent().is_some_and(|parent| !matches!(parent.kind(), Kind::Namespace | Kind::LinkageSpec));
-    match named.qualified_name().split_once("::") {
-        Some((library, _)) => (!is_member).then(|| format!("{library}::{}", named.name())),
-        None => named.api().map(|_| named.name().to_owned()),
-    }
-}
-
 /// The successors' constructors are explicit, so a function that returns one as `{...}` must name the type.
-fn explicit_results(named: Node<'_>, removal: &Removal) -> Vec<Edit> {
+fn explicit_results(named: Node<'_>, successor: &str) -> Vec<Edit> {
     let Some(function) = named.parent().filter(|parent| parent.kind().is_function()) else { return Vec::new() };
     let result = function.decl().map(|function| function.result_type().to_string()).unwrap_or_default();
     let arguments = result.find('<').map_or("", |start| &result[start..]);
@@ -60,59 +51,38 @@ fn explicit_results(named: Node<'_>, removal: &Removal) -> Vec<Edit> {
         .filter_map(|exit| exit.operands().next());
     values
         .filter(|value| value.text().starts_with('{'))
-        .filter_map(|value| Some(value.start()?.replace(format!("{}{arguments}", removal.instead))))
+        .filter_map(|value| Some(value.start()?.replace(format!("{successor}{arguments}"))))
         .collect()
 }
 
-fn rewritten(node: Node<'_>, removal: &Removal) -> Option<Fix> {
-    match removal.rewrite {
-        Rewrite::None => None,
-        // A project's own stand-in for the successor would call itself.
-        Rewrite::Rename if node.function().is_some_and(|function| function.name() == removal.instead) => None,
-        Rewrite::Rename => Some(Fix::safe([node.name_span()?.replace(removal.instead)])),
-        Rewrite::Replace(header) | Rewrite::ReplaceWithArguments(header) => {
-            let name = node.qualified_name_span(matches!(removal.rewrite, Rewrite::ReplaceWithArguments(_)))?;
-            let include = if header.is_empty() { None } else { node.include(header) };
-            Some(Fix::needs_review(
-                [name.replace(removal.instead)].into_iter().chain(include).chain(explicit_results(node, removal)),
-            ))
+fn replaced(node: Node<'_>, successor: Successor) -> Option<Vec<Edit>> {
+    match successor {
+        Successor::Explicit(name, header) => {
+            let renamed = [node.qualified_name_span()?.replace(name)];
+            Some(renamed.into_iter().chain(node.include(header)).chain(explicit_results(node, name)).collect())
         }
-        Rewrite::DropBase => Some(Fix::needs_review([node.parent()?.only_base_span()?.replace("")])),
+        Successor::NoBase => Some(vec![node.parent()?.only_base_span()?.replace("")]),
     }
+}
+
+fn check_template(node: Node<'_>, named: Decl<'_>, cx: &mut Context<'_>) -> Option<()> {
+    let (library, name, successor) = TEMPLATES.into_iter().find(|(_, name, _)| *name == named.name())?;
+    let is_in_namespace = named.parent().is_some_and(|parent| parent.kind() == Kind::Namespace);
+    if !is_in_namespace || named.qualified_name().split("::").next() != Some(library) || is_under_version_test(node) {
+        return None;
+    }
+    let instead = if let Successor::Explicit(instead, _) = successor { instead } else { "no base class" };
+    cx.report(node, format!("'{library}::{name}' is gone in CUDA 13; use {instead}"))
+        .fix(replaced(node, successor).map(Fix::needs_review));
+    Some(())
 }
 
 fn check_name(node: Node<'_>, cx: &mut Context<'_>) -> Option<()> {
     let named = node.decl().or_else(|| node.overloads().first().copied())?;
-    if named.name() == "cudaDeviceSynchronize"
-        && node.execution_space().is_device_only()
-        && !is_under_version_test(node)
-    {
-        cx.report(node, "'cudaDeviceSynchronize' is gone from device code in CUDA 12; use a tail launch");
+    if let Some(rule) = rule_about(named.name()).filter(|rule| rule.matches(node) && !is_under_version_test(node)) {
+        rule.report(node, cx);
     }
-    let name = Some(named).filter(|named| may_be_removed(named.name())).and_then(listed_name)?;
-    let removal = removal(&name).filter(|_| !is_under_version_test(node))?;
-    let message =
-        format!("'{name}' is gone in CUDA {}; use {}", removal.version, removal.instead.trim_start_matches("::"));
-    cx.report(node, message).fix(rewritten(node, removal));
-    Some(())
-}
-
-fn check_field(node: Node<'_>, cx: &mut Context<'_>) -> Option<()> {
-    let field = node.decl()?;
-    let (name, attribute) = FIELDS.into_iter().find(|(name, _)| *name == field.name())?;
-    field.parent().filter(|owner| owner.name() == "cudaDeviceProp" && !is_under_version_test(node))?;
-    let advice = attribute.map(|attribute| format!("; ask cudaDeviceGetAttribute for {attribute}")).unwrap_or_default();
-    // The struct does not say which device it is of, so the fix asks the current one.
-    let query = |attribute| {
-        format!(
-            "[] {{ int device = 0, value = 0; (void)cudaGetDevice(&device); (void)cudaDeviceGetAttribute(&value, {attribute}, device); return value; }}()"
-        )
-    };
-    let fix = attribute
-        .zip(node.span())
-        .map(|(attribute, span)| Fix::needs_review([span.replace(format!("({})", query(attribute)))]));
-    cx.report(node, format!("'cudaDeviceProp::{name}' is gone in CUDA 13{advice}")).fix(fix);
-    Some(())
+    check_template(node, named, cx)
 }
 
 fn adapted(call: Call<'_>, change: Change) -> Option<Vec<Edit>> {
@@ -168,7 +138,6 @@ impl Check for DeprecatedApi {
         match node.kind() {
             // HIP keeps all of these.
             _ if node.unit().is_hip() => None,
-            Kind::Member => check_field(node, cx),
             Kind::Call => Call::cast(node).and_then(|call| check_call(call, cx)),
             _ => check_name(node, cx),
         };

@@ -121,6 +121,24 @@ pub(crate) fn template_arguments_end(text: &[u8], from: usize) -> Option<usize> 
     None
 }
 
+/// Where the scopes start that are written right before the name at an offset, as in `::cub::` or `Box<int>::`.
+pub(crate) fn scope_start(text: &[u8], name: usize) -> usize {
+    let mut before = &text[..name];
+    while let Some(mut scope) = before.strip_suffix(b"::") {
+        if scope.ends_with(b">") {
+            let mut depth = 0;
+            let open = scope.iter().rposition(|byte| {
+                depth += i32::from(*byte == b'>') - i32::from(*byte == b'<');
+                depth == 0 || b";{}".contains(byte)
+            });
+            scope = open.filter(|open| scope[*open] == b'<').map_or(scope, |open| &scope[..open]);
+        }
+        let word = scope.iter().rev().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count();
+        before = &scope[..scope.len() - word];
+    }
+    before.len()
+}
+
 #[cfg(test)]
 mod tests {
     use super::list_at;

@@ -13,8 +13,7 @@ use std::sync::Arc;
 const MAX_SIZE: usize = 10_000;
 
 /// The matchers that may lead from written code to an instantiation, and those that may then look into its body.
-const REFERENCES: &str =
-    "callee to member hasDeclaration hasType pointsTo references thisPointerType launches forEachArgumentWithParam";
+const REFERENCES: &str = "callee to member hasDeclaration hasType pointsTo references thisPointerType launches forEachArgumentWithParam names";
 const INTO_BODIES: &str = "hasBody hasAnyBody has forEach hasDescendant forEachDescendant isDefinition hasInitializer \
     hasAnyConstructorInitializer forEachConstructorInitializer";
 
@@ -89,21 +88,27 @@ pub(super) fn compile(script: &[Statement<'_>]) -> Result<Matcher, Fault> {
     for (index, statement) in script.iter().enumerate() {
         if let Statement::Match(term) = statement {
             let site = Site {
-                domain: Domain::nodes(),
+                domain: Domain::roots(),
                 owner: "",
                 depth: 1,
                 is_past_reference: false,
                 earlier: &script[..index],
             };
-            alternatives.push(compiler.fitting(term, site)?);
+            compiler.unnamed = Domain::ASIDE;
+            let pattern = compiler.fitting(term, site)?;
+            alternatives.push(Pattern { domain: pattern.domain.without(compiler.unnamed), ..pattern });
         }
     }
-    Ok(Matcher { alternatives, bound_names: compiler.bound_names, needs_instantiation: compiler.needs_instantiation })
+    let Compiler { bound_names, asked_names, needs_instantiation, .. } = compiler;
+    Ok(Matcher { alternatives, bound_names, asked_names, needs_instantiation })
 }
 
 #[derive(Default)]
 struct Compiler {
     bound_names: Vec<Arc<str>>,
+    asked_names: Vec<String>,
+    /// What of [`Domain::ASIDE`] the current `match` has no matcher of its own for.
+    unnamed: Domain,
     size: usize,
     needs_instantiation: bool,
 }
@@ -164,6 +169,9 @@ impl Compiler {
         let mut domain = row.domain;
         let is_among = |names: &str| names.split(' ').any(|name| name == row.name);
         self.needs_instantiation |= site.is_past_reference && is_among(INTO_BODIES) || library::asks_model(row.name);
+        if library::is_about_text(row.name) {
+            self.unnamed = self.unnamed.without(row.domain);
+        }
         let is_past_reference = site.is_past_reference || is_among(REFERENCES);
         let inside = |domain| Site { domain, owner: row.name, is_past_reference, ..site };
         let test = match row.rule {
@@ -207,6 +215,7 @@ impl Compiler {
             Rule::Named(target, step) => match site.value(&arguments[0]) {
                 Form::Text(name) => {
                     let name = (*name).to_owned();
+                    self.asked_names.push(name.clone());
                     holds(move |item| step(item).any(|next| library::has_name(next, &name)))
                 }
                 _ => Test::Follow(step, Choice::First, self.fitting(&arguments[0], inside(target))?.into()),
@@ -222,6 +231,9 @@ impl Compiler {
             Rule::Is(test) => holds(test),
             Rule::Text(allowed, test) | Rule::AnyText(allowed, test) => {
                 let texts = arguments.iter().map(|term| one_of(allowed, term, site)).collect::<Result<Vec<_>, _>>()?;
+                if is_among("hasName hasAnyName") {
+                    self.asked_names.extend_from_slice(&texts);
+                }
                 holds(move |item| texts.iter().any(|text| test(item, text)))
             }
             Rule::Regex(subject) => {

@@ -4,7 +4,7 @@ use crate::syntax::ast::Kind;
 use std::ops::{BitAnd, BitOr};
 
 /// One bit for each [`Kind`], and the last few for what is no node of libclang's.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Domain(u128);
 
 const _: () = assert!(Kind::ALL.len() < 123);
@@ -17,6 +17,10 @@ impl Domain {
     pub(super) const INITIALIZERS: Self = Self(1 << 124);
     pub(super) const UNIT: Self = Self(1 << 123);
     pub(super) const BASES: Self = Self::of(&[Kind::BaseSpecifier]);
+    pub(super) const INCLUDES: Self = Self::of(&[Kind::Include]);
+    pub(super) const WRITTEN_TYPES: Self = Self::of(&[Kind::TypeRef, Kind::TemplateRef]);
+    /// These are no part of the tree that `has` and its kin walk. They match only in a query that names their kind.
+    pub(super) const ASIDE: Self = Self(Self::INCLUDES.0 | Self::WRITTEN_TYPES.0);
     pub(super) const FUNCTIONS: Self = Self::of(Kind::FUNCTIONS);
     pub(super) const METHODS: Self = Self::of(&[Kind::Method, Kind::Constructor, Kind::Destructor, Kind::Conversion]);
     pub(super) const RECORDS: Self = Self::of(&[Kind::Struct, Kind::Class, Kind::Union, Kind::PartialSpecialization]);
@@ -54,8 +58,17 @@ impl Domain {
         Self::declarations() | Self::statements()
     }
 
+    /// All that a match can start at.
+    pub(super) fn roots() -> Self {
+        Self::nodes() | Self::ASIDE
+    }
+
     pub(super) fn everything() -> Self {
-        Self::nodes() | Self::TYPES | Self::ARGUMENTS | Self::CAPTURES | Self::INITIALIZERS | Self::UNIT | Self::BASES
+        Self::roots() | Self::TYPES | Self::ARGUMENTS | Self::CAPTURES | Self::INITIALIZERS | Self::UNIT | Self::BASES
+    }
+
+    pub(super) fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
     }
 
     pub(super) fn meets(self, other: Self) -> bool {

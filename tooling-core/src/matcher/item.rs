@@ -8,7 +8,7 @@ use crate::syntax::sys::{Place, Position};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Item<'u> {
-    /// A statement or an expression.
+    /// A statement or an expression; also a base class, an include or the name of a type.
     Code(Node<'u>),
     /// A declaration; of a template, the function or class that it declares.
     Decl(Decl<'u>),
@@ -65,6 +65,11 @@ impl<'u> Item<'u> {
         };
         let template = is_template(node.kind()).then(|| node.decl().map(Self::Template)).flatten();
         template.into_iter().chain(own)
+    }
+
+    /// What a match that starts at a node can have as its root.
+    pub(super) fn roots_at(node: Node<'u>) -> impl Iterator<Item = Self> {
+        Self::shown_by(node).chain(Some(Self::Code(node)).filter(|own| own.is_in(Domain::ASIDE)))
     }
 
     /// The outermost thing that is written for a node.

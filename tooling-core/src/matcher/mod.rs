@@ -34,10 +34,13 @@ mod pattern;
 mod query;
 mod reference;
 mod rewrite;
+mod rule;
 mod spelled;
 mod syntax;
+mod text;
 
 pub(crate) use query::{Example, Examples, Query};
+pub use rule::Rule;
 pub use syntax::MatcherError;
 
 use crate::syntax::ast::{Kind, Node};
@@ -52,6 +55,8 @@ const ROOT: &str = "root";
 pub struct Matcher {
     alternatives: Vec<Pattern>,
     bound_names: Vec<Arc<str>>,
+    /// The names of declarations that it asks for.
+    asked_names: Vec<String>,
     /// It may look into the body of an instantiated template.
     needs_instantiation: bool,
 }
@@ -74,7 +79,7 @@ impl Matcher {
         library::CLANG.iter().map(|row| row.name)
     }
 
-    /// The names of the matchers for GPU code, which clang lacks.
+    /// The names of the matchers that clang lacks.
     #[doc(hidden)]
     pub fn gpu_names() -> impl Iterator<Item = &'static str> {
         library::GPU.iter().map(|row| row.name)
@@ -86,7 +91,8 @@ impl Matcher {
         reference::markdown()
     }
 
-    /// The kinds of nodes that can match, for [`Meta::on`](crate::Meta::on).
+    /// The kinds of nodes that can match, for [`Meta::on`](crate::Meta::on). If [`Kind::Include`] is among them, the check
+    /// needs [`Meta::with_preprocessor`](crate::Meta::with_preprocessor) too.
     pub fn kinds(&self) -> Vec<Kind> {
         let can_match = |kind: &Kind| self.alternatives.iter().any(|pattern| pattern.domain.may_show_as(*kind));
         Kind::ALL.iter().copied().filter(can_match).collect()
@@ -95,7 +101,7 @@ impl Matcher {
     /// The ways in which this very node matches. Only `forEach` and its kin give more than one.
     pub fn matches<'u>(&self, node: Node<'u>) -> Vec<Match<'u>> {
         let mut matches = Vec::new();
-        for root in Item::shown_by(node) {
+        for root in Item::roots_at(node) {
             let results = self.alternatives.iter().flat_map(|pattern| pattern.apply(root, &Bindings::default()));
             matches.extend(results.map(|bindings| Match { root, bindings }));
         }

@@ -5,9 +5,9 @@ use super::rewrite::{Rewrite, Template, WrittenStep};
 use super::{Match, Matcher, dump};
 use crate::base::files::digest;
 use crate::check::finding::{Finding, Fix, NOT_REWRITTEN, Note};
-use crate::syntax::ast::Node;
+use crate::syntax::ast::{Kind, Node};
 use crate::syntax::gpu::Launch;
-use crate::{Check, Context, Meta};
+use crate::{Check, Context, Edit, Meta};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
@@ -82,6 +82,9 @@ pub(crate) struct Query {
     rewrite: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     edits: Vec<WrittenStep>,
+    /// Its edits need `--unsafe-fixes`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    needs_review: bool,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     description: String,
     #[serde(default, skip_serializing)]
@@ -99,10 +102,17 @@ impl Query {
             diagnostic: Vec::new(),
             rewrite,
             edits: Vec::new(),
+            needs_review: false,
             description: String::new(),
             examples: Examples::default(),
             listing: Some(if dump_ast { Listing::Tree } else { Listing::BoundNodes }),
         }
+    }
+
+    /// The rules of a rule file.
+    pub(crate) fn parse_all(yaml: &str) -> Result<Vec<Self>, String> {
+        serde_saphyr::from_multiple(yaml)
+            .map_err(|error| error.render_with_formatter(&serde_saphyr::UserMessageFormatter))
     }
 
     pub(crate) fn check_name(&self) -> String {
@@ -110,14 +120,17 @@ impl Query {
     }
 
     pub(crate) fn compile(&self) -> Result<Arc<dyn Check>, String> {
-        match self.build() {
-            Ok(check) => Ok(Arc::new(check)),
-            Err(cause) if self.listing.is_some() => Err(cause),
-            Err(cause) => Err(format!("in the custom check '{}': {cause}", self.name)),
-        }
+        Ok(Arc::new(self.build()?))
     }
 
-    fn build(&self) -> Result<QueryCheck, String> {
+    pub(super) fn build(&self) -> Result<QueryCheck, String> {
+        self.try_to_build().map_err(|cause| match self.listing {
+            Some(_) => cause,
+            None => format!("in the custom check '{}': {cause}", self.name),
+        })
+    }
+
+    fn try_to_build(&self) -> Result<QueryCheck, String> {
         if self.name.is_empty() || !self.name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)) {
             return Err("its Name must be made of letters, digits, '-', '_' and '.'".to_owned());
         }
@@ -138,9 +151,9 @@ impl Query {
     }
 }
 
-struct QueryCheck {
+pub(super) struct QueryCheck {
     query: Query,
-    matcher: Matcher,
+    pub(super) matcher: Matcher,
     rewrite: Option<Rewrite>,
 }
 
@@ -176,7 +189,13 @@ impl QueryCheck {
         self.add_fix(finding, node, ways);
     }
 
-    fn diagnose(&self, node: Node<'_>, ways: &[Match<'_>], cx: &mut Context<'_>) {
+    pub(super) fn diagnose(
+        &self,
+        node: Node<'_>,
+        ways: &[Match<'_>],
+        cx: &mut Context<'_>,
+        add_fix: impl Fn(&mut Finding),
+    ) {
         for found in ways {
             let bound = |level| {
                 self.query.diagnostics(level).filter_map(|each| {
@@ -186,9 +205,22 @@ impl QueryCheck {
             for (item, message) in bound(Level::Warning) {
                 let finding = report(item, node, message, cx);
                 bound(Level::Note).for_each(|(item, message)| note(finding, item, message));
-                self.add_fix(finding, node, ways);
+                add_fix(finding);
             }
         }
+    }
+
+    pub(super) fn first_message(&self) -> &str {
+        self.query.diagnostics(Level::Warning).next().map_or("A query.", |first| &first.message)
+    }
+
+    fn fix_of(&self, edits: Vec<Edit>) -> Fix {
+        if self.query.needs_review { Fix::needs_review(edits) } else { Fix::safe(edits) }
+    }
+
+    pub(super) fn fix_outside_macros(&self, ways: &[Match<'_>]) -> Option<Fix> {
+        let (edits, edits_macro) = self.rewrite.as_ref()?.edits(ways).ok()?;
+        (!edits_macro).then(|| self.fix_of(edits))
     }
 
     fn add_fix(&self, finding: &mut Finding, node: Node<'_>, ways: &[Match<'_>]) {
@@ -198,7 +230,7 @@ impl QueryCheck {
             // Only the other expansions of the match itself are looked at.
             Ok((_, true)) if code.is_none() => "it is part of a macro".to_owned(),
             Ok((edits, edits_macro)) => {
-                finding.fix(Fix::safe(edits)).origin.shared_code = if edits_macro { code } else { None };
+                finding.fix(self.fix_of(edits)).origin.shared_code = if edits_macro { code } else { None };
                 return;
             }
             Err(why) => why,
@@ -226,15 +258,20 @@ fn shared_code(node: Node<'_>) -> Option<String> {
 impl Check for QueryCheck {
     fn meta(&self) -> Meta {
         let Query { description, query, examples, .. } = &self.query;
-        let first_message = self.query.diagnostics(Level::Warning).next().map_or("A query.", |first| &first.message);
         let fenced = |code: &str| format!("```\n{}\n```", code.trim_end());
-        let mut parts =
-            vec![if description.is_empty() { first_message } else { description.trim_end() }.to_owned(), fenced(query)];
+        let mut parts = vec![
+            if description.is_empty() { self.first_message() } else { description.trim_end() }.to_owned(),
+            fenced(query),
+        ];
         parts.extend(examples.bad.first().map(|bad| format!("It reports this:\n\n{}", fenced(bad.code()))));
         parts.extend(examples.good.first().map(|good| format!("It accepts this:\n\n{}", fenced(good))));
-        let meta =
-            Meta::new(self.query.check_name(), parts.join("\n\n") + "\n").on(&self.matcher.kinds()).only_as_written();
-        Meta { needs_no_instantiation: !self.matcher.needs_instantiation, ..meta }
+        let kinds = self.matcher.kinds();
+        let meta = Meta::new(self.query.check_name(), parts.join("\n\n") + "\n").on(&kinds).only_as_written();
+        Meta {
+            needs_no_instantiation: !self.matcher.needs_instantiation,
+            preprocessor: kinds.contains(&Kind::Include),
+            ..meta
+        }
     }
 
     fn visit(&self, node: Node<'_>, cx: &mut Context<'_>) {
@@ -249,7 +286,7 @@ impl Check for QueryCheck {
         for ways in matches.chunk_by(|a, b| a.root == b.root) {
             match self.query.listing {
                 Some(listing) => self.list(listing, node, ways, cx),
-                None => self.diagnose(node, ways, cx),
+                None => self.diagnose(node, ways, cx, |finding| self.add_fix(finding, node, ways)),
             }
         }
     }

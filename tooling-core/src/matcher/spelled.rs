@@ -69,6 +69,7 @@ pub(super) fn starts_generated_code(node: Node<'_>) -> bool {
         Kind::Struct | Kind::Class | Kind::Union | Kind::Enum => {
             matches!(parent.kind(), Kind::Variable | Kind::Field | Kind::Typedef)
         }
+        Kind::TypeRef | Kind::TemplateRef => false,
         // The variable of a range-based loop is initialised from a hidden iterator.
         _ => parent.kind() == Kind::Variable && parent.parent().is_some_and(|outer| outer.kind() == Kind::RangeFor),
     }

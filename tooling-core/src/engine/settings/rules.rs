@@ -11,10 +11,7 @@ pub(crate) fn read_rules(paths: &[PathBuf]) -> anyhow::Result<Vec<Query>> {
         let pattern = format!("{}/**/*.y*ml", glob::Pattern::escape(&path.to_string_lossy()));
         let files = if path.is_dir() { glob::glob(&pattern)?.collect::<Result<_, _>>()? } else { vec![path.clone()] };
         for file in files {
-            let read = || {
-                serde_saphyr::from_multiple::<Query>(&compile_db::read_text(&file, 4)?)
-                    .map_err(|error| anyhow!(error.render_with_formatter(&serde_saphyr::UserMessageFormatter)))
-            };
+            let read = || Query::parse_all(&compile_db::read_text(&file, 4)?).map_err(|cause| anyhow!(cause));
             rules.extend(read().with_context(|| format!("cannot use the rule in '{}'", file.display()))?);
         }
     }

@@ -44,8 +44,8 @@ pub(super) fn rows() -> Vec<Row> {
         row("isKernel", functions, Is(|item| is_declared(item, &[Kernel]))),
         row("isDeviceFunction", functions, Is(|item| is_declared(item, &[Device, Both]))),
         row("isHostFunction", functions, Is(|item| is_declared(item, &[Host, Both]))),
-        row("inDeviceCode", Domain::nodes(), Is(|item| runs_in(item, |space| space != Host))),
-        row("inHostCode", Domain::nodes(), Is(|item| runs_in(item, |space| !space.is_device_only()))),
+        row("inDeviceCode", Domain::roots(), Is(|item| runs_in(item, |space| space != Host))),
+        row("inHostCode", Domain::roots(), Is(|item| runs_in(item, |space| !space.is_device_only()))),
         row("inMemorySpace", Domain::VARIABLES, Text(MEMORY_SPACES, is_in_memory)),
         row(
             "dependsOnThread",

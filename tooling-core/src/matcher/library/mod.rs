@@ -12,6 +12,7 @@ mod refused;
 mod templates;
 mod traversal;
 mod types;
+mod written;
 
 pub(super) use narrowing::has_name;
 pub(super) use refused::{REFUSED, pairs as refused_pairs};
@@ -161,11 +162,16 @@ pub(super) static CLANG: LazyLock<Vec<Row>> = LazyLock::new(|| {
     nodes.into_iter().chain(others).flatten().collect()
 });
 
-pub(super) static GPU: LazyLock<Vec<Row>> = LazyLock::new(|| gpu::rows().into_iter().chain(model::rows()).collect());
+pub(super) static GPU: LazyLock<Vec<Row>> =
+    LazyLock::new(|| [gpu::rows(), model::rows(), written::rows()].into_iter().flatten().collect());
 
 /// The model follows calls into instantiations.
 pub(super) fn asks_model(name: &str) -> bool {
     name.starts_with("dependsOn") || model::rows().iter().any(|row| row.name == name)
+}
+
+pub(super) fn is_about_text(name: &str) -> bool {
+    written::rows().iter().any(|row| row.name == name)
 }
 
 /// The matcher of that name, or why there is none.
@@ -178,8 +184,8 @@ pub(super) fn find(name: &str) -> Result<&'static Row, String> {
     })
 }
 
-/// The narrowest of clang's node matchers that matches the item.
+/// The narrowest of clang's node matchers that matches the item, or else one of those that clang lacks.
 pub(super) fn name_of(item: Item<'_>) -> &'static str {
     let matches = |row: &&Row| matches!(row.rule, Rule::NodeOf(guard) if item.is_in(row.domain) && guard(item));
-    CLANG.iter().rfind(matches).map_or("node", |row| row.name)
+    CLANG.iter().rfind(matches).or_else(|| GPU.iter().find(matches)).map_or("node", |row| row.name)
 }

@@ -193,18 +193,18 @@ fn for_code() -> Vec<Row> {
     let operators = binary | Domain::of(&[Kind::Unary]);
     let literals = Domain::of(&[Kind::IntegerLiteral, Kind::FloatLiteral, Kind::CharLiteral, Kind::BoolLiteral]);
     vec![
-        row("isExpansionInMainFile", Domain::nodes(), Is(is_in_main_file)),
+        row("isExpansionInMainFile", Domain::roots(), Is(is_in_main_file)),
         row(
             "isExpansionInSystemHeader",
-            Domain::nodes(),
+            Domain::roots(),
             Is(|item| item.position().is_some_and(|at| at.is_in_system_header())),
         ),
         row(
             "isExpansionInFileMatching",
-            Domain::nodes(),
+            Domain::roots(),
             Regex(|item| Some(expansion_file(item)?.name().display().to_string())),
         ),
-        row("isExpandedFromMacro", Domain::nodes(), Text(&[], super::macros::is_expanded_from)),
+        row("isExpandedFromMacro", Domain::roots(), Text(&[], super::macros::is_expanded_from)),
         row("hasOperatorName", operators, Text(OPERATORS, has_operator)),
         row("hasAnyOperatorName", operators, AnyText(OPERATORS, has_operator)),
         row(

@@ -14,9 +14,9 @@ pub(in crate::matcher) const REFUSED: [(&str, &str); 7] = [
     (
         "libclang does not show where a type is written",
         "arrayTypeLoc:arrayType hasAnyTemplateArgumentLoc:hasAnyTemplateArgument hasPointeeLoc:pointee hasReferentLoc:references \
-        hasReturnTypeLoc:returns hasTemplateArgumentLoc:hasTemplateArgument hasTypeLoc:hasType hasUnqualifiedLoc:hasUnqualifiedDesugaredType \
-        loc:hasType pointerTypeLoc:pointerType qualifiedTypeLoc:hasLocalQualifiers referenceTypeLoc:referenceType \
-        templateArgumentLoc:templateArgument templateSpecializationTypeLoc:templateSpecializationType typeLoc:qualType",
+        hasReturnTypeLoc:returns hasTemplateArgumentLoc:hasTemplateArgument hasTypeLoc:hasWrittenType hasUnqualifiedLoc:hasUnqualifiedDesugaredType \
+        loc:writtenType pointerTypeLoc:pointerType qualifiedTypeLoc:hasLocalQualifiers referenceTypeLoc:referenceType \
+        templateArgumentLoc:templateArgument templateSpecializationTypeLoc:templateSpecializationType typeLoc:writtenType",
     ),
     (
         "libclang does not show a name's qualifier as a node",

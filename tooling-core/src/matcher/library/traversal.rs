@@ -115,10 +115,10 @@ fn structural() -> Vec<Row> {
         row("forEach", nodes, Each(nodes, |item| items(item.children()))),
         row("hasDescendant", nodes, Any(nodes, |item| items(item.descendants().map(|(_, below)| below)))),
         row("forEachDescendant", nodes, Each(nodes, |item| items(item.descendants().map(|(_, below)| below)))),
-        row("hasParent", nodes, Any(nodes | Domain::UNIT, |item| items(item.parent()))),
+        row("hasParent", Domain::roots(), Any(nodes | Domain::UNIT, |item| items(item.parent()))),
         row(
             "hasAncestor",
-            nodes,
+            Domain::roots(),
             Any(nodes | Domain::UNIT, |item| items(std::iter::successors(item.parent(), |above| above.parent()))),
         ),
         row("forCallable", Domain::statements(), Any(Domain::FUNCTIONS, function_around)),

@@ -49,7 +49,11 @@ pub(super) fn edits(verb: Verb, target: &Stretch<'_>, text: String) -> Vec<Edit>
         Verb::Replace => {
             let is_several = is_lone && text.matches(';').count() > 1;
             let text = if is_several { format!("{open}{text}{close}") } else { as_operand(text, target) };
-            vec![target.span(start..end).replace(lost_comments(target, &text) + &text)]
+            // In `int *p`, nothing parts the type from the name.
+            let is_word = |byte: Option<&u8>| byte.is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
+            let joins =
+                is_word(text.as_bytes().last()) && is_word(target.file.get(end)) && !is_word(target.file[..end].last());
+            vec![target.span(start..end).replace(lost_comments(target, &text) + &text + if joins { " " } else { "" })]
         }
     };
     edits.retain(|edit| !edit.text.is_empty() || edit.span.start < edit.span.end);

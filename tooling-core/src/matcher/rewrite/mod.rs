@@ -10,6 +10,7 @@ pub(super) use template::Template;
 use super::{Match, Matcher, ROOT};
 use crate::base::location::Edit;
 use crate::base::location::conflict;
+use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 use stretch::Selector;
 
@@ -27,6 +28,8 @@ pub(super) struct WrittenStep {
     insert_after: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     include: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    matching: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     text: Option<String>,
 }
@@ -46,14 +49,17 @@ enum Verb {
 }
 
 enum Step {
-    Change(Verb, Selector, Template),
+    /// With a pattern, it changes each part of the place that matches.
+    Change(Verb, Selector, Option<Regex>, Template),
     /// A header's name, with its quotes or angle brackets.
     Include(String),
 }
 
 impl Step {
     fn parse(written: &WrittenStep, matcher: &Matcher) -> Result<Self, String> {
-        let WrittenStep { replace, remove, insert_before, insert_after, include, text } = written;
+        let WrittenStep { replace, remove, insert_before, insert_after, include, matching, text } = written;
+        let pattern = matching.as_deref().map(Regex::new).transpose();
+        let pattern = pattern.map_err(|error| format!("Matching is not a valid regular expression: {error}"))?;
         let verbs = [
             (Verb::Replace, replace),
             (Verb::Remove, remove),
@@ -62,11 +68,15 @@ impl Step {
         ];
         let given: Vec<_> = verbs.into_iter().filter_map(|(verb, target)| Some((verb, target.as_ref()?))).collect();
         match (&given[..], include, text) {
+            ([], Some(_), _) if pattern.is_some() => {
+                Err("an Include has no place that Matching could narrow".to_owned())
+            }
             ([], Some(header), None) if header.starts_with(['<', '"']) => Ok(Self::Include(header.clone())),
             ([], Some(header), None) => Ok(Self::Include(format!("\"{header}\""))),
             (&[(verb, target)], None, text) if text.is_none() == (verb == Verb::Remove) => Ok(Self::Change(
                 verb,
                 Selector::parse(target, matcher)?,
+                pattern,
                 Template::parse(text.as_deref().unwrap_or_default(), matcher)?,
             )),
             _ => Err("an edit is Remove or Include alone, or one of Replace, InsertBefore and InsertAfter with a Text"
@@ -80,7 +90,7 @@ impl Step {
             Self::Include(header) => {
                 Ok(found.root.node().and_then(|node| node.include_as(header)).into_iter().collect())
             }
-            Self::Change(verb, selector, template) => {
+            Self::Change(verb, selector, pattern, template) => {
                 let mut target = selector.find(found)?;
                 // A node that is all of a macro's expansion can be edited at the use, unless its parts are needed.
                 if template.fill(found, &target).is_err()
@@ -90,7 +100,12 @@ impl Step {
                     target = in_definition;
                 }
                 *edits_macro |= target.macro_use.is_some();
-                Ok(layout::edits(*verb, &target, template.fill(found, &target)?))
+                let parts = match pattern {
+                    Some(pattern) => target.parts_matching(pattern)?,
+                    None => vec![target],
+                };
+                let edits = parts.iter().map(|part| Ok(layout::edits(*verb, part, template.fill(found, part)?)));
+                Ok(edits.collect::<Result<Vec<_>, String>>()?.concat())
             }
         }
     }

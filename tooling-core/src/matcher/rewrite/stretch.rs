@@ -2,22 +2,34 @@
 
 use crate::base::location::Span;
 use crate::base::suggest::suggestion;
-use crate::base::tokens::{List, list_at, template_arguments_end, tokens};
-use crate::matcher::item::Item;
-use crate::matcher::{Match, Matcher};
+use crate::base::tokens::{List, list_at, scope_start, template_arguments_end, tokens};
+use crate::matcher::{Match, Matcher, domain::Domain, item::Item, text};
 use crate::syntax::ast::{Call, Kind, Node};
 use crate::syntax::gpu::Launch;
 use crate::syntax::sys::Place;
+use regex::bytes::Regex;
 use std::ops::Range;
 use std::path::PathBuf;
 
 const SETTINGS: [&str; 4] = ["grid", "block", "sharedBytes", "stream"];
+const PIECES: [(&str, Piece); 7] = [
+    ("name", Piece::Name),
+    ("qualifiedName", Piece::QualifiedName),
+    ("type", Piece::Type),
+    ("assembly", Piece::Assembly),
+    ("arguments", Piece::Arguments(None)),
+    ("configuration", Piece::Configuration),
+    ("statement", Piece::Statement),
+];
 const IN_MACRO: &str = "it is part of a macro";
 
 #[derive(Clone, PartialEq)]
 pub(super) enum Piece {
     Whole,
     Name,
+    QualifiedName,
+    Type,
+    Assembly,
     /// `None` is all that lies between the parentheses.
     Arguments(Option<Range<usize>>),
     Configuration,
@@ -32,6 +44,7 @@ pub(super) struct Selector {
 }
 
 /// Some bytes of a file.
+#[derive(Clone)]
 pub(super) struct Stretch<'u> {
     pub(super) path: PathBuf,
     pub(super) file: &'u [u8],
@@ -69,6 +82,15 @@ impl<'u> Stretch<'u> {
         Span { file: self.path.clone(), start: bytes.start as u32, end: bytes.end as u32 }
     }
 
+    pub(super) fn parts_matching(&self, pattern: &Regex) -> Result<Vec<Self>, String> {
+        let part = |found: regex::bytes::Match<'_>| {
+            let bytes = self.bytes.start + found.start()..self.bytes.start + found.end();
+            Self { bytes, node: None, is_statement: false, ..self.clone() }
+        };
+        let parts: Vec<_> = pattern.find_iter(&self.file[self.bytes.clone()]).map(part).collect();
+        if parts.is_empty() { Err(format!("its text has nothing that matches '{pattern}'")) } else { Ok(parts) }
+    }
+
     fn with(self, bytes: Range<usize>) -> Self {
         Self { bytes, ..self }
     }
@@ -91,15 +113,11 @@ impl Selector {
         matcher.require_bound(bound)?;
         let piece = match piece {
             "" => Piece::Whole,
-            "name" => Piece::Name,
-            "arguments" => Piece::Arguments(None),
-            "configuration" => Piece::Configuration,
-            "statement" => Piece::Statement,
+            _ if let Some((_, named)) = PIECES.into_iter().find(|(name, _)| *name == piece) => named,
             _ if let Some(position) = SETTINGS.iter().position(|name| *name == piece) => Piece::Setting(position),
             _ if let Some(range) = argument_range(piece) => Piece::Arguments(Some(range)),
             _ => {
-                let known =
-                    ["name", "arguments", "arguments[1..]", "configuration", "statement"].into_iter().chain(SETTINGS);
+                let known = PIECES.into_iter().map(|(name, _)| name).chain(["arguments[1..]"]).chain(SETTINGS);
                 return Err(format!("a node has no part '{piece}'{}", suggestion(piece, known)));
             }
         };
@@ -115,8 +133,17 @@ impl Selector {
         let node = item.node().ok_or_else(|| format!("'{}' has no place in the source", self.bound))?;
         let lacks = |what: &str| format!("'{}' has no {what}", self.bound);
         let stretch = match &self.piece {
+            Piece::Whole if item.is_in(Domain::WRITTEN_TYPES) => written_type(node),
             Piece::Whole => whole(item),
+            Piece::Name | Piece::QualifiedName if node.kind() == Kind::Include => header(node),
             Piece::Name => name(node),
+            Piece::QualifiedName => qualified_name(node),
+            Piece::Type if node.kind().is_cast() => {
+                Some(cast_type(node).ok_or_else(|| lacks("type that can be edited"))?)
+            }
+            Piece::Type => Some(declared_type(item).ok_or_else(|| lacks("type of its own in one piece"))?),
+            Piece::Assembly if node.kind() != Kind::Asm => return Err(lacks("assembly")),
+            Piece::Assembly => assembly(node),
             Piece::Statement => statement(node),
             Piece::Arguments(_) if node.kind() != Kind::Call && !node.kind().is_function() => {
                 return Err(lacks("arguments"));
@@ -193,6 +220,66 @@ fn name(node: Node<'_>) -> Option<Stretch<'_>> {
     let near = Stretch::near(node, set.unwrap_or(named).cursor().position())?;
     let word = tokens(near.file, near.bytes.start).next().filter(|token| token.is_word())?;
     Some(near.with(word.start..word.end()))
+}
+
+fn qualified_name(node: Node<'_>) -> Option<Stretch<'_>> {
+    let name = name(node)?;
+    let bytes = scope_start(name.file, name.bytes.start)..name.bytes.end;
+    Some(name.with(bytes))
+}
+
+/// The name of a type with its scope and its template arguments.
+fn written_type(node: Node<'_>) -> Option<Stretch<'_>> {
+    let name = qualified_name(node)?;
+    let bytes = name.bytes.start..text::past_template_arguments(name.file, name.bytes.end)?;
+    Some(name.with(bytes))
+}
+
+/// What stands between the quotes or the angle brackets of an include.
+fn header(include: Node<'_>) -> Option<Stretch<'_>> {
+    let line = whole(Item::Code(include))?;
+    let start = line.bytes.start + memchr::memchr2(b'<', b'"', &line.file[line.bytes.clone()])? + 1;
+    let bytes = start..start + include.name().len();
+    (bytes.end < line.bytes.end).then(|| Stretch { node: None, ..line.with(bytes) })
+}
+
+fn declared_type(item: Item<'_>) -> Option<Stretch<'_>> {
+    let node = item.decl()?.node();
+    let has_one = matches!(node.kind(), Kind::Variable | Kind::Parameter | Kind::Field | Kind::Typedef)
+        || node.kind().is_function();
+    let all = whole(item).filter(|all| has_one && all.macro_use.is_none())?;
+    // The type of `int a, b;` is not that of one alone.
+    if node.kind() != Kind::Parameter && tokens(all.file, all.bytes.end).next().is_some_and(|next| next.text == b",") {
+        return None;
+    }
+    let end = if item.describe().is_empty() {
+        all.bytes.end
+    } else {
+        qualified_name(node).filter(|name| name.macro_use.is_none())?.bytes.start
+    };
+    let bytes = text::declared_type(all.file, all.bytes.start..end)?;
+    Some(Stretch { node: None, ..all.with(bytes) })
+}
+
+fn cast_type(cast: Node<'_>) -> Option<Stretch<'_>> {
+    let near = Stretch::near(cast, cast.cursor().extent().0)?;
+    let bytes = match cast.kind() {
+        Kind::CStyleCast => list_at(near.file, near.bytes.start)?.inside,
+        Kind::FunctionalCast => {
+            near.bytes.start..tokens(near.file, near.bytes.start).find(|token| token.nesting() > 0)?.start
+        }
+        _ => {
+            let open = tokens(near.file, near.bytes.start).nth(1).filter(|open| open.text == b"<")?;
+            open.end()..text::past_template_arguments(near.file, open.start)? - 1
+        }
+    };
+    Some(near.with(bytes))
+}
+
+fn assembly(statement: Node<'_>) -> Option<Stretch<'_>> {
+    let near = Stretch::near(statement, statement.cursor().extent().0)?;
+    let bytes = text::assembly(near.file, near.bytes.start)?;
+    Some(near.with(bytes))
 }
 
 fn configuration(launch: Node<'_>) -> Option<(Stretch<'_>, List)> {

@@ -76,6 +76,12 @@ fn described(selector: &Selector, found: &Match<'_>) -> String {
     match (selector.item(found), &selector.piece) {
         (Ok(item), Piece::Whole) => item.describe(),
         (Ok(item), Piece::Name) if item.decl().is_some() => item.describe(),
+        (Ok(Item::Code(node)), Piece::Name)
+            if node.kind() == Kind::TypeRef
+                && let Some(ty) = node.decl() =>
+        {
+            ty.name().to_owned()
+        }
         (Ok(Item::Code(node)), Piece::Name) if !node.name().is_empty() => node.name(),
         _ => selector
             .find(found)

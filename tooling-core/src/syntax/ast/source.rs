@@ -290,26 +290,12 @@ impl<'u> Node<'u> {
         Some(self.include_as("<>")?.span.replace(text))
     }
 
-    /// As [`Node::name_span`], with the namespaces that are written before the name, and maybe the template arguments after it.
+    /// As [`Node::name_span`], with the scopes that are written before the name.
     #[doc(hidden)]
-    pub fn qualified_name_span(self, with_arguments: bool) -> Option<Span> {
-        let (span, named) =
-            (self.unit().name_span(self.cursor(), self.decl()?.name())?, self.cursor().position().in_file()?);
-        let mut before = &self.unit().contents(named.file)[..span.start as usize];
-        while let Some(scope) = before.strip_suffix(b"::") {
-            before = &scope[..scope
-                .iter()
-                .rposition(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_')
-                .map_or(0, |at| at + 1)];
-        }
-        let mut depth = 0;
-        let closes = |byte: &u8| {
-            depth += i32::from(*byte == b'<') - i32::from(*byte == b'>');
-            depth == 0
-        };
-        let after = &self.unit().contents(named.file)[span.end as usize..];
-        let arguments = if with_arguments && after.starts_with(b"<") { after.iter().position(closes)? + 1 } else { 0 };
-        Some(Span { start: before.len() as u32, end: span.end + arguments as u32, ..span })
+    pub fn qualified_name_span(self) -> Option<Span> {
+        let span = self.unit().name_span(self.cursor(), self.decl()?.name())?;
+        let text = self.unit().contents(self.cursor().position().in_file()?.file);
+        Some(Span { start: crate::base::tokens::scope_start(text, span.start as usize) as u32, ..span })
     }
 
     /// A base class with its colon, if the class has no other.
