@@ -165,6 +165,9 @@ fn a_module_beside_the_file_gives_text_and_wrappers() {
     assert_eq!(project.places("a.py"), ["a.py:5"]);
     project.write("helper.py", helper.replace("SYNC", "SYNC __syncthreads();"));
     assert_eq!(project.places("a.py"), NONE);
+    project.commit(".");
+    project.write("helper.py", helper);
+    assert_eq!(project.places("--changed-since HEAD"), ["a.py:5"]);
     std::fs::remove_file(project.path("helper.py")).unwrap();
     assert_eq!(each(&project.report("a.py")["incomplete"], "function"), [json!("flip")]);
 }
@@ -176,10 +179,16 @@ fn a_source_that_python_reads_is_checked_with_what_python_adds() {
         "text = (pathlib.Path(__file__).parent / 'k.cu').read_text()",
         "with open(os.path.join(os.path.dirname(__file__), 'k.cu')) as file: text = file.read()",
     ] {
-        let python = format!("{start}{read}\ncupy.RawKernel('#define n 128' + text, 'flip')\n");
+        let python = format!("{start}{read}\ncupy.RawKernel('#define n 128\\n' + text, 'flip')\n");
         let project = folder(&[("a.py", &python), ("k.cu", &RACY.replace("128", "n"))]);
         assert_eq!(project.places(""), ["k.cu:4"], "{read}");
-        project.write("a.py", python.replace("+ text", "+ text.replace('127', '0')"));
+        project.write("k.cu", "");
+        project.commit(".");
+        project.write("k.cu", RACY.replace("128", "n"));
+        assert_eq!(project.places("--changed-since HEAD"), ["k.cu:4"], "{read}");
+        project.write("a.py", python.replace("+ text", "+ text.replace('tile', 'cells')"));
+        assert_eq!(project.places(""), ["k.cu:4"], "{read}");
+        std::fs::remove_file(project.path("k.cu")).unwrap();
         assert_eq!(each(&project.report("a.py")["incomplete"], "function"), [json!("flip")]);
     }
 }
@@ -190,4 +199,127 @@ fn values_that_double_stay_small() {
     let source =
         format!("import cupy, pathlib\np = pathlib.Path('a')\nd = {{}}\n{doubling}cupy.RawModule(code='''{RACY}''')\n");
     assert_eq!(folder(&[("a.py", &source)]).places("a.py"), ["a.py:127"]);
+}
+
+#[test]
+fn a_source_that_python_edits_has_its_findings_and_fixes_in_that_source() {
+    for (size, edited) in [
+        ("SIZE", "open('k.cu').read().replace('SIZE', '128').replace('flip', 'turned', 1)"),
+        ("SIZE_7", r"re.sub(r'size_(\d)', r'(1 << \1)', open('k.cu').read(), flags=re.I | re.M)"),
+        ("%(n)d", "open('k.cu').read() % {'n': 128}"),
+        ("$n", "string.Template(open('k.cu').read()).substitute(n=128)"),
+        ("{{ n }}", "jinja2.Template(open('k.cu').read()).render(n=128)"),
+        ("${n}", "mako.template.Template(filename='k.cu').render(n=128)"),
+        ("128", "''.join([line for line in open('k.cu').readlines() if not line.startswith('#error')])"),
+        ("128", r"'\n'.join(line for line in open('k.cu').read().splitlines() if 'error' not in line)"),
+    ] {
+        let first = if edited.contains("error") { "#error Python drops this line" } else { "// A kernel." };
+        let source = format!("{first}\n{}\n", RACY.replace("128", size));
+        let python = format!("import cupy, jinja2, mako.template, re, string\ncupy.RawModule(code={edited})\n");
+        let project = folder(&[("a.py", &python), ("k.cu", &source)]);
+        assert_eq!(project.places(""), ["k.cu:5"], "{edited}");
+        if size == "SIZE" {
+            project.run("a.py --fix --unsafe-fixes").exits(0).says("applied 1 fix");
+            assert_eq!(
+                project.read("k.cu"),
+                source.replace("  v[threadIdx.x] =", "  __syncthreads();\n  v[threadIdx.x] =")
+            );
+            assert_eq!(project.places(""), NONE);
+            project.commit(".");
+            project.write("k.cu", &source);
+            assert_eq!(project.places("--changed-since HEAD"), ["k.cu:5"]);
+        }
+    }
+}
+
+#[test]
+fn a_file_that_only_calls_a_wrapper_has_a_program() {
+    let wrapper = "import cupy\ndef build(text): return cupy.RawModule(code='#define n 128\\n' + text)
+def load(name): return build(open(name + '.cu').read())\n";
+    for main in [
+        "from tools import build\nbuild(open('k.cu').read())\n",
+        "import tools as t\nt.build(open('k.cu').read())\n",
+        "from . import tools\ndef main(): tools.load('k')\n",
+    ] {
+        let project = folder(&[("tools.py", wrapper), ("a.py", main), ("k.cu", &RACY.replace("128", "n"))]);
+        assert_eq!(project.places("a.py"), ["k.cu:4"], "{main}");
+    }
+    // In a package, a module beside the file does not hide the library of its name.
+    let main = format!("import cupy\ncupy.RawModule(code='''{RACY}''')\n");
+    assert_eq!(
+        folder(&[("__init__.py", ""), ("cupy.py", "backend = 1\n"), ("a.py", &main)]).places("a.py"),
+        ["a.py:5"]
+    );
+}
+
+#[test]
+fn templates_are_rendered_with_their_loops_and_branches() {
+    let jinja = "{# Four stores. #}__global__ void k() { __shared__ {{ ty }} s[4];
+{% for i in range(n) %}{% set last = n - 1 -%}
+  {% if i < last and not loop.last %} s[{{ i }}] = 0; {% elif false %} wrong {% else %}
+  s[{{ loop.index0 }}] = 1;
+{% endif %}{% endfor %} }";
+    let mako = "__global__ void k() { __shared__ ${ty} s[4]; \n% for i in range(n):\n  % if i == n - 1:
+  s[${loop.index}] = 1;\n  % else:\n## Not the last.\n  s[${i}] = 0;\n  % endif\n% endfor\n}";
+    for (class, template) in [
+        ("from jinja2 import Template as T", jinja),
+        ("import jinja2; T = jinja2.Environment(trim_blocks=True).from_string", jinja),
+        ("from mako.template import Template as T", mako),
+    ] {
+        let with = |count: &str| {
+            let python =
+                format!("import cupy; {class}; cupy.RawKernel(T('''{template}''').render(ty='int', n={count}), 'k')\n");
+            let project = folder(&[("a.py", &python)]);
+            let report = project.report("a.py --checks=-*,gpu-out-of-bounds");
+            (project.places_in(&report), each(&report["incomplete"], "function"))
+        };
+        assert_eq!(with("4"), (vec![], vec![]), "{class}");
+        assert_eq!(with("5"), (vec!["a.py:4".to_owned()], vec![]), "{class}");
+        assert_eq!(with("input()"), (vec![], vec![json!("k")]), "{class}");
+    }
+}
+
+#[test]
+fn what_a_template_or_a_library_hides_is_listed() {
+    let nested = format!("{}x{}", "{% for i in range(200) %}".repeat(9), "{% endfor %}".repeat(9));
+    let templates =
+        ["{{ n | abs }}", "{% macro m() %}{% endmacro %}", "{% if n %}", "{% endif %}", "{{ t.render(t=t) }}", &nested];
+    let kernels =
+        templates.map(|text| format!("t = jinja2.Template('{text}'); cupy.RawKernel(t.render(n=1, t=t), 'k')\n"));
+    let python = format!("import cupy, jinja2\n{}cupy.ElementwiseKernel('T x', 'T y', 'y = x')\n", kernels.concat());
+    let report = folder(&[("a.py", &python)]).report("a.py");
+    assert_eq!(each(&report["incomplete"], "line"), (2..=8).map(|line| json!(line)).collect::<Vec<_>>());
+}
+
+#[test]
+fn a_kernel_with_a_texture_reference_is_checked_and_told_that_it_is_gone() {
+    for (texture, fetch) in [
+        ("texture<float, 2> image;", "tex2D(image, 0, 0)"),
+        ("texture<int> image;", "tex1Dfetch(image, 0)"),
+        ("texture <uchar4, cudaTextureType3D, cudaReadModeNormalizedFloat> image;", "tex3D(image, 0, 0, 0).w"),
+    ] {
+        let kernel = RACY.replace("= v[threadIdx.x]", &format!("= {fetch}"));
+        let python = format!("from pycuda.compiler import SourceModule\nSourceModule('''{texture}\n{kernel}''')\n");
+        let project = folder(&[("a.py", &python)]);
+        assert_eq!(project.places("a.py"), ["a.py:2", "a.py:6"], "{texture}");
+        project.run("a.py").exits(0).prints("'texture' is gone in CUDA 12");
+    }
+}
+
+#[test]
+fn an_elementwise_kernel_of_pycuda_has_its_loop() {
+    let with = |rest: &str| {
+        let python = format!(
+            "from pycuda.elementwise import ElementwiseKernel\nElementwiseKernel('float *v, float *w',\n{rest})\n"
+        );
+        let project = folder(&[("a.py", &python)]);
+        let report = project.run("a.py --format json").exits(0).json();
+        (project.places_in(&report), each(&report["verdicts"], "function").pop())
+    };
+    assert_eq!(
+        with("'w[i] = twice(v[i])', 'scale', preamble='#define twice(x) 2 * x'"),
+        (vec![], Some(json!("scale")))
+    );
+    assert_eq!(with("'v[i] = v[i + 1]'"), (vec!["a.py:3".to_owned()], Some(json!("kernel"))));
+    assert_eq!(with("'s[4] = v[i]', loop_prep='float s[4]'").0, ["a.py:3"]);
 }

@@ -1,36 +1,38 @@
 //! Calls: of the methods of texts and paths, and of the module's own functions.
 
+use super::editing;
 use super::evaluate::{Reader, children};
-use super::formatting;
+use super::files::inclusion;
+use super::templates::{self, Engine};
 use super::text::Text;
 use super::value::{Arguments, MAX_ITEMS, Value};
 use std::path::Path;
 use tree_sitter::Node;
 
-/// The files whose text can stand in a program as an `#include`.
-const SOURCE_EXTENSIONS: [&str; 4] = ["cu", "cuh", "h", "hpp"];
-
 fn range(arguments: &[Value]) -> Option<Value> {
-    let numbers = match *arguments {
-        [Value::Integer(end)] => 0..end,
-        [Value::Integer(start), Value::Integer(end)] => start..end,
+    let (numbers, step) = match *arguments {
+        [Value::Integer(end)] => (0..end, 1),
+        [Value::Integer(start), Value::Integer(end)] => (start..end, 1),
+        [Value::Integer(start), Value::Integer(end), Value::Integer(step @ 1..)] => (start..end, step),
         _ => return None,
     };
-    let items: Vec<_> = numbers.take(MAX_ITEMS + 1).map(Value::Integer).collect();
+    let items: Vec<_> = numbers.step_by(step.try_into().ok()?).take(MAX_ITEMS + 1).map(Value::Integer).collect();
     (items.len() <= MAX_ITEMS).then_some(Value::List(items))
 }
 
-/// The text of a file that is read is included, so that findings point into that file.
-fn inclusion(file: &Path, offset: u32) -> Option<Value> {
-    let is_source = SOURCE_EXTENSIONS.contains(&file.extension()?.to_str()?);
-    let name = file.to_str().filter(|name| is_source && !name.contains(['"', '\\', '\n', '\r']))?;
-    Some(Value::Text(Text::of_inclusion(name, offset)))
+/// The text that the class of a template is given, or that of the file which it is told to read.
+fn template_text(arguments: &Arguments, offset: u32) -> Option<Text> {
+    match arguments.get(0, "source").or(arguments.get(0, "text")) {
+        _ if !templates::has_usual_syntax(arguments) || arguments.positional.len() > 1 => None,
+        Some(Value::Text(text)) => Some(text.clone()),
+        _ => inclusion(&arguments.named.get("filename")?.as_path()?, offset),
+    }
 }
 
 impl<'t> Reader<'t> {
     /// Follows a function of the module with the arguments of one call.
     fn enter(&mut self, position: usize, arguments: &Arguments, offset: u32) -> Option<Value> {
-        let function = self.definitions[position];
+        let function = *self.definitions.get(position)?;
         if arguments.is_open || self.calls.iter().any(|(running, _)| *running == position) || !self.may_repeat(1) {
             return None;
         }
@@ -62,7 +64,9 @@ impl<'t> Reader<'t> {
 
     fn arguments(&mut self, call: Node<'t>) -> Arguments {
         let mut arguments = Arguments::default();
-        for argument in call.child_by_field_name("arguments").map(children).unwrap_or_default() {
+        // In `f(x for x in y)`, the generator stands for the whole list of arguments.
+        let listed = |list: Node<'t>| if list.kind() == "generator_expression" { vec![list] } else { children(list) };
+        for argument in call.child_by_field_name("arguments").map(listed).unwrap_or_default() {
             match (argument.kind(), argument.child_by_field_name("name")) {
                 ("keyword_argument", Some(name)) => {
                     _ = arguments.named.insert(self.spelling(name), self.field(argument, "value"))
@@ -80,6 +84,10 @@ impl<'t> Reader<'t> {
         arguments
     }
 
+    pub(super) fn lines_of(&mut self, file: &Path) -> Option<Value> {
+        editing::method(&self.files.spelled_out(&inclusion(file, 0)?)?, "readlines", &Arguments::default(), 0)
+    }
+
     pub(super) fn call(&mut self, node: Node<'t>) -> Option<Value> {
         let (function, offset) = (node.child_by_field_name("function")?, self.source.offset_of(node.start_byte()));
         let method = self.spelling(function.child_by_field_name("attribute").unwrap_or(function));
@@ -95,15 +103,16 @@ impl<'t> Reader<'t> {
             return None;
         }
         let first = arguments.positional.first();
+        let is_member = function.kind() == "attribute" && !is_bound;
+        let whole_name = |imported: &str| if is_member { format!("{imported}.{method}") } else { imported.to_owned() };
         Some(match (object, method.as_str()) {
-            (Value::Kernel(program, name), _) if is_bound || function.kind() != "attribute" => {
-                self.launches.add(program, &self.programs[program], &name, &arguments, offset);
+            (Value::Kernel(program, name), _) if !is_member => {
+                self.launches.add(program, self.programs.get(program)?, &name, &arguments, offset);
                 Value::Unknown
             }
-            (Value::Function(position), _) if function.kind() != "attribute" => {
-                self.enter(position, &arguments, offset)?
-            }
-            (Value::Path(file), "read" | "read_text") => inclusion(&file, offset)?,
+            (Value::Function(position), _) if !is_member => self.enter(position, &arguments, offset)?,
+            (Value::Path(file), "read" | "read_text") => Value::Text(inclusion(&file, offset)?),
+            (Value::Path(file), "readlines") => self.lines_of(&file)?,
             (path @ Value::Path(_), "resolve" | "absolute" | "open") => path,
             (Value::Dictionary(entries), "items") => {
                 let pair = |(key, value): (String, Value)| {
@@ -112,24 +121,37 @@ impl<'t> Reader<'t> {
                 Value::List(entries.into_iter().map(pair).collect())
             }
             (Value::Module(program), "get_function") => Value::Kernel(program, first?.as_string()?),
-            (Value::Text(text), "format") => Value::of_text(formatting::format(&text, &arguments)),
-            (Value::Text(text), "substitute" | "safe_substitute") => {
-                Value::of_text(formatting::substitute(&text, &arguments))
+            (Value::Text(text), name) if editing::METHODS.contains(&name) => {
+                editing::method(&self.files.spelled_out(&text)?, name, &arguments, offset)?
             }
-            (Value::Text(text), "replace") if text.included().is_empty() => Value::of_text(Some(
-                text.replaced(first?.as_string()?.as_bytes(), &arguments.positional.get(1)?.as_text(offset)?),
-            )),
             (Value::Text(between), "join") => {
-                let parts = first?.items().iter().flat_map(|part| [Value::Text(between.clone()), part.clone()]).skip(1);
-                parts.fold(Value::Text(Text::default()), |left, part| left.combined("+", &part))
+                let Value::List(parts) = first? else { return None };
+                Value::of_text(editing::joined(&between, parts))
             }
-            // Blank space around lines means nothing to C++.
-            (text @ Value::Text(_), "strip" | "lstrip" | "rstrip" | "encode")
-                if first.is_none() || method == "encode" =>
-            {
-                text
+            (Value::Text(text), "strip" | "lstrip" | "rstrip") if first.is_none() => {
+                // An inclusion needs its line ends, and the blank space around a file means nothing to C++.
+                let is_blank = |byte: u8| byte.is_ascii_whitespace();
+                let is_plain = text.inclusions().is_empty();
+                Value::Text(text.trimmed(is_plain && method != "rstrip", is_plain && method != "lstrip", is_blank))
             }
+            (text @ Value::Text(_), "encode") => text,
             (array @ Value::Array(_), "copy") => array,
+            (Value::Template(engine, template), "render" | "render_unicode") => Value::of_text(templates::render(
+                engine,
+                &self.files.spelled_out(&template)?,
+                arguments,
+                &mut self.steps_left,
+            )),
+            (Value::Imported(name), _) if let Some(engine) = Engine::of_class(&whole_name(&name)) => {
+                Value::Template(engine, template_text(&arguments, offset)?)
+            }
+            (Value::Imported(name), _) if whole_name(&name) == "jinja2.Environment" => {
+                templates::has_usual_syntax(&arguments).then(|| Value::Imported(whole_name(&name)))?
+            }
+            (Value::Imported(name), _) if whole_name(&name) == "re.sub" => {
+                let Value::Text(text) = arguments.get(2, "string")? else { return None };
+                Value::of_text(editing::substituted(&self.files.spelled_out(text)?, &arguments))
+            }
             (_, "dedent" | "cleandoc" | "Template" | "encode") => first?.clone(),
             (_, "open" | "Path" | "abspath" | "realpath") => Value::Path(first?.as_path()?),
             (_, "dirname") => Value::Path(first?.as_path()?.parent()?.to_owned()),
@@ -145,10 +167,7 @@ impl<'t> Reader<'t> {
             (_, "int" | "int32" | "int64" | "uint32" | "uint64" | "intc") => {
                 first.filter(|value| value.as_size().is_some())?.clone()
             }
-            (Value::Imported(name), _) => {
-                let name = if function.kind() == "attribute" { format!("{name}.{method}") } else { name };
-                self.library_call(&name, &arguments, offset)?
-            }
+            (Value::Imported(name), _) => self.library_call(&whole_name(&name), &arguments, offset)?,
             // `from pycuda.compiler import *` binds the name without a trace.
             (Value::Size(_), "SourceModule" | "load_inline" | "nvrtcCreateProgram") => {
                 self.library_call(&format!("torch.pycuda.{method}"), &arguments, offset)?

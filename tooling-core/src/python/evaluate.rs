@@ -4,6 +4,7 @@
 //! are known. A function's body is followed at each call, and once more after its module with unknown parameters. A name
 //! that is not known stands for itself, since it may be a size.
 
+use super::files::Files;
 use super::formatting;
 use super::helpers::Helpers;
 use super::launches::Launches;
@@ -11,12 +12,14 @@ use super::text::{Room, Text};
 use super::value::{MAX_ITEMS, Value};
 use super::{Compiler, KERNEL, Program};
 use std::collections::BTreeMap;
-use tree_sitter::{Node, Parser};
+use tree_sitter::{Node, Parser, Tree};
 
 const MAX_DEPTH: usize = 200;
 /// The most iterations of one loop that are followed, and the most iterations and calls in a file.
-const MAX_ITERATIONS: usize = 64;
+pub(super) const MAX_ITERATIONS: usize = 64;
 const MAX_REPEATS: usize = 2_000;
+/// The most items of comprehensions and pieces of templates in a file.
+const MAX_STEPS: usize = 50_000;
 
 pub(super) type Names = BTreeMap<String, Value>;
 
@@ -24,6 +27,7 @@ pub(super) struct Reader<'t> {
     pub(super) source: &'t Text,
     /// The modules whose text stands before the file's own.
     helpers: &'t Helpers,
+    pub(super) files: Files<'t>,
     pub(super) names: Names,
     /// The module's names, while a function is followed.
     pub(super) globals: Option<Names>,
@@ -42,37 +46,41 @@ pub(super) struct Reader<'t> {
     kernels: BTreeMap<u32, String>,
     depth: usize,
     repeats: usize,
+    pub(super) steps_left: usize,
     unknown_sizes: usize,
     pub(super) programs: Vec<Program>,
     pub(super) launches: Launches,
 }
 
-pub(super) fn programs_in(source: &Text, helpers: &Helpers) -> Result<Vec<Program>, String> {
+fn parse(source: &Text) -> Result<Tree, String> {
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_python::LANGUAGE.into()).map_err(|error| error.to_string())?;
-    let tree = parser.parse(source.bytes(), None).ok_or("it cannot be parsed as Python")?;
-    let mut reader = Reader {
-        source,
-        helpers,
-        names: [("__file__".to_owned(), Value::Path("./itself.py".into()))].into(),
-        globals: None,
-        functions: Vec::new(),
-        definitions: Vec::new(),
-        entered: Vec::new(),
-        calls: Vec::new(),
-        results: Vec::new(),
-        is_second_look: false,
-        kernels: BTreeMap::new(),
-        depth: 0,
-        repeats: 0,
-        unknown_sizes: 0,
-        programs: Vec::new(),
-        launches: Launches::default(),
-    };
+    parser.parse(source.bytes(), None).ok_or_else(|| "it cannot be parsed as Python".to_owned())
+}
+
+pub(super) fn programs_in(source: &Text, helpers: &Helpers, files: Files<'_>) -> Result<Vec<Program>, String> {
+    let tree = parse(source)?;
+    let names = [("__file__".to_owned(), Value::Path("./itself.py".into()))].into();
+    let mut reader = Reader::new(source, helpers, files, names);
     reader.scope(tree.root_node());
     reader.list_unused_kernels();
     reader.launches.append_to(&mut reader.programs);
-    Ok(reader.programs)
+    Ok(reader.programs.into_iter().map(|program| Program { read: reader.files.read.clone(), ..program }).collect())
+}
+
+/// The value of one expression of a template. It leads into no function and no other template.
+pub(super) fn value_of(expression: &Text, names: &mut Names) -> Option<Value> {
+    let (tree, helpers) = (parse(expression).ok()?, Helpers::default());
+    let [statement] = children(tree.root_node())[..] else { return None };
+    let [inner] = children(statement)[..] else { return None };
+    if statement.kind() != "expression_statement" || tree.root_node().has_error() {
+        return None;
+    }
+    let mut reader = Reader::new(expression, &helpers, Files::none(), std::mem::take(names));
+    (reader.repeats, reader.steps_left) = (MAX_REPEATS, 0);
+    let value = reader.value(inner);
+    *names = reader.names;
+    Some(value)
 }
 
 pub(super) fn children(node: Node<'_>) -> Vec<Node<'_>> {
@@ -80,6 +88,29 @@ pub(super) fn children(node: Node<'_>) -> Vec<Node<'_>> {
 }
 
 impl<'t> Reader<'t> {
+    fn new(source: &'t Text, helpers: &'t Helpers, files: Files<'t>, names: Names) -> Self {
+        Self {
+            source,
+            helpers,
+            files,
+            names,
+            globals: None,
+            functions: Vec::new(),
+            definitions: Vec::new(),
+            entered: Vec::new(),
+            calls: Vec::new(),
+            results: Vec::new(),
+            is_second_look: false,
+            kernels: BTreeMap::new(),
+            depth: 0,
+            repeats: 0,
+            steps_left: MAX_STEPS,
+            unknown_sizes: 0,
+            programs: Vec::new(),
+            launches: Launches::default(),
+        }
+    }
+
     pub(super) fn spelling(&self, node: Node<'t>) -> String {
         self.source.part(node.byte_range()).string()
     }
@@ -175,6 +206,11 @@ impl<'t> Reader<'t> {
         }
         for imported in node.children_by_field_name("name", &mut node.walk()) {
             let name = self.spelling(imported.child_by_field_name("name").unwrap_or(imported));
+            if module.as_ref().is_none_or(|package| package == ".") && self.helpers.names.contains(&name) {
+                let local = imported.child_by_field_name("alias").map_or(name, |alias| self.spelling(alias));
+                self.import_helper(&local);
+                continue;
+            }
             let (local, meant) = match (imported.child_by_field_name("alias"), &module) {
                 (alias, Some(module)) => {
                     (alias.map_or(name.clone(), |alias| self.spelling(alias)), format!("{module}.{name}"))
@@ -187,6 +223,13 @@ impl<'t> Reader<'t> {
             };
             self.names.insert(local, Value::Imported(meant));
         }
+    }
+
+    /// A helper's text comes first, so its names are among those that are known by now.
+    fn import_helper(&mut self, local: &str) {
+        let own = self.names.iter().filter(|(name, _)| !name.contains('.'));
+        let members: Vec<_> = own.map(|(name, value)| (format!("{local}.{name}"), value.clone())).collect();
+        self.names.extend(members);
     }
 
     pub(super) fn value(&mut self, node: Node<'t>) -> Value {
@@ -227,8 +270,7 @@ impl<'t> Reader<'t> {
             }
             "augmented_assignment" => {
                 let operator = self.spelling(node.child_by_field_name("operator")?);
-                let value =
-                    self.field(node, "left").combined(operator.trim_end_matches('='), &self.field(node, "right"));
+                let value = self.operation(node, operator.trim_end_matches('='));
                 self.assign(node.child_by_field_name("left")?, value);
             }
             "for_statement" | "while_statement" | "if_statement" | "match_statement" => {
@@ -312,8 +354,10 @@ impl<'t> Reader<'t> {
             "binary_operator" => {
                 let operator =
                     node.child_by_field_name("operator").map(|operator| self.spelling(operator)).unwrap_or_default();
-                self.field(node, "left").combined(&operator, &self.field(node, "right"))
+                self.operation(node, &operator)
             }
+            "comparison_operator" | "boolean_operator" | "not_operator" => self.condition(node).unwrap_or_default(),
+            "list_comprehension" | "generator_expression" => self.comprehension(node).unwrap_or_default(),
             "unary_operator" if self.spelling(node).starts_with('-') => {
                 Value::Integer(0).combined("-", &self.field(node, "argument"))
             }
@@ -340,6 +384,14 @@ impl<'t> Reader<'t> {
                 Value::Unknown
             }
         }
+    }
+
+    fn operation(&mut self, node: Node<'t>, operator: &str) -> Value {
+        let left = match self.field(node, "left") {
+            Value::Text(text) if operator == "%" => Value::of_text(self.files.spelled_out(&text)),
+            other => other,
+        };
+        left.combined(operator, &self.field(node, "right"))
     }
 
     fn name(&mut self, node: Node<'t>) -> Value {

@@ -15,19 +15,11 @@ static DOLLAR: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)\$(?:\$|(\w+)|\
 
 /// Replaces each match by what `fill` gives for it. `None` if any is not known.
 fn filled(text: &Text, marks: &Regex, mut fill: impl FnMut(&Captures<'_>, u32) -> Option<Text>) -> Option<Text> {
-    // The marks in a file that is read are not seen.
-    if !text.included().is_empty() {
-        return None;
-    }
-    let (bytes, mut result, mut done) = (text.bytes(), Text::default(), 0);
-    for found in marks.captures_iter(&bytes) {
+    let bytes = text.bytes();
+    text.spliced(marks.captures_iter(&bytes).map(|found| {
         let whole = found.get_match();
-        result.push(&text.part(done..whole.start()));
-        result.push(&fill(&found, text.offset_of(whole.start()))?);
-        done = whole.end();
-    }
-    result.push(&text.part(done..bytes.len()));
-    Some(result)
+        Some((whole.range(), fill(&found, text.offset_of(whole.start()))?))
+    }))
 }
 
 fn word(found: &Captures<'_>, group: usize) -> Option<String> {

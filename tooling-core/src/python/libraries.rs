@@ -1,12 +1,40 @@
 //! The calls that compile a text, and what each library adds to it.
 
 use super::evaluate::Reader;
+use super::formatting;
 use super::text::Text;
 use super::value::{Arguments, Value};
 use super::{Compiler, Program};
+use regex::bytes::Regex;
+use std::sync::LazyLock;
 
 /// What `load_inline` puts before the CUDA sources.
 const TORCH_HEADERS: &str = "#include <torch/types.h>\n#include <cuda.h>\n#include <cuda_runtime.h>\n";
+/// Declares what CUDA 12 removed, so that the kernels are checked all the same. `gpu-deprecated-api` reports the use.
+const TEXTURE_REFERENCES: &str = "#include <gpu_tidy_texture_references.h>\n";
+static TEXTURE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m-u)^\s*texture\s*<").expect("the pattern is valid"));
+/// What PyCUDA writes around the statements of an `ElementwiseKernel`. The casts stand for the small grids that it launches.
+const ELEMENTWISE: &str = "#if __has_include(<pycuda-complex.hpp>)
+#include <pycuda-complex.hpp>
+#endif
+$preamble
+extern \"C\" __global__ void $name($arguments, size_t n) {
+size_t tid = threadIdx.x, total_threads = (size_t)gridDim.x * blockDim.x, cta_start = (size_t)blockDim.x * blockIdx.x, i;
+$loop_prep;
+for (i = cta_start + tid; i < n; i += total_threads) {
+$operation;
+}
+$after_loop;
+}";
+/// Its parts, each with its position among the arguments and its default.
+const ELEMENTWISE_PARTS: [(usize, &str, Option<&str>); 6] = [
+    (0, "arguments", None),
+    (1, "operation", None),
+    (2, "name", Some("kernel")),
+    (usize::MAX, "preamble", Some("")),
+    (usize::MAX, "loop_prep", Some("")),
+    (usize::MAX, "after_loop", Some("")),
+];
 /// The bytes of NumPy's element types.
 const ELEMENT_BYTES: [(&str, i64); 4] = [("8", 1), ("16", 2), ("32", 4), ("64", 8)];
 
@@ -20,7 +48,9 @@ fn strings(list: Option<&Value>) -> Vec<String> {
 
 /// The sources, one after the other, between what the library writes.
 fn wrapped(before: &str, sources: &Value, after: &str, offset: u32) -> Option<Text> {
-    let mut text = Text::made(before, offset);
+    let has_texture = |source: &Value| matches!(source, Value::Text(text) if TEXTURE.is_match(&text.bytes()));
+    let textures = if sources.items().iter().any(has_texture) { TEXTURE_REFERENCES } else { "" };
+    let mut text = Text::made(&format!("{textures}{before}"), offset);
     for source in sources.items() {
         let Value::Text(source) = source else { return None };
         text.push(source);
@@ -28,6 +58,16 @@ fn wrapped(before: &str, sources: &Value, after: &str, offset: u32) -> Option<Te
     }
     text.push(&Text::made(after, offset));
     Some(text)
+}
+
+/// The source of an `ElementwiseKernel` of PyCUDA.
+fn elementwise(arguments: &Arguments, offset: u32) -> Option<Value> {
+    let mut parts = Arguments::default();
+    for (position, key, usual) in ELEMENTWISE_PARTS {
+        let given = arguments.get(position, key).cloned().or_else(|| Some(Value::Text(Text::made(usual?, offset))));
+        parts.named.insert(key.to_owned(), given.filter(|_| !arguments.is_open)?);
+    }
+    formatting::substitute(&Text::made(ELEMENTWISE, offset), &parts).map(Value::Text)
 }
 
 /// The size of an array such as `cupy.zeros((4, 8), dtype=cupy.float32)`.
@@ -99,6 +139,14 @@ impl Reader<'_> {
                 let options =
                     strings(given(2, "options")).into_iter().chain(folders(given(8, "include_dirs"))).chain(linked);
                 (Compiler::PyCuda, wrapped(before, given(0, "source")?, after, offset), options.collect())
+            }
+            "ElementwiseKernel" if is_of("pycuda") => {
+                let text = elementwise(arguments, offset).and_then(|source| wrapped("", &source, "", offset));
+                (Compiler::PyCuda, text, strings(given(4, "options")))
+            }
+            // The libraries write these kernels themselves, for the types of each call.
+            "ElementwiseKernel" | "ReductionKernel" if is_of("cupy") || is_of("pycuda") => {
+                (Compiler::Nvrtc, None, Vec::new())
             }
             "nvrtcCreateProgram" => (Compiler::Nvrtc, wrapped("", given(0, "src")?, "", offset), Vec::new()),
             "Program" if name.starts_with("cuda.core") && given(1, "code_type")?.as_string()? == "c++" => {

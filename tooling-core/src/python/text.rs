@@ -2,8 +2,11 @@
 
 use std::ops::Range;
 
+pub(super) const MAX_TEXT_BYTES: usize = 1 << 20;
+
 /// Tells the `#include` that stands for a read file from one that the text has itself.
-const END_OF_INCLUSION: &str = "\" // read by Python";
+const END_OF_INCLUSION: &str = "\" // read by Python\n";
+const START_OF_INCLUSION: &str = "\n#include \"";
 
 /// Which other text could stand in a byte's place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,13 +39,18 @@ impl Text {
 
     /// What stands for the text of a file that the Python reads.
     pub(super) fn of_inclusion(name: &str, offset: u32) -> Self {
-        Self::made(&format!("\n#include \"{name}{END_OF_INCLUSION}\n"), offset)
+        Self::made(&format!("{START_OF_INCLUSION}{name}{END_OF_INCLUSION}"), offset)
     }
 
-    /// The names of the files whose texts are part of this one.
-    pub(crate) fn included(&self) -> Vec<String> {
-        let name_in = |line: &str| Some(line.strip_prefix("#include \"")?.strip_suffix(END_OF_INCLUSION)?.to_owned());
-        self.string().lines().filter_map(name_in).collect()
+    /// The name of each file that an inclusion stands for, with the bytes of that inclusion.
+    pub(crate) fn inclusions(&self) -> Vec<(Range<usize>, String)> {
+        let (bytes, mut done) = (self.bytes(), 0);
+        let inclusion = |end: usize| {
+            let start = done + memchr::memmem::rfind(&bytes[done..end], START_OF_INCLUSION.as_bytes())?;
+            done = end + END_OF_INCLUSION.len();
+            Some((start..done, self.part(start + START_OF_INCLUSION.len()..end).string()))
+        };
+        memchr::memmem::find_iter(&bytes, END_OF_INCLUSION).filter_map(inclusion).collect()
     }
 
     pub(crate) fn bytes(&self) -> Vec<u8> {
@@ -119,14 +127,23 @@ impl Text {
         self.0.split_inclusive(|letter| letter.byte == b'\n').map(|line| Self(line.to_vec()))
     }
 
-    pub(super) fn replaced(&self, old: &[u8], new: &Self) -> Self {
+    /// Without the blank bytes at its start, at its end or at both.
+    pub(super) fn trimmed(&self, at_start: bool, at_end: bool, is_blank: impl Fn(u8) -> bool) -> Self {
+        let start = self.0.iter().take_while(|letter| at_start && is_blank(letter.byte)).count();
+        let cut = self.0[start..].iter().rev().take_while(|letter| at_end && is_blank(letter.byte)).count();
+        self.part(start..self.0.len() - cut)
+    }
+
+    /// With other texts in place of some stretches, which come in order. `None` if one is not known, or it grows too long.
+    pub(super) fn spliced(&self, changes: impl Iterator<Item = Option<(Range<usize>, Self)>>) -> Option<Self> {
         let (mut result, mut done) = (Self::default(), 0);
-        for start in memchr::memmem::find_iter(&self.bytes(), old).filter(|_| !old.is_empty()) {
-            result.push(&self.part(done..start));
-            result.push(new);
-            done = start + old.len();
+        for change in changes {
+            let (stretch, new) = change.filter(|_| result.0.len() <= MAX_TEXT_BYTES)?;
+            result.push(&self.part(done..stretch.start));
+            result.push(&new);
+            done = stretch.end;
         }
         result.push(&self.part(done..self.0.len()));
-        result
+        Some(result)
     }
 }

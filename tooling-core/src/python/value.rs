@@ -1,11 +1,11 @@
 //! What is known of a Python value, and the operators on such values.
 
 use super::formatting;
-use super::text::Text;
+use super::templates::Engine;
+use super::text::{MAX_TEXT_BYTES, Text};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-const MAX_TEXT_BYTES: usize = 1 << 20;
 const MAX_PATH_BYTES: usize = 4096;
 pub(super) const MAX_ITEMS: usize = 256;
 
@@ -14,6 +14,7 @@ pub(super) enum Value {
     #[default]
     Unknown,
     Text(Text),
+    Template(Engine, Text),
     Integer(i64),
     /// A float, `True`, `False` or `None`, as it is written.
     Word(String),
@@ -79,6 +80,7 @@ impl Value {
     pub(super) fn truth(&self) -> Option<bool> {
         match self {
             Self::Integer(number) => Some(*number != 0),
+            Self::Text(text) => Some(!text.0.is_empty()),
             Self::Word(word) if word == "True" => Some(true),
             Self::Word(word) if word == "False" || word == "None" => Some(false),
             _ => None,
@@ -95,6 +97,10 @@ impl Value {
         if let Self::List(items) = self { items } else { std::slice::from_ref(self) }
     }
 
+    pub(super) fn of_truth(holds: bool) -> Self {
+        Self::Word(if holds { "True" } else { "False" }.to_owned())
+    }
+
     pub(super) fn of_text(text: Option<Text>) -> Self {
         text.filter(|text| text.0.len() <= MAX_TEXT_BYTES).map_or(Self::Unknown, Self::Text)
     }
@@ -106,6 +112,10 @@ impl Value {
             (Self::Path(folder), "/", _) => right.as_path().map_or(Self::Unknown, |name| Self::Path(folder.join(name))),
             (Self::List(left), "+", Self::List(right)) if left.len() + right.len() <= MAX_ITEMS => {
                 Self::List([&left[..], right].concat())
+            }
+            // Flags such as `re.M | re.S`.
+            (Self::Imported(_) | Self::List(_), "|", Self::Imported(_)) if self.items().len() < MAX_ITEMS => {
+                Self::List([self.items(), right.items()].concat())
             }
             (&Self::Integer(left), _, &Self::Integer(right)) => {
                 integer(left, operator, right).map_or(Self::Unknown, Self::Integer)

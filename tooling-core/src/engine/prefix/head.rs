@@ -147,7 +147,8 @@ impl Builder<'_> {
     /// Takes the headers that a program in a Python file starts with. PyTorch's take most of its time.
     fn walk_program(&mut self, file: &Path) {
         let bytes = self.scanner.overlay.read(file).unwrap_or_default();
-        let program = python::program_for(&self.command.own, file, &bytes).ok().flatten();
+        let unsaved = |path: &Path| self.scanner.overlay.get(path).map(<[u8]>::to_vec);
+        let program = python::program_for(&self.command.own, file, &bytes, &unsaved).ok().flatten();
         let text = program.and_then(|program| program.text).unwrap_or_default();
         for line in &Scan::of(&text.bytes()).lines {
             let Line::Include(include) = line else { return };

@@ -2,8 +2,8 @@
 
 use super::folders::files_under;
 use super::guess::{python_folders, pytorch_flags};
-use crate::base::files::real;
-use crate::python::{self, Compiler, PROGRAM_FLAG, Program, Text};
+use crate::base::files::digest_of;
+use crate::python::{self, Compiler, PROGRAM_FLAG, Program};
 use compile_db::Entry;
 use rayon::prelude::*;
 use std::path::{Path, PathBuf};
@@ -41,8 +41,9 @@ fn command(program: &Program, position: usize) -> Vec<String> {
     // These libraries compile for the device alone.
     let mode = if matches!(program.compiler, Compiler::Torch | Compiler::Cell) { "-c" } else { "-cubin" };
     words.extend([mode.to_owned(), format!("{PROGRAM_FLAG}{position}")]);
-    // The cache sees only the job's own file, and a module beside it may give some of the text.
-    words.extend(program.helpers_digest.iter().map(|digest| format!("-DGPU_TIDY_HELPERS=x{digest}")));
+    // The cache watches the files that were read for a program, but would not notice one that has come to exist.
+    let read: Vec<_> = program.inputs.iter().filter_map(|(path, _)| path.file_name()?.to_str()).collect();
+    words.extend((!read.is_empty()).then(|| format!("-DGPU_TIDY_READ=x{}", digest_of(&read))));
     words
 }
 
@@ -61,8 +62,7 @@ pub(crate) fn entries(file: &Path, text: &[u8]) -> Vec<Entry> {
 pub(super) fn sources_read_by(files: &[PathBuf]) -> Vec<PathBuf> {
     let sources_of = |file: &PathBuf| {
         let programs = python::programs(file, &std::fs::read(file).unwrap_or_default()).unwrap_or_default();
-        let names = programs.iter().flat_map(|program| &program.text).flat_map(Text::included);
-        names.map(|name| real(&file.with_file_name(name))).collect::<Vec<_>>()
+        programs.iter().flat_map(|program| program.sources(file)).collect::<Vec<_>>()
     };
     files.iter().flat_map(sources_of).collect()
 }

@@ -9,6 +9,7 @@ pub(crate) use directives::{Include, Line, Scan};
 use crate::base::memo::Memo;
 use crate::base::overlay::Overlay;
 use crate::engine::toolchain::ClangCommand;
+use crate::python;
 use rustc_hash::FxHashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 pub(crate) struct Scanner {
     pub(crate) overlay: Overlay,
     scans: Memo<PathBuf, Arc<Scan>>,
+    python_reads: Memo<PathBuf, Vec<Arc<Path>>>,
     existing: Memo<PathBuf, Option<Arc<Path>>>,
     real_paths: Memo<PathBuf, Arc<Path>>,
 }
@@ -61,6 +63,7 @@ impl Scanner {
             if wanted(&file) {
                 return true;
             }
+            open.extend(self.read_by_python(&file));
             let scan = self.scan(&file);
             has_computed_include |= scan.lines.iter().any(|line| matches!(line, Line::ComputedInclude));
             for include in scan.includes() {
@@ -74,6 +77,16 @@ impl Scanner {
             }
         }
         has_computed_include
+    }
+
+    /// The modules and sources that the programs of a Python file are made of.
+    fn read_by_python(&self, file: &Path) -> Vec<Arc<Path>> {
+        let find = || {
+            let unsaved = |path: &Path| self.overlay.get(path).map(<[u8]>::to_vec);
+            let read = python::files_read_by(file, &self.overlay.read(file).unwrap_or_default(), &unsaved);
+            read.into_iter().map(Arc::from).collect()
+        };
+        if python::is_python(file) { self.python_reads.get(file, find) } else { Vec::new() }
     }
 
     pub(crate) fn may_read_overlay(&self, file: &Path, command: &ClangCommand) -> bool {

@@ -2,22 +2,30 @@
 
 use super::{Request, Response};
 use crate::base::files::{digest, real};
-use crate::base::location::Location;
+use crate::base::location::{Location, Span};
 use crate::base::sources::Source;
 use crate::check::finding::Incomplete;
 use crate::python::{self, Cells, Text};
 use crate::{Finding, KernelRecord};
 use serde_json::Value;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 const UNKNOWN_TEXT: &str = "its text is put together or compiled in a way that is not followed, so it was not checked";
 
-/// From places in a program's text to places in its file.
-struct Places {
+/// The Python file, or one that it reads and edits.
+struct File {
     path: PathBuf,
+    source: Source,
+    /// The offset that a program's text gives to its first byte.
+    start: u32,
+}
+
+/// From places in a program's text to places in the files that it comes from.
+struct Places {
     text: Text,
     program: Source,
-    file: Source,
+    python: File,
+    read: Vec<File>,
     /// Those of a notebook.
     cells: Option<Cells>,
 }
@@ -27,9 +35,10 @@ pub(super) fn analyse(
     analyse_text: impl FnOnce(&Request) -> Result<Response, String>,
 ) -> Result<Response, String> {
     let path = real(&request.file);
-    let given = request.overlay.iter().find(|(file, _)| *file == path).map(|(_, text)| text.clone());
-    let bytes = given.map_or_else(|| std::fs::read(&path), Ok).map_err(|error| format!("cannot read it: {error}"))?;
-    let program = python::program_for(&request.arguments, &path, &bytes)?;
+    let unsaved = |path: &Path| request.overlay.iter().find(|(file, _)| file == path).map(|(_, text)| text.clone());
+    let bytes =
+        unsaved(&path).map_or_else(|| std::fs::read(&path), Ok).map_err(|error| format!("cannot read it: {error}"))?;
+    let program = python::program_for(&request.arguments, &path, &bytes, &unsaved)?;
     let text = program.as_ref().and_then(|program| program.text.clone()).unwrap_or_default();
 
     let mut own = request.clone();
@@ -40,13 +49,20 @@ pub(super) fn analyse(
 
     let (part, hash) = (&mut response.part, digest(&bytes));
     let cells = Cells::of(&bytes).ok();
-    let places = Places { path, program: Source::new(text.bytes()), text, file: Source::new(bytes), cells };
+    let read = program.iter().flat_map(|program| &program.read);
+    let read =
+        read.map(|file| File { path: file.path.clone(), source: Source::new(file.bytes.to_vec()), start: file.start });
+    let python = File { path, source: Source::new(bytes), start: 0 };
+    let places = Places { program: Source::new(text.bytes()), text, python, read: read.collect(), cells };
     part.inputs
         .files
         .iter_mut()
         .filter(|(file, _)| *file == request.file)
         .for_each(|(_, known)| known.clone_from(&hash));
-    part.findings.iter_mut().for_each(|finding| places.move_finding(finding, &hash));
+    part.inputs.files.extend(program.iter().flat_map(|program| program.inputs.clone()));
+    part.inputs.files.sort();
+    part.inputs.files.dedup();
+    part.findings.iter_mut().for_each(|finding| places.move_finding(finding));
     part.incomplete.retain(|function| !function.function.starts_with("__gpu_tidy"));
     part.incomplete.iter_mut().for_each(|function| places.move_location(&mut function.location));
     part.skipped
@@ -59,8 +75,7 @@ pub(super) fn analyse(
         }
     }
     if let Some(program) = program.filter(|program| program.text.is_none()) {
-        let (line, column) = places.file.line_and_column(program.offset as usize);
-        let location = Location::new(&places.path, line, column);
+        let location = places.location_of(program.offset);
         part.incomplete.push(Incomplete {
             location: location.clone(),
             function: program.name.clone(),
@@ -69,8 +84,8 @@ pub(super) fn analyse(
         });
         let record = KernelRecord {
             name: program.name,
+            lines: Some((location.line, location.line)),
             location,
-            lines: Some((line, line)),
             gap: Some(UNKNOWN_TEXT.to_owned()),
             ..KernelRecord::default()
         };
@@ -80,34 +95,47 @@ pub(super) fn analyse(
 }
 
 impl Places {
-    fn in_file(&self, line: u32, column: u32) -> (u32, u32) {
-        self.file.line_and_column(self.text.offset_of(self.program.offset(line, column)) as usize)
+    fn file_at(&self, offset: u32) -> &File {
+        self.read.iter().rfind(|file| file.start <= offset).unwrap_or(&self.python)
+    }
+
+    fn location_of(&self, offset: u32) -> Location {
+        let file = self.file_at(offset);
+        let (line, column) = file.source.line_and_column((offset - file.start) as usize);
+        Location::new(&file.path, line, column)
+    }
+
+    fn in_file(&self, line: u32, column: u32) -> Location {
+        self.location_of(self.text.offset_of(self.program.offset(line, column)))
     }
 
     fn move_location(&self, location: &mut Location) {
-        if location.file == self.path {
-            (location.line, location.column) = self.in_file(location.line, location.column);
+        if location.file == self.python.path {
+            *location = self.in_file(location.line, location.column);
         }
     }
 
-    fn move_finding(&self, finding: &mut Finding, hash: &str) {
+    fn move_finding(&self, finding: &mut Finding) {
         let notes = finding.notes.iter_mut().map(|note| &mut note.location);
         notes
             .chain(&mut finding.origin.macros)
             .chain([&mut finding.location])
             .for_each(|place| self.move_location(place));
         let Location { line, column, .. } = finding.location;
-        let cells = self.cells.as_ref().filter(|_| finding.location.file == self.path);
+        let cells = self.cells.as_ref().filter(|_| finding.location.file == self.python.path);
         if let Some([cell, line, column]) =
-            cells.and_then(|cells| cells.place_of(self.file.offset(line, column) as u32))
+            cells.and_then(|cells| cells.place_of(self.python.source.offset(line, column) as u32))
         {
             finding.note(finding.location.clone(), format!("this is line {line}, column {column} of cell {cell}"));
         }
         finding.fix = finding.fix.take().and_then(|mut fix| {
-            for edit in fix.edits.iter_mut().filter(|edit| edit.span.file == self.path) {
+            fix.hashes.remove(&self.python.path);
+            for edit in fix.edits.iter_mut().filter(|edit| edit.span.file == self.python.path) {
                 let range = self.text.editable(edit.span.start as usize..edit.span.end as usize, &edit.text)?;
-                (edit.span.start, edit.span.end) = (range.start, range.end);
-                fix.hashes.insert(self.path.clone(), hash.to_owned());
+                let file = self.file_at(range.start);
+                edit.span =
+                    Span { file: file.path.clone(), start: range.start - file.start, end: range.end - file.start };
+                fix.hashes.insert(file.path.clone(), digest(&file.source.bytes));
             }
             Some(fix)
         });
@@ -115,19 +143,23 @@ impl Places {
 
     /// Moves the locations in a fact, and the lines of a kernel's record.
     fn move_within(&self, value: &mut Value) {
-        let is_here = |place: &Value| place["file"].as_str() == self.path.to_str();
+        let is_here = |place: &Value| place["file"].as_str() == self.python.path.to_str();
         let number = |value: &Value| value.as_u64().map(|number| number as u32);
+        let moved = |place: &Value| Some(self.in_file(number(&place["line"])?, number(&place["column"]).unwrap_or(1)));
         if is_here(value)
-            && let Some(line) = number(&value["line"])
+            && let Some(Location { file, line, column, .. }) = moved(value)
         {
-            let (line, column) = self.in_file(line, number(&value["column"]).unwrap_or(1));
-            (value["line"], value["column"]) = (line.into(), column.into());
+            (value["file"], value["line"], value["column"]) =
+                (file.to_string_lossy().into(), line.into(), column.into());
         }
         if is_here(&value["location"])
+            && let Some(own) = moved(&value["location"])
             && let Some(ends) = value.get_mut("lines").and_then(Value::as_array_mut)
         {
             for end in ends {
-                *end = self.in_file(number(end).unwrap_or(1), 1).0.into();
+                // A line may start with text from elsewhere.
+                let start = self.in_file(number(end).unwrap_or(1), 1);
+                *end = if start.file == own.file { start.line } else { own.line }.into();
             }
         }
         match value {
