@@ -1,13 +1,13 @@
-//! The tests in `tests/python`, which drive the binary with other people's clients: editors, a browser, pre-commit, stores.
+//! The tests in `tests/python`, which drive the binary with other people's clients: editors, browsers, pre-commit, stores.
 
 use crate::support::*;
 use std::process::Command;
 
-fn pytest(file: &str) {
+fn pytest(selection: &str) {
     let python = std::env::var("GPU_TIDY_TEST_PYTHON")
         .expect("GPU_TIDY_TEST_PYTHON names a Python environment; scripts/test makes one");
     let mut command = Command::new(format!("{python}/bin/python"));
-    command.args(["-m", "pytest", "--quiet", "--tb=short", "-p", "no:cacheprovider", file]);
+    command.args(["-m", "pytest", "--quiet", "--tb=short", "-p", "no:cacheprovider"]).args(selection.split(' '));
     command.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/python")).env("GPU_TIDY", BINARY);
     let output = command.output().expect("the environment has a python");
     assert!(
@@ -35,7 +35,12 @@ fn the_settings_for_editors_work() {
 
 #[test]
 fn the_page_works_in_chromium() {
-    pytest("test_page.py");
+    pytest("test_page.py -k chromium");
+}
+
+#[test]
+fn the_page_works_in_firefox() {
+    pytest("test_page.py -k firefox");
 }
 
 #[test]

@@ -1,8 +1,9 @@
-"""The HTML report in Chromium: in light and dark, at desktop and phone widths, and by keyboard."""
+"""The HTML report in Chromium and Firefox: in light and dark, at desktop and phone widths, and by keyboard."""
 
 import csv
-import json
+import re
 import shutil
+import time
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -25,6 +26,40 @@ __global__ void only_on_device() {}
     "host/many.cu": "".join(f"void f{index}(void *p) {{ cudaFree(p); }}\n" for index in range(130)),
     "=cmd|<img src=x onerror=pwned=1>.cu": OLD_CALL,
 }
+INVENTORY = {
+    "states.cuh": "__global__ void in_header(int *v) { v[threadIdx.x] = 1; }\n",
+    "states.cu": RACY
+    + """#include "states.cuh"
+// __global__
+void on_host() {}
+__global__ void scatter(int *v, int *to) { v[to[threadIdx.x]] = threadIdx.x; }
+__global__ void halve(float *v) { v[threadIdx.x] *= 0.5; }
+template <int N> __global__ void tile(int *v) { v[threadIdx.x] = N; }
+static void multiply(int *v, int size) {
+"""
+    + "".join(f"  if (size == {n}) tile<{n}><<<1, {n}, {4 * n}>>>(v);\n" for n in [8, 16, 32, 64])
+    + """}
+int start(int *v, int *to, float *w, int size) {
+  multiply(v, size);
+  multiply(v, size + 1);
+  scatter<<<1, 32>>>(v, to);
+  halve<<<1, 32>>>(w);
+  return cudaGetLastError();
+}
+""",
+    "host.cu": OLD_CALL
+    + """void move(void **p) { cudaMalloc(p, 4), cudaMemset(*p, 0, 4), cudaMemset(*p, 1, 4); }
+__device__ void pause() { asm("nanosleep.u32 1;"); }
+int any(void (*kernel)()) { void (*all[])() = {kernel}; all[0]<<<1, 1>>>(); return cudaGetLastError(); }
+#ifdef NEVER
+int unseen;
+#endif
+""",
+    **{f"part{index}.cu": f"void f{index}(void *p) {{ cudaFree(p); }}\n" for index in range(9)},
+}
+PROGRAMS = {"chromium": ["chromium"], "firefox": ["firefox-esr", "firefox"]}
+SCREENS = [("chromium", scheme, width) for width in [1280, 390] for scheme in ["light", "dark"]]
+SCREENS += [("firefox", "light", 1280), ("firefox", "dark", 390)]
 
 
 @pytest.fixture(scope="module")
@@ -40,20 +75,43 @@ def reports(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    assert chromium, "this test needs chromium"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+def inventory(reports, tmp_path_factory):
+    """The name of a report whose kernels are in every state."""
+    project = Project(tmp_path_factory.mktemp("inventory"), INVENTORY)
+    project.run("audit", "--no-sdk", "--format=html", "-o", reports / "inventory.html")
+    return "inventory"
 
 
-@pytest.fixture(params=[("light", 1280), ("dark", 1280), ("light", 390), ("dark", 390)], ids=json.dumps)
-def visit(request, browser, reports):
-    scheme, width = request.param
-    context = browser.new_context(color_scheme=scheme, viewport={"width": width, "height": 800}, offline=True)
+@pytest.fixture(scope="module")
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
+def launch(playwright, name, scheme, downloads):
+    program = next(filter(None, map(shutil.which, PROGRAMS[name])), None)
+    assert program, f"this test needs {name}: one of {PROGRAMS[name]} on PATH"
+    if name == "chromium":
+        return playwright.chromium.launch(executable_path=program, downloads_path=downloads)
+    # This channel drives an ordinary Firefox over WebDriver BiDi, which cannot set a page's colour scheme.
+    colours = {"layout.css.prefers-color-scheme.content-override": ["dark", "light"].index(scheme)}
+    return playwright.firefox.launch(
+        channel="moz-firefox", executable_path=program, downloads_path=downloads, firefox_user_prefs=colours
+    )
+
+
+@pytest.fixture(scope="module", params=SCREENS, ids=lambda screen: "-".join(map(str, screen)))
+def screen(request, downloads):
+    name, scheme, width = request.param
+    with sync_playwright() as playwright, launch(playwright, name, scheme, downloads) as browser:
+        yield browser.new_context(color_scheme=scheme, viewport={"width": width, "height": 800}, offline=True), scheme
+
+
+@pytest.fixture
+def visit(screen, reports):
+    context, scheme = screen
     page, errors = context.new_page(), []
     page.set_default_timeout(20000)
-    page.on("pageerror", errors.append)
+    page.on("pageerror", lambda error: errors.append(error))
 
     def opened(address="", name="audit"):
         page.goto(f"{(reports / name).as_uri()}.html{address}")
@@ -63,7 +121,7 @@ def visit(request, browser, reports):
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth && !('pwned' in window)")
     background = page.evaluate("getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0]")
     assert (int(background) < 128) == (scheme == "dark") and not errors
-    context.close()
+    page.close()
 
 
 def press(locator):
@@ -73,6 +131,18 @@ def press(locator):
     locator.page.keyboard.press("Tab")
     expect(locator).to_be_focused()
     locator.page.keyboard.press("Enter")
+
+
+def saved_by(button, downloads):
+    """The text of the file that a button saves. The driver does not tell of Firefox's downloads, so the folder is watched."""
+    before, deadline = set(downloads.iterdir()), time.monotonic() + 20
+    press(button)
+    while time.monotonic() < deadline:
+        match list(set(downloads.iterdir()) - before):
+            case [file] if file.suffix not in [".part", ".crdownload"] and file.stat().st_size:
+                return file.read_text(encoding="utf-8-sig")
+        time.sleep(0.05)
+    pytest.fail("nothing was saved")
 
 
 def test_the_summary_has_the_worst_first_and_says_what_was_left_out(visit):
@@ -189,29 +259,73 @@ def test_a_baseline_tells_new_accepted_and_fixed_apart(visit):
     expect(visit(name="compared").locator("#worst li")).to_have_count(1)
 
 
-def test_the_export_has_the_filtered_rows_and_no_formula(visit):
+def test_the_export_has_the_filtered_rows_and_no_formula(visit, downloads):
     page = visit("#findings?check=gpu-deprecated-api")
-    with page.expect_download() as download:
-        press(page.locator("#export"))
-    with open(download.value.path(), encoding="utf-8-sig", newline="") as saved:
-        places = [row["place"] for row in csv.DictReader(saved)]
+    places = [row["place"] for row in csv.DictReader(saved_by(page.locator("#export"), downloads).splitlines())]
     assert places == ["'=cmd|<img src=x onerror=pwned=1>.cu:1:21", "kernels/race.cu:7:21"]
     expect(page.locator("img")).to_have_count(0)
 
 
-def test_every_number_on_the_summary_opens_the_rows_that_it_counts(visit):
-    for name in ["audit", "compared"]:
+def listed(page):
+    """How many rows a list says that it has. It must show that many, or a whole page of them."""
+    status = page.get_by_role("status").inner_text()
+    count = int(status.split(" of ")[1]) if " to " in status else 0
+    assert page.locator(".row").count() == min(count, 100)
+    return count
+
+
+def test_every_number_on_the_summary_opens_the_rows_that_it_counts(visit, inventory):
+    bars = "bars => bars.map(bar => [bar.hash, parseInt(bar.lastChild.textContent.replace(',', ''))])"
+    totals = "all => all.map(total => [total.closest('.card').querySelector('a').hash, +total.textContent])"
+    for name in [inventory, "compared"]:
         page = visit(name=name)
-        bars = "bars => bars.map(bar => [bar.hash, parseInt(bar.lastChild.textContent.replace(',', ''))])"
-        totals = "all => all.map(total => [total.closest('.card').querySelector('a').hash, +total.textContent])"
         numbers = page.locator(".bar").evaluate_all(bars) + page.locator(".total").evaluate_all(totals)
         assert len(numbers) > 8
         for address, count in numbers:
-            status = visit(address, name).get_by_role("status").inner_text()
-            assert (int(status.split(" of ")[1]) if " to " in status else 0) == count, address
+            assert listed(visit(address, name)) == count, address
+
+
+def test_the_numbers_in_the_summarys_remarks_agree_with_the_lists(visit, inventory):
+    summary = visit(name=inventory).locator("main").inner_text()
+
+    def said(words):
+        return int(re.search(words.replace("N", r"(\d+)"), summary)[1])
+
+    def rows(address):
+        return visit(address, inventory).locator(".row")
+
+    assert rows("#findings?optin=1").filter(has_text="(opt-in)").count() == said("N from opt-in checks") > 0
+    for words, address in [
+        ("N of the checks did not run", "#checks?q=did+not+run"),
+        ("N unchecked", "#launches?checked=no"),
+        ("N allocate", "#api?purpose=allocation"),
+        ("N copy", "#api?purpose=copy+or+fill"),
+        ("N synchronise", "#api?purpose=synchronisation"),
+        ("N deprecated", "#api?q=removed+in"),
+        ("N to CUDA 13", "#portability?platform=CUDA+13"),
+        ("N to AMD", "#portability?platform=AMD"),
+    ]:
+        assert rows(address).count() == said(words) > 0, words
+    for words, view, column, is_counted in [
+        ("N of an unknown kernel", "launches", "kernel", lambda cell: "chosen at run time" in cell),
+        ("N unlike the rest", "build", "odd one out", bool),
+    ]:
+        assert sum(is_counted(cell) for (cell,) in cells(visit(f"#{view}", inventory), column)) == said(words), words
+    lines = cells(visit("#coverage", inventory), "lines")
+    assert sum(int(cell or 0) for (cell,) in lines) == said("N lines under") > 0
+    assert visit("#findings?files=1", inventory).locator("#files button").count() == 8 + said("and N more")
 
 
 def test_a_row_stays_put_when_the_long_one_above_it_closes(visit):
+    page = visit("#findings?open=40")
+    following = page.locator("#row-41")
+    following.evaluate("row => row.scrollIntoView({block: 'center'})")
+    before = following.bounding_box()["y"]
+    following.click()
+    expect(following).to_have_attribute("aria-expanded", "true")
+    assert abs(following.bounding_box()["y"] - before) < 2
+    expect(page.locator(".detail h2")).to_be_in_viewport()
+    # Nothing is above the first rows to take the place of what closes.
     page = visit("#findings?open=0")
     following = page.locator(".row").nth(1)
     page.locator(".row").nth(3).evaluate("row => row.scrollIntoView({block: 'end'})")
@@ -220,10 +334,61 @@ def test_a_row_stays_put_when_the_long_one_above_it_closes(visit):
     expect(page.locator(".detail h2")).to_be_in_viewport()
 
 
-def test_the_position_outlasts_a_reload_and_a_picked_file_keeps_the_focus(visit):
+def cells(page, *columns):
+    return list(zip(*(page.locator(f'.row [data-column="{name}"]').all_text_contents() for name in columns)))
+
+
+def test_a_kernels_state_agrees_with_its_findings_and_says_why(visit, inventory):
+    page = visit("#kernels", inventory)
+    assert sorted(cells(page, "kernel", "state", "findings")) == [
+        ("halve", "proved", "1"),
+        ("in_header", "proved", "0"),
+        ("reverse", "found", "2"),
+        ("scatter", "undecided", "0"),
+        ("tile", "proved", "0"),
+    ]
+    verdicts = page.locator(".questions li")
+    for name, check, words in [
+        ("scatter", "gpu-global-memory-race", "undecided.*contents of memory.*states.cu:10:"),
+        ("in_header", "gpu-global-memory-race", "proved.*assuming that"),
+    ]:
+        press(page.get_by_role("button", name=name))
+        expect(verdicts.filter(has_text=check)).to_have_text(re.compile(words))
+
+
+def test_a_kernel_shows_its_own_launches_with_their_dynamic_shared_bytes(visit, inventory):
+    page = visit("#kernels?q=tile", inventory)
+    assert cells(page, "dynamic shared bytes") == [("32 or 64 or 128 or 256",)]
+    press(page.locator(".row button"))
+    expect(page.locator(".steps .dim")).to_have_text([re.compile(f"states.cu:{line}:") for line in range(14, 18)])
+
+
+def test_menus_pick_what_was_never_launched_unchecked_or_undecided(visit, inventory):
+    for view, menu, choice, column, expected in [
+        ("kernels", "launch", "never launched", "kernel", ["in_header"]),
+        ("kernels", "state", "undecided", "kernel", ["scatter"]),
+        ("launches", "checked", "no", "kernel", ["reverse", "tile", "tile", "tile", "tile"]),
+    ]:
+        page = visit(f"#{view}", inventory)
+        page.get_by_label(menu, exact=True).select_option(choice)
+        expect(page.locator(f'.row [data-column="{column}"]')).to_have_text(expected)
+
+
+def test_a_message_shows_whole_at_480_pixels(visit):
     page = visit("#findings")
+    page.set_viewport_size({"width": 480, "height": 800})
+    expect(page.locator('.row [data-column="message"]').first).to_be_in_viewport(ratio=1)
+
+
+def test_the_position_outlasts_a_reload_and_forward_and_a_picked_file_keeps_the_focus(visit):
+    page = visit()
+    press(page.locator("#tab-findings"))
     page.locator(".scroll").evaluate("table => table.scrollTo(0, 900)")
     page.wait_for_function("() => history.state?.table[1] === 900")
+    page.evaluate("history.back()")
+    expect(page.locator("#worst")).to_be_visible()
+    page.evaluate("history.forward()")
+    expect(page.locator(".scroll")).to_have_js_property("scrollTop", 900)
     page.reload()
     assert page.locator(".scroll").evaluate("table => table.scrollTop") == 900
     press(page.locator("#by-file"))
@@ -240,11 +405,9 @@ def test_all_columns_fit_and_blanks_sort_last(visit):
     expect(visit("#kernels?launch=never+launched").locator(".row")).to_have_count(1)
 
 
-def test_calls_are_counted_in_their_own_files_and_a_reproducer_is_offered(visit):
+def test_calls_are_counted_in_their_own_files_and_a_reproducer_is_offered(visit, downloads):
     page = visit("#api?files=1&q=cudaThreadSynchronize")
     expect(page.locator("#files button")).to_contain_text(["1 ", "1 "])
     page = visit("#findings?check=gpu-out-of-bounds")
     press(page.locator(".row button"))
-    with page.expect_download() as download:
-        press(page.locator("#reproducer"))
-    assert "fill<32><<<dim3(7, 1, 1), dim3(33, 1, 1), 0>>>();" in download.value.path().read_text()
+    assert "fill<32><<<dim3(7, 1, 1), dim3(33, 1, 1), 0>>>();" in saved_by(page.locator("#reproducer"), downloads)

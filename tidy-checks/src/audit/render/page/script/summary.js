@@ -41,6 +41,7 @@ function figure(total, remark) {
     "p",
     {},
     element("strong", { class: "total" }, digits(total)),
+    " ",
     element("span", { class: "dim" }, remark),
   );
 }
