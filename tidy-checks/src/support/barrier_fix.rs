@@ -1,8 +1,8 @@
 //! The barrier that orders two accesses.
 
-use tooling_core::{Edit, Fix};
 use tooling_core::analysis::model::{DataRace, KernelModel};
 use tooling_core::ast::{Kind, Node};
+use tooling_core::{Edit, Fix};
 
 /// Puts a barrier before the later access, in the innermost block that holds both and that all threads go through. If the
 /// earlier access is of the iteration before, that block must lie within the loop.

@@ -26,16 +26,19 @@ fn is_number_in_grid(value: Node<'_>, axis: usize) -> bool {
 /// Returns early, before the first statement after the thread's number is computed. Threads that wait for each other
 /// must all go on, so a kernel that has them gets no fix.
 pub(crate) fn guard_for<'u>(kernel: &KernelModel<'_, 'u>, fault: &StrayAccess<'u>) -> Option<Fix> {
-    let count = fault.count.filter(|count| Assignments::changes_of(*count).is_some_and(|changes| changes.is_empty()))?;
+    let count =
+        fault.count.filter(|count| Assignments::changes_of(*count).is_some_and(|changes| changes.is_empty()))?;
     let (block, index) = (fault.thread.block, fault.thread.index);
     let threads = fault.witness.extents?.1;
     let axis = if let Limit::Items { axis } = fault.limit { axis } else { 0 };
-    let works_alone = kernel.events().all(|(_, event)| matches!(event.action, Action::Access(_) | Action::Loop(_) | Action::Exit));
+    let works_alone =
+        kernel.events().all(|(_, event)| matches!(event.action, Action::Access(_) | Action::Loop(_) | Action::Exit));
     let is_first_past_end = block[axis] * threads[axis] + index[axis] == fault.length && fault.index == fault.length;
     if !works_alone || !is_first_past_end || kernel.launch.functor.is_some() {
         return None;
     }
-    let is_number = |variable: &Decl<'u>| Assignments::only_value(*variable).is_some_and(|value| is_number_in_grid(value, axis));
+    let is_number =
+        |variable: &Decl<'u>| Assignments::only_value(*variable).is_some_and(|value| is_number_in_grid(value, axis));
     let access = kernel.program.trail(fault.site)[0].node;
     let mut statements = kernel.kernel.definition()?.body()?.children();
     let number = statements.by_ref().take_while(|statement| !statement.contains(access)).find_map(|statement| {

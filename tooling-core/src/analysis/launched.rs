@@ -72,7 +72,8 @@ impl<'u> MemoryAccess<'_, 'u> {
         let program = self.kernel.program;
         let variable = program.object_of(self.access.address).and_then(|object| program.object(object).kind.variable());
         let root = program.root(self.access.address);
-        let passed = self.kernel.named_arguments().find(|(_, argument)| root.is_some() && program.root(*argument) == root);
+        let passed =
+            self.kernel.named_arguments().find(|(_, argument)| root.is_some() && program.root(*argument) == root);
         let declared = || variable.map(|variable| variable.name().to_owned());
         passed.map(|(name, _)| name).or_else(declared).or_else(|| buffer_name(self.node()))
     }

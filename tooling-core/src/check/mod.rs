@@ -4,8 +4,8 @@ pub(crate) mod finding;
 pub(crate) mod record;
 pub(crate) mod verdict;
 
-use crate::analysis::{Breach, LaunchedKernel};
 use crate::analysis::model::{Answer, HostModel, KernelModel};
+use crate::analysis::{Breach, LaunchedKernel};
 use crate::base::location::Location;
 use crate::check::finding::{Finding, Incomplete};
 use crate::syntax::ast::{Decl, Kind, Node, Unit};

@@ -63,14 +63,16 @@ impl<'u> Builder<'_, 'u> {
     /// The read of the first bytes of a tile, if a value is a descriptor of one. They are read in every layout.
     pub(super) fn read_described_tile(&mut self, descriptor: Term, node: Node<'u>) -> Option<()> {
         let program = &*self.program;
-        let is_shared = |term: &Term| program.object_at(*term).is_some_and(|object| program.object(object).kind.is_shared());
+        let is_shared =
+            |term: &Term| program.object_at(*term).is_some_and(|object| program.object(object).kind.is_shared());
         let is_loaded = |term| matches!(program.terms.expr(term), Expr::Outcome(_));
         let objects: Vec<_> = program.below([descriptor], is_loaded).into_iter().filter(is_shared).collect();
         let (&[object], Sort::Integer { bits: 64, .. }) = (&objects[..], program.terms.sort(descriptor)) else {
             return None;
         };
         let unit = ROW_ALIGNMENT as i64;
-        let [field, unit, window] = [DESCRIBED_START, unit, (DESCRIBED_START + 1) * unit - 1].map(|number| self.number(number));
+        let [field, unit, window] =
+            [DESCRIBED_START, unit, (DESCRIBED_START + 1) * unit - 1].map(|number| self.number(number));
         let terms = &mut self.program.terms;
         let [descriptor, base] = [descriptor, object].map(|term| terms.convert(term, Sort::LONG));
         let (start, base) = (terms.binary(BinaryOp::And, descriptor, field), terms.binary(BinaryOp::And, base, window));

@@ -37,7 +37,8 @@ impl Builder<'_, '_> {
         let terms = &mut self.program.terms;
         // Ordinary inputs are no hit, so that the first run has the program's defaults.
         let is_hit = *hits.entry(test).or_insert_with(|| {
-            let (count, one) = (terms.fresh(Expr::Unknown(0), Sort::INT, self.within, false), terms.constant(1, Sort::INT));
+            let (count, one) =
+                (terms.fresh(Expr::Unknown(0), Sort::INT, self.within, false), terms.constant(1, Sort::INT));
             terms.binary(BinaryOp::Equal, count, one)
         });
         let value = if is_settled { found } else { terms.fresh(Expr::Unknown(0), sort, self.within, false) };
@@ -55,7 +56,8 @@ impl Builder<'_, '_> {
             Expr::Select(test, value, kept) if kept == variable => Some((test, value)),
             Expr::Select(test, kept, value) if kept == variable => Some((terms.not(test), value)),
             Expr::Unary(UnaryOp::Not, neither) if let Expr::Binary(BinaryOp::And, a, b) = terms.expr(neither) => {
-                let (missed, _) = [(a, b), (b, a)].into_iter().find(|(_, other)| terms.are_opposite(*other, variable))?;
+                let (missed, _) =
+                    [(a, b), (b, a)].into_iter().find(|(_, other)| terms.are_opposite(*other, variable))?;
                 Some((terms.not(missed), Term::TRUE))
             }
             _ => None,
@@ -67,7 +69,9 @@ impl Builder<'_, '_> {
     }
 
     fn tests_unknown_data(&self, id: LoopId, test: Term) -> bool {
-        let stops = |term| self.program.terms.within(term) < Some(id) || matches!(self.program.terms.expr(term), Expr::Carried(..));
+        let stops = |term| {
+            self.program.terms.within(term) < Some(id) || matches!(self.program.terms.expr(term), Expr::Carried(..))
+        };
         self.program.below([test], stops).into_iter().any(|term| self.is_unknown_in(id, term))
     }
 

@@ -40,7 +40,8 @@ impl<'u> Builder<'_, 'u> {
             (address, stride) = (terms.binary(BinaryOp::Offset, address, bytes), stride << bits);
         }
         self.take_for_granted(Assumption::WithinSurfaces);
-        let (kind, value) = if is_write { (AccessKind::Write, Some(call.arguments[0])) } else { (AccessKind::Read, None) };
+        let (kind, value) =
+            if is_write { (AccessKind::Write, Some(call.arguments[0])) } else { (AccessKind::Read, None) };
         let access = Access { value, ..self.access(address, element.size()?, kind) };
         let sort = self.program.unit.layouts().of(element).sort;
         let loaded = self.under(is_inside, |builder| builder.outcome(Action::Access(access), sort, call.node));

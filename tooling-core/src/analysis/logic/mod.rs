@@ -169,7 +169,13 @@ impl Logic {
             return (self.constant(bounds.always.least), false);
         }
         let atom = Atom::new(self.atoms.len());
-        self.atoms.push(AtomEntry { definition: definition.clone(), bounds, facts: Vec::new(), is_detail: false, is_size: false });
+        self.atoms.push(AtomEntry {
+            definition: definition.clone(),
+            bounds,
+            facts: Vec::new(),
+            is_detail: false,
+            is_size: false,
+        });
         self.atom_numbers.insert(definition, atom);
         (self.of_atom(atom), true)
     }

@@ -102,7 +102,8 @@ impl Logic {
     fn closure(&self, goal: Formula, premises: &[Formula], details: Details) -> Closure {
         let mut closure = Closure { details, ..Closure::default() };
         closure.assert(self, goal);
-        let mut unused: Vec<_> = premises.iter().map(|premise| (*premise, self.atoms_below(*premise, details))).collect();
+        let mut unused: Vec<_> =
+            premises.iter().map(|premise| (*premise, self.atoms_below(*premise, details))).collect();
         for _ in 0..PREMISE_ROUNDS {
             let is_related = |(_, atoms): &mut (Formula, Vec<Atom>)| {
                 atoms.is_empty() || atoms.iter().any(|atom| closure.seen_atoms.contains(atom))
@@ -114,7 +115,13 @@ impl Logic {
         closure
     }
 
-    pub(super) fn problem(&mut self, goal: Formula, premises: &[Formula], preferences: &[Formula], details: Details) -> Problem {
+    pub(super) fn problem(
+        &mut self,
+        goal: Formula,
+        premises: &[Formula],
+        preferences: &[Formula],
+        details: Details,
+    ) -> Problem {
         let mut closure = self.closure(goal, premises, details);
         for congruence in self.congruences(&closure.atoms) {
             closure.assert(self, congruence);

@@ -124,7 +124,12 @@ impl<'u> KernelModel<'_, 'u> {
     }
 
     /// The only parameter that has a value and is computed from some inputs, all of them and no others.
-    pub(super) fn parameter_for(&self, value: i64, inputs: &[Term], evaluation: &mut Evaluation<'_, 'u>) -> Option<Decl<'u>> {
+    pub(super) fn parameter_for(
+        &self,
+        value: i64,
+        inputs: &[Term],
+        evaluation: &mut Evaluation<'_, 'u>,
+    ) -> Option<Decl<'u>> {
         let mut fitting = self.parameters().zip(self.arguments).filter(|(_, argument)| {
             let own = integer_inputs(self.program, [**argument]);
             self.program.terms.sort(**argument).is_integer()

@@ -122,7 +122,8 @@ impl<'u> KernelModel<'_, 'u> {
                 name: buffer_name(site.node).unwrap_or_else(|| site.node.text()),
                 index: last.number(guard.index),
                 length: last.number(guard.bound),
-                count: None, limit: Limit::Guard,
+                count: None,
+                limit: Limit::Guard,
                 witness: self.witness(&mut last, &[guard.test]),
             }
         })
@@ -155,7 +156,8 @@ impl<'u> KernelModel<'_, 'u> {
             name: buffer_name(site.node).unwrap_or_else(|| site.node.text()),
             index: index as i64,
             length: items,
-            count: None, limit: Limit::Object(object.kind),
+            count: None,
+            limit: Limit::Object(object.kind),
             witness: self.witness(&mut last, &own),
         })
     }

@@ -125,7 +125,8 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                 let logic = &mut prover.encoder.logic;
                 let value = value_of(condition, &names, logic)?;
                 let fails = logic.is_zero(value);
-                let (violation, open_before) = (logic.all([fails, target.when, instance.reached]), prover.suspects.len());
+                let (violation, open_before) =
+                    (logic.all([fails, target.when, instance.reached]), prover.suspects.len());
                 prover.rule_out(violation, &[instance.view], self.blame(&[id]), site.node);
                 if let Some(suspect) = prover.suspects.get(open_before).cloned() {
                     return Ok(self.confirm_breach(prover, &suspect, id, condition));
@@ -152,7 +153,8 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         let indices = [0, 1, 2]
             .map(|axis| [encoder.block_index(ThreadId::FIRST, axis), encoder.thread_index(ThreadId::FIRST, axis)]);
         let chosen = |integer| model.value(&encoder.logic, integer).unwrap_or(0) as i64;
-        let thread = Thread { block: indices.map(|[block, _]| chosen(block)), index: indices.map(|[_, own]| chosen(own)) };
+        let thread =
+            Thread { block: indices.map(|[block, _]| chosen(block)), index: indices.map(|[_, own]| chosen(own)) };
         let mut evaluation = self.as_thread(inputs, thread);
         for (the_loop, iteration) in encoder.iterations_of(view) {
             // The solver was told of only some earlier iterations, so all are tried here.
@@ -163,7 +165,8 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             }
             evaluation.set_iteration(*the_loop, number);
         }
-        let mut values: BTreeMap<_, _> = self.settled_names().map(|(name, term)| (name, evaluation.number(term))).collect();
+        let mut values: BTreeMap<_, _> =
+            self.settled_names().map(|(name, term)| (name, evaluation.number(term))).collect();
         for (axis, letter) in AXES.iter().enumerate() {
             values.insert(format!("threadIdx.{letter}"), thread.index[axis]);
             values.insert(format!("blockIdx.{letter}"), thread.block[axis]);

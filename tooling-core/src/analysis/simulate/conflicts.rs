@@ -228,7 +228,9 @@ impl Simulation<'_, '_> {
         let (a, b) = (usize::from(earlier.lane), usize::from(later.lane));
         let is_same_block = first.block == second.block;
         let is_within_warp = is_same_block && a / self.limits.warp_size == b / self.limits.warp_size;
-        if (missing == Missing::Barrier || first.event == second.event) && self.is_harmless(first, second, [a, b], is_within_warp) {
+        if (missing == Missing::Barrier || first.event == second.event)
+            && self.is_harmless(first, second, [a, b], is_within_warp)
+        {
             return;
         }
         let known = history.partners.get(&second.event).map_or(&[][..], Vec::as_slice);

@@ -87,7 +87,8 @@ impl Schedule<'_, '_, '_> {
                 continue;
             }
             let stamp = Stamp { execution, lane: lane as u16 };
-            let (is_async, needs_proxy_fence) = (completion.is_some(), completion.is_some_and(|end| end.needs_proxy_fence()));
+            let (is_async, needs_proxy_fence) =
+                (completion.is_some(), completion.is_some_and(|end| end.needs_proxy_fence()));
             let touch = Touch { stamp, party, end: self.ends.len() - 1, kind, is_async, needs_proxy_fence };
             self.memory.of_peers.extend((owner != step.block).then_some((touch, owner)));
             let range = (offset / unit) as usize..((offset + length + unit - 1) / unit) as usize;

@@ -244,10 +244,8 @@ impl Schedule<'_, '_, '_> {
             }
             SignalKind::ArriveAfterCopies(queue) => {
                 barrier.current.has_copies = true;
-                let (end, pending) = (
-                    End::Phases(number, barrier.ended.len() as u32 + 1),
-                    self.parties[party].pending.remove(&queue),
-                );
+                let (end, pending) =
+                    (End::Phases(number, barrier.ended.len() as u32 + 1), self.parties[party].pending.remove(&queue));
                 let copies =
                     pending.into_iter().flat_map(|pending| pending.committed.into_iter().flatten().chain(pending.open));
                 copies.for_each(|copy| self.ends[copy] = end);
