@@ -22,7 +22,7 @@ from typing import Any
 
 RACES = "gpu-shared-memory-race,gpu-global-memory-race"
 CHECKS = {
-    "barrier": f"{RACES},gpu-uninitialized-shared",
+    "barrier": f"{RACES},gpu-uninitialized-shared,gpu-deadlock",
     "bounds": "gpu-out-of-bounds",
     "atomic": RACES,
     "zeroing": "gpu-uninitialized-shared",
@@ -96,8 +96,8 @@ def mutants(source: Source, kind: str) -> Iterator[Mutant]:
 @dataclass(frozen=True)
 class Outcome:
     findings: frozenset[tuple[int, str]]
-    # For the line of each of the file's kernels, whether all the checks prove it.
-    is_proved: dict[int, bool]
+    # For the line of each of the file's kernels, the statuses that the checks give it. One that no job compiled has none.
+    statuses: dict[int, set[str]]
     # The lines with the offered fixes applied, or None if none is offered.
     fixed: tuple[str, ...] | None
 
@@ -124,12 +124,13 @@ def analyse(binary: str, source: Source, lines: tuple[str, ...], checks: str) ->
     if done.returncode != 0:
         return None
     report = json.loads(done.stdout)
-    is_proved: dict[int, bool] = {}
+    statuses: dict[int, set[str]] = {}
     for verdict in report["verdicts"]:
         if verdict["file"] == str(copy):
-            is_proved[verdict["line"]] = is_proved.get(verdict["line"], True) and verdict["status"] == "proved"
+            is_compiled = not (verdict["reason"] or "").startswith("no job compiled it")
+            statuses.setdefault(verdict["line"], set()).update([verdict["status"]] if is_compiled else [])
     findings = frozenset((found["line"], found["check"]) for found in report["findings"])
-    return Outcome(findings, is_proved, with_fixes("\n".join(lines), report["findings"], str(copy)))
+    return Outcome(findings, statuses, with_fixes("\n".join(lines), report["findings"], str(copy)))
 
 
 def kernels_with(lines: list[str], line: int, kernels: list[int]) -> list[int]:
@@ -156,8 +157,11 @@ def status_of(binary: str, mutant: Mutant, checks: str) -> str:
         fixed = analyse(binary, mutant.source, after.fixed, checks) if after.fixed else None
         is_mended = fixed and len(fixed.findings) <= len(before.findings if before else ())
         return "found and mended" if is_mended else "found"
-    kernels = kernels_with(lines, mutant.line, list(after.is_proved))
-    return "proved" if kernels and all(after.is_proved[kernel] for kernel in kernels) else "undecided"
+    kernels = kernels_with(lines, mutant.line, list(after.statuses))
+    statuses = {status for kernel in kernels for status in after.statuses[kernel]}
+    if kernels and not statuses:
+        return "not compiled"
+    return "faulty before" if "found" in statuses else "proved" if statuses == {"proved"} else "undecided"
 
 
 def main() -> None:
@@ -181,13 +185,13 @@ def main() -> None:
         for mutant, result in zip(drawn, statuses, strict=True):
             results.append(result)
             print(f"{result} {mutant.source.file}:{mutant.line + 1}", flush=True)
-            if result in ("proved", "undecided"):
+            if result in ("proved", "undecided", "faulty before"):
                 lines = mutant.source.lines()
                 for number in range(
                     max(mutant.line - options.context, 0), min(mutant.line + options.context + 1, len(lines))
                 ):
                     print(">" if number == mutant.line else " ", lines[number])
-    kinds = ("found and mended", "found", "undecided", "proved", "not compiled")
+    kinds = ("found and mended", "found", "undecided", "proved", "faulty before", "not compiled")
     print(", ".join(f"{results.count(each)} {each}" for each in kinds))
 
 

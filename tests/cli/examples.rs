@@ -166,6 +166,23 @@ fn unused_kernels_looks_across_units_and_through_the_cache() {
 }
 
 #[test]
+fn own_slice_proves_a_teams_rule_or_finds_a_breach() {
+    let project = Project::new();
+    let source = "__global__ void keeps(float *out, int n) {
+          const int i = blockIdx.x * blockDim.x + threadIdx.x;
+          if (i < n) out[i] = 0;
+        }
+        __global__ void strays(float *out) { out[blockIdx.x * blockDim.x + threadIdx.x + 1] = 0; }
+        void run(float *v, int n) { keeps<<<(n + 63) / 64, 64>>>(v, n), strays<<<1, 64>>>(v); }";
+    project.write("slices.cu", source);
+    project.build(&[("slices.cu", "nvcc -arch=sm_80")]);
+    let breaches = project.run(example("own-slice"), "slices.cu");
+    assert_eq!(breaches, ["slices.cu:5: block 0 writes out[64], which is another's"]);
+    project.write("slices.cu", &source.replace(" + 1]", "]"));
+    assert!(project.run(example("own-slice"), "slices.cu --require-proof team-own-slice").is_empty());
+}
+
+#[test]
 fn missing_archs_compares_files_of_one_vendor() {
     let project = Project::new();
     project.build(&[

@@ -287,7 +287,7 @@ fn more_effort_examines_more() {
 
 #[test]
 fn without_the_solver_a_run_says_so_and_proves_less() {
-    let project = cuda(&[("a.cu", SAXPY)], "");
+    let project = cuda(&[("a.cu", &SAXPY.replace("y[i] +=", "y[i + i / 3] +="))], "");
     let run = |arguments: &str| Run::of(project.command(arguments).env("Z3_LIBRARY_PATH", &project.root));
     assert_eq!(verdict(&project.report(""), "saxpy", GLOBAL_RACE)["status"], "proved");
     assert_undecided(

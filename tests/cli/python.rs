@@ -286,7 +286,8 @@ fn what_a_template_or_a_library_hides_is_listed() {
         ["{{ n | abs }}", "{% macro m() %}{% endmacro %}", "{% if n %}", "{% endif %}", "{{ t.render(t=t) }}", &nested];
     let kernels =
         templates.map(|text| format!("t = jinja2.Template('{text}'); cupy.RawKernel(t.render(n=1, t=t), 'k')\n"));
-    let python = format!("import cupy, jinja2\n{}cupy.ElementwiseKernel('T x', 'T y', 'y = x')\n", kernels.concat());
+    let python =
+        format!("import cupy, jinja2\n{}cupy.ElementwiseKernel('T x', 'T y', 'y = x.real()')\n", kernels.concat());
     let report = folder(&[("a.py", &python)]).report("a.py");
     assert_eq!(each(&report["incomplete"], "line"), (2..=8).map(|line| json!(line)).collect::<Vec<_>>());
 }
@@ -304,6 +305,23 @@ fn a_kernel_with_a_texture_reference_is_checked_and_told_that_it_is_gone() {
         assert_eq!(project.places("a.py"), ["a.py:2", "a.py:6"], "{texture}");
         project.run("a.py").exits(0).prints("'texture' is gone in CUDA 12");
     }
+}
+
+#[test]
+fn the_kernels_that_cupy_writes_are_checked_with_likely_types() {
+    let races = |call: &str| {
+        let project = folder(&[("a.py", &format!("import cupy as cp\ncp.{call}\n"))]);
+        let report = project.run("a.py --checks=-*,gpu-global-memory-race --format json").exits(0).json();
+        (project.places_in(&report), each(&report["verdicts"], "status"))
+    };
+    for sound in [
+        "ElementwiseKernel('raw T x, I at', 'T y', 'y = x[at] + x[_ind.size() - i - 1]', 'gather')",
+        "ElementwiseKernel('float32 x', 'raw float32 y', 'y[2 * i] = twice(x)', preamble='#define twice(x) 2 * x')",
+        "ReductionKernel('T x, bool keeps', 'T y', 'keeps ? x : 0', 'a + b', 'y = sqrt(a)', '0')",
+    ] {
+        assert_eq!(races(sound), (vec![], vec![json!("proved")]), "{sound}");
+    }
+    assert_eq!(races("ElementwiseKernel('T x', 'raw T total',\n'total[0] += x')").0, ["a.py:3"]);
 }
 
 #[test]

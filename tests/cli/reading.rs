@@ -34,6 +34,23 @@ fn only_a_terminal_folds_a_long_run_of_hygiene() {
 }
 
 #[test]
+fn a_missing_guard_is_offered_unless_threads_wait_for_each_other() {
+    let source = |body: &str, launch: &str| {
+        format!(
+            "__global__ void k(float *v, int n) {{\n  const int i = blockIdx.x * blockDim.x + threadIdx.x;\n{body}\n}}\nvoid run(float *v, int n) {{ {launch} k<<<(n + 63) / 64, 64>>>(v, n); }}\n"
+        )
+    };
+    for launch in ["", "if (n < 1 || cudaMalloc(&v, n * sizeof(float))) return;"] {
+        let project = cuda(&[("a.cu", &source("  v[i] *= 2;", launch))]);
+        project.run("--no-sdk --checks=-*,gpu-out-of-bounds --fix --unsafe-fixes").exits(0).says("applied 1 fix");
+        assert_eq!(project.read("a.cu"), source("  if (i >= n) return;\n  v[i] *= 2;", launch));
+        assert_eq!(each(&project.report("--no-sdk --checks=-*,gpu-out-of-bounds")["verdicts"], "status"), ["proved"]);
+    }
+    let report = cuda(&[("a.cu", &source("  v[i] *= 2;\n  __syncthreads();", ""))]).report("--no-sdk");
+    assert!(report["findings"][0]["fix"].is_null() && report["findings"][0]["check"] == "gpu-out-of-bounds");
+}
+
+#[test]
 fn a_barrier_is_offered_where_all_threads_come_and_mends_the_race() {
     let kernel = |body: &str| {
         format!(

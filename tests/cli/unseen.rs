@@ -39,6 +39,22 @@ fn kernels_that_no_job_compiles_are_in_every_format() {
 }
 
 #[test]
+fn code_for_a_device_leaves_only_the_kernels_undecided_that_reach_it() {
+    let source = "template <class T> __device__ T twice(T x) { return x + x; }
+        template <> __device__ int twice<int>(int x) {
+        #if __CUDA_ARCH__ >= 800
+          x <<= 1;
+        #endif
+          return x;
+        }
+        __global__ void reaches(int *v) { v[threadIdx.x] = twice(1); }
+        __global__ void apart(int *v) { v[threadIdx.x] = 1; }
+        void run(int *v) { reaches<<<1, 32>>>(v), apart<<<1, 32>>>(v); }";
+    let report = cuda(&[("a.cu", source)]).report("--no-sdk --checks=-*,gpu-out-of-bounds");
+    assert_eq!(crate::support::each(&report["verdicts"], "status"), ["undecided", "proved"]);
+}
+
+#[test]
 fn guessed_commands_reach_the_code() {
     let newer = RACY.replacen("{ ", "{\n#if __CUDA_ARCH__ >= 900\n", 1).replace("; }", ";\n#endif\n}");
     without_database(&[("a.cu", &newer)]).run("--no-sdk . --cover").exits(0).prints(RACE);

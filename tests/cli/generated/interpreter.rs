@@ -24,8 +24,10 @@ struct Touch {
 struct Run {
     faults: Faults,
     length: i64,
-    /// Each barrier of the block so far: the width of the groups that it orders.
-    barriers: Vec<i64>,
+    /// The accesses of the block so far.
+    time: usize,
+    /// Each barrier that the block has passed: the width of the groups that it orders, and the time of the arrivals.
+    barriers: Vec<(i64, usize)>,
     shared: HashMap<i64, Vec<Touch>>,
     output: HashMap<i64, Vec<Touch>>,
     /// The copies that nobody has waited for, each with its thread and its element.
@@ -73,10 +75,15 @@ impl Run {
                 Statement::Barrier { guard } => {
                     if let Some(first) = passing(guard.value).next() {
                         self.faults.divergent_barrier |= passing(guard.value).count() as i64 != first.w;
-                        self.barriers.push(first.w);
+                        self.barriers.push((first.w, self.time));
                     }
                 }
-                Statement::TileBarrier { width } => self.barriers.push(*width),
+                Statement::TileBarrier { width } => self.barriers.push((*width, self.time)),
+                Statement::ArriveAndWait { between } => {
+                    let arrived = self.time;
+                    self.statements(std::slice::from_ref(between), threads);
+                    self.barriers.push((threads[0].w, arrived));
+                }
                 Statement::Loop { start, test, next, body } => {
                     let mut running: Vec<_> =
                         threads.iter().map(|thread| Scope { k: (start.value)(*thread), ..*thread }).collect();
@@ -102,15 +109,16 @@ impl Run {
             Buffer::Output => (self.output.entry(element).or_default(), &mut self.faults.global_race),
         };
         let is_ordered = |earlier: &Touch| {
-            let orders = |width: &i64| earlier.thread / width == thread.t / width;
-            earlier.block == thread.b
-                && (earlier.thread == thread.t || self.barriers[earlier.time..].iter().any(orders))
+            let orders =
+                |(width, arrived): &(i64, usize)| earlier.time < *arrived && earlier.thread / width == thread.t / width;
+            earlier.block == thread.b && (earlier.thread == thread.t || self.barriers.iter().rev().any(orders))
         };
         *has_race = *has_race || touches.iter().any(|earlier| (writes || earlier.writes) && !is_ordered(earlier));
         if buffer == Buffer::Shared {
             *has_race = *has_race || self.in_flight.iter().any(|(_, target)| *target == element);
             self.faults.unwritten_read |= !writes && !touches.iter().any(|earlier| earlier.writes);
         }
-        touches.push(Touch { block: thread.b, thread: thread.t, writes, time: self.barriers.len() });
+        touches.push(Touch { block: thread.b, thread: thread.t, writes, time: self.time });
+        self.time += 1;
     }
 }

@@ -1,4 +1,5 @@
-//! Random kernels with a size that only the run knows, several blocks, loops, tiles and asynchronous copies.
+//! Random kernels with a size that only the run knows, several blocks, loops, tiles, barrier objects and
+//! asynchronous copies.
 
 use fastrand::Rng;
 
@@ -77,6 +78,10 @@ pub enum Statement {
     TileBarrier {
         width: i64,
     },
+    /// All threads arrive at a barrier object, run a statement, and then wait for the phase to end.
+    ArriveAndWait {
+        between: Box<Statement>,
+    },
     Loop {
         start: Expression,
         test: Expression,
@@ -107,6 +112,10 @@ impl Statement {
             17 => Self::Access { guard, buffer: Buffer::Input, index: global, writes: false },
             18 => Self::Copy { guard, from: global, to: shared },
             19 => Self::WaitForCopies,
+            20 if may_loop => {
+                let access = Self::Access { guard, buffer: Buffer::Shared, index: shared, writes: random.bool() };
+                Self::ArriveAndWait { between: access.into() }
+            }
             20..=22 if is_uniform => Self::TileBarrier { width: pick(random, &[4, 16, 32]) },
             20..=27 => Self::Barrier { guard: pick(random, BARRIER_GUARDS) },
             _ => {
@@ -141,6 +150,9 @@ impl Statement {
             Self::Barrier { guard } => format!("if ({}) __syncthreads(); ", guard.text),
             Self::TileBarrier { width: 32 } => "__syncwarp(); ".to_owned(),
             Self::TileBarrier { width } => format!("cg::tiled_partition<{width}>(cg::this_thread_block()).sync(); "),
+            Self::ArriveAndWait { between } => {
+                format!("{{ auto phase = bar.arrive(); {}bar.wait(std::move(phase)); }} ", between.source(stores))
+            }
             Self::Loop { start, test, next, body } => {
                 let body: String = body.iter().map(|statement| statement.source(stores)).collect();
                 format!("for (int k = {}; {}; k = {}) {{ {body}}} ", start.text, test.text, next.text)
@@ -150,8 +162,7 @@ impl Statement {
 }
 
 impl Kernel {
-    pub const HEADERS: &str =
-        "#include <cooperative_groups.h>\n#include <cuda_pipeline.h>\nnamespace cg = cooperative_groups;\n";
+    pub const HEADERS: &str = "#include <cooperative_groups.h>\n#include <cuda/barrier>\n#include <cuda_pipeline.h>\nnamespace cg = cooperative_groups;\n";
 
     pub fn random(random: &mut Rng) -> Self {
         let mut body: Vec<_> = (0..random.u32(2..=5)).map(|_| Statement::random(random, true, true)).collect();
@@ -176,7 +187,12 @@ impl Kernel {
     /// One line, with the kernel and its launch.
     pub fn source(&self, number: usize) -> String {
         let mut stores = 0;
-        let body: String = self.body.iter().map(|statement| statement.source(&mut stores)).collect();
+        let mut body: String = self.body.iter().map(|statement| statement.source(&mut stores)).collect();
+        if body.contains("bar.arrive") {
+            let start =
+                "__shared__ cuda::barrier<cuda::thread_scope_block> bar; if (t == 0) init(&bar, w); __syncthreads(); ";
+            body.insert_str(0, start);
+        }
         let (width, grid, length, largest) = (self.width, self.grid.text, self.length.text, self.largest_size());
         let line = format!(
             "__global__ void k{number}(const int *in, int *out, int *sums, int n) {{ __shared__ int s[{SHARED_LENGTH}]; \

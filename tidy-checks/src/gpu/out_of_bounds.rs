@@ -15,6 +15,11 @@ fn message(fault: &StrayAccess<'_>) -> String {
                 "{verb} '{name}' for item {index}, past the {length} items that the grid's {axis} size was rounded up from"
             );
         }
+        Limit::Count => {
+            return format!(
+                "{verb} '{name}' for item {index}, since its guard lets the index equal the count of {length} items"
+            );
+        }
         Limit::Guard => {
             return format!("{verb} '{name}' for item {index}, before the guard that admits only {length} items");
         }

@@ -46,6 +46,12 @@ fn message(race: &DataRace<'_>, memory: Memory) -> String {
                 "this asynchronous read of {name} may miss an earlier write; the writer needs fence.proxy.async after it"
             );
         }
+        Lacks::BarrierBeforeTicket => {
+            return format!(
+                "the last block may make this read of {name} before another block's {}; add a barrier before that block counts itself as done",
+                noun(&race.first)
+            );
+        }
         Lacks::Barrier => {}
     }
     if race.is_update {

@@ -12,7 +12,7 @@ use super::logic::{Formula, Int, Interval, Model};
 use super::program::{LoopId, Term};
 use super::prove::{Prover, Suspect};
 use super::search::{Evaluation, Goal, Inputs};
-use super::simulate::{Origin, Run, Scenario, simulate};
+use super::simulate::{Origin, Run, Scenario, Thread, simulate};
 use super::verdict::Answer;
 use super::witness::Witnessed;
 use crate::base::confidence::Confidence;
@@ -21,6 +21,8 @@ use crate::base::confidence::Confidence;
 const SIZE_BITS: [u32; 5] = [24, 16, 11, 8, 5];
 /// Blocks and iterations are asked to be among the first few.
 const FEW: i128 = 2;
+/// A solution in a later iteration is not confirmed by evaluation.
+const MAX_ITERATIONS: i64 = 4096;
 
 impl<'p, 'u> KernelModel<'p, 'u> {
     /// Ends a question. If any obligation is open, `judge` is shown runs, and adds the faults that they observed.
@@ -95,6 +97,33 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             scenario.origin = Origin::DegenerateCounterexample;
         }
         Some(simulate(self.program, &runs.plan, scenario))
+    }
+
+    /// The thread that a solution names in a view, with an evaluation in its iterations. `None` if it never gets to them.
+    pub(super) fn thread_of_solution(
+        &self,
+        prover: &mut Prover<'_, 'p, 'u>,
+        model: &Model,
+        view: View,
+        inputs: Inputs,
+    ) -> Option<(Thread, Evaluation<'p, 'u>)> {
+        let (program, encoder) = (self.program, &mut prover.encoder);
+        let own = encoder.thread_of(view);
+        let indices = [0, 1, 2].map(|axis| [encoder.block_index(own, axis), encoder.thread_index(own, axis)]);
+        let chosen = |integer| model.value(&encoder.logic, integer).unwrap_or(0) as i64;
+        let thread =
+            Thread { block: indices.map(|[block, _]| chosen(block)), index: indices.map(|[_, own]| chosen(own)) };
+        let mut evaluation = self.as_thread(inputs, thread);
+        for (the_loop, iteration) in encoder.iterations_of(view) {
+            // The solver was told of only some earlier iterations, so all are tried here.
+            let (number, repeats) = (chosen(*iteration), program.loop_at(*the_loop).repeats);
+            for earlier in 0..Some(number).filter(|number| *number <= MAX_ITERATIONS)? {
+                evaluation.set_iteration(*the_loop, earlier);
+                evaluation.holds(program.condition(repeats?)).then_some(())?;
+            }
+            evaluation.set_iteration(*the_loop, number);
+        }
+        Some((thread, evaluation))
     }
 
     fn is_size(&self, input: Term) -> bool {

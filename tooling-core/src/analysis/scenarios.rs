@@ -9,7 +9,7 @@ use super::program::{AccessKind, Action, EventId, Expr, Influence, Term};
 use super::search::{Evaluation, Goal, Inputs};
 use super::shapes::MAX_SHAPES_RUN;
 use super::simulate::{Origin, Plan, Run, Scenario, may_be_shared, simulate};
-use crate::ir::BinaryOp;
+use crate::ir::{BinaryOp, Sort};
 use rustc_hash::FxHashSet;
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -19,6 +19,8 @@ const MAX_EXTRA_RUNS: usize = 4;
 const MAX_EXTRA_SEARCHES: usize = 12;
 const MAX_REPEATED_LOOPS: usize = 2;
 const MAX_BLOCKS_WITH_JOBS: i64 = 10;
+/// Every other run that is aimed at a test of data has loaded numbers up to this, as a test of a loaded count needs.
+const LARGE_DATA: i64 = 200;
 const SMALL_SIZE: i64 = 4;
 
 pub(super) struct Runs {
@@ -218,21 +220,32 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                     && !self.influence(*test).has(Influence::DATA | Influence::LOST)
             };
             let is_by_data = all_tests.iter().any(|test| self.influence(*test).has(Influence::DATA));
+            let flags: Vec<_> = all_tests.iter().filter_map(|test| self.flag_in(*test)).collect();
             let tests: Vec<_> = all_tests.into_iter().filter(is_decided_by_inputs).collect();
             if tried.contains(&tests) {
                 continue;
             }
-            let goals: Vec<_> =
-                runs.goals().into_iter().chain(tests.iter().map(|test| Goal::equal(*test, 1))).collect();
+            let wanted = tests.iter().chain(&flags).map(|test| Goal::equal(*test, 1));
+            let goals: Vec<_> = runs.goals().into_iter().chain(wanted).collect();
             tried.push(tests);
             let scenario = self.scenario(runs, &goals, Origin::Aimed);
             // The same inputs are worth another run only with other data.
             if let Some(scenario) = scenario
                 .filter(|scenario| is_by_data || runs.all.iter().all(|run| run.scenario.inputs != scenario.inputs))
             {
-                runs.all.push(simulate(self.program, &runs.plan, scenario));
+                let data_limit = if is_by_data && runs.all.len() % 2 == 1 { LARGE_DATA } else { scenario.data_limit };
+                runs.all.push(simulate(self.program, &runs.plan, Scenario { data_limit, ..scenario }));
             }
         }
+    }
+
+    /// The input that a test compares with a truth about data, as `(a > b) == direction` does.
+    fn flag_in(&self, test: Term) -> Option<Term> {
+        let terms = &self.program.terms;
+        let Expr::Binary(BinaryOp::Equal, a, b) = terms.expr(test) else { return None };
+        let is_truth = |term| matches!(terms.expr(term), Expr::Convert(inner) if terms.sort(inner) == Sort::BOOL);
+        let is_flag = |(truth, flag): &(Term, Term)| is_truth(*truth) && terms.is_input(terms.bare(*flag));
+        [(a, b), (b, a)].into_iter().find(is_flag).map(|(_, flag)| flag)
     }
 
     /// Adds a run for each loop around a barrier or a shared store that no run has repeated, since iterations race.

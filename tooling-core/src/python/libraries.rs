@@ -1,7 +1,7 @@
 //! The calls that compile a text, and what each library adds to it.
 
+use super::elementwise;
 use super::evaluate::Reader;
-use super::formatting;
 use super::text::Text;
 use super::value::{Arguments, Value};
 use super::{Compiler, Program};
@@ -13,28 +13,6 @@ const TORCH_HEADERS: &str = "#include <torch/types.h>\n#include <cuda.h>\n#inclu
 /// Declares what CUDA 12 removed, so that the kernels are checked all the same. `gpu-deprecated-api` reports the use.
 const TEXTURE_REFERENCES: &str = "#include <gpu_tidy_texture_references.h>\n";
 static TEXTURE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m-u)^\s*texture\s*<").expect("the pattern is valid"));
-/// What PyCUDA writes around the statements of an `ElementwiseKernel`. The casts stand for the small grids that it launches.
-const ELEMENTWISE: &str = "#if __has_include(<pycuda-complex.hpp>)
-#include <pycuda-complex.hpp>
-#endif
-$preamble
-extern \"C\" __global__ void $name($arguments, size_t n) {
-size_t tid = threadIdx.x, total_threads = (size_t)gridDim.x * blockDim.x, cta_start = (size_t)blockDim.x * blockIdx.x, i;
-$loop_prep;
-for (i = cta_start + tid; i < n; i += total_threads) {
-$operation;
-}
-$after_loop;
-}";
-/// Its parts, each with its position among the arguments and its default.
-const ELEMENTWISE_PARTS: [(usize, &str, Option<&str>); 6] = [
-    (0, "arguments", None),
-    (1, "operation", None),
-    (2, "name", Some("kernel")),
-    (usize::MAX, "preamble", Some("")),
-    (usize::MAX, "loop_prep", Some("")),
-    (usize::MAX, "after_loop", Some("")),
-];
 /// The bytes of NumPy's element types.
 const ELEMENT_BYTES: [(&str, i64); 4] = [("8", 1), ("16", 2), ("32", 4), ("64", 8)];
 
@@ -58,16 +36,6 @@ fn wrapped(before: &str, sources: &Value, after: &str, offset: u32) -> Option<Te
     }
     text.push(&Text::made(after, offset));
     Some(text)
-}
-
-/// The source of an `ElementwiseKernel` of PyCUDA.
-fn elementwise(arguments: &Arguments, offset: u32) -> Option<Value> {
-    let mut parts = Arguments::default();
-    for (position, key, usual) in ELEMENTWISE_PARTS {
-        let given = arguments.get(position, key).cloned().or_else(|| Some(Value::Text(Text::made(usual?, offset))));
-        parts.named.insert(key.to_owned(), given.filter(|_| !arguments.is_open)?);
-    }
-    formatting::substitute(&Text::made(ELEMENTWISE, offset), &parts).map(Value::Text)
 }
 
 /// The size of an array such as `cupy.zeros((4, 8), dtype=cupy.float32)`.
@@ -141,13 +109,16 @@ impl Reader<'_> {
                 (Compiler::PyCuda, wrapped(before, given(0, "source")?, after, offset), options.collect())
             }
             "ElementwiseKernel" if is_of("pycuda") => {
-                let text = elementwise(arguments, offset).and_then(|source| wrapped("", &source, "", offset));
+                let text =
+                    elementwise::of_pycuda(arguments, offset).and_then(|source| wrapped("", &source, "", offset));
                 (Compiler::PyCuda, text, strings(given(4, "options")))
             }
-            // The libraries write these kernels themselves, for the types of each call.
-            "ElementwiseKernel" | "ReductionKernel" if is_of("cupy") || is_of("pycuda") => {
-                (Compiler::Nvrtc, None, Vec::new())
+            "ElementwiseKernel" | "ReductionKernel" if is_of("cupy") => {
+                let source = elementwise::of_cupy(arguments, function == "ReductionKernel", offset);
+                let text = source.and_then(|source| wrapped("", &source, "", offset));
+                (Compiler::CuPyForEachType, text, strings(arguments.named.get("options")))
             }
+            "ReductionKernel" if is_of("pycuda") => (Compiler::PyCuda, None, Vec::new()),
             "nvrtcCreateProgram" => (Compiler::Nvrtc, wrapped("", given(0, "src")?, "", offset), Vec::new()),
             "Program" if name.starts_with("cuda.core") && given(1, "code_type")?.as_string()? == "c++" => {
                 (Compiler::Nvrtc, wrapped("", given(0, "code")?, "", offset), Vec::new())

@@ -6,6 +6,7 @@
 mod calls;
 mod conditions;
 mod editing;
+mod elementwise;
 mod evaluate;
 mod files;
 mod formatting;
@@ -46,6 +47,8 @@ static KERNEL: LazyLock<Regex> =
 pub(crate) enum Compiler {
     Torch,
     CuPy,
+    /// CuPy writes the kernel anew for the types of each call, and its text here has a guess at those.
+    CuPyForEachType,
     PyCuda,
     Nvrtc,
     /// A cell, which nvcc compiles as a file.

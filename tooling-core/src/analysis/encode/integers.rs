@@ -139,7 +139,15 @@ impl Encoder<'_, '_, '_> {
     /// A term in the first of some views whose condition holds.
     pub(super) fn choose_by_view(&mut self, cases: &[(Formula, View)], term: Term) -> Int {
         let values: Vec<_> = cases.iter().map(|(when, view)| (*when, self.ideal(term, *view))).collect();
-        self.logic.choose_among(&values)
+        let chosen = self.logic.choose_among(&values);
+        // A size that the host doubles in a loop is small while the loop is short.
+        if let Some((_, first)) = values.first()
+            && !self.program.terms.varies(term)
+            && self.logic.value(*first).is_some()
+        {
+            self.logic.take_small_scale_from(chosen, *first);
+        }
+        chosen
     }
 
     fn converted(&mut self, term: Term, inner: Term, view: View) -> Option<Int> {

@@ -19,7 +19,7 @@ use rustc_hash::FxHashMap;
 
 /// The most iterations that are enumerated of a loop with a geometric variable, and of any other loop.
 const MAX_GEOMETRIC_ITERATIONS: i128 = 34;
-const MAX_OTHER_ITERATIONS: i128 = 10;
+const MAX_OTHER_ITERATIONS: i128 = 17;
 const MAX_PERIOD: i128 = 8;
 
 #[derive(Default)]
@@ -338,6 +338,19 @@ impl<'u> Encoder<'_, '_, 'u> {
         points
     }
 
+    /// How often a loop repeats whose only test is that of a counter which goes up by one.
+    fn trip_count(&mut self, id: LoopId, view: View) -> Option<Int> {
+        let [(counter, end, 0)] = self.comparisons(id)[..] else { return None };
+        let first = self.at_number(view, id, 0);
+        let is_plain = self.as_counter(id, counter) == Some(counter) && self.program.terms.within(end) < Some(id);
+        if !is_plain || !self.is_monotonic(id, first) || self.step_of(id, counter, first) != Some(Int::ONE) {
+            return None;
+        }
+        let (start, end) = (self.value(counter, first), self.value(end, first));
+        let distance = self.logic.subtract(end, start);
+        Some(self.logic.maximum(distance, Int::ZERO))
+    }
+
     /// The views of the iteration that leaves a loop, each with the condition that it does unless an earlier one has.
     pub(super) fn endings(&mut self, id: LoopId, view: View) -> Option<Vec<(Formula, View)>> {
         let (program, the_loop) = (self.program, self.program.loop_at(id));
@@ -353,6 +366,9 @@ impl<'u> Encoder<'_, '_, 'u> {
         // Parsing a command line has many loops, and says nothing about sizes.
         if !program.terms.varies(tested) && !the_loop.is_counted {
             return None;
+        }
+        if let Some(count) = self.trip_count(id, view) {
+            return Some(vec![(Formula::TRUE, self.in_iteration(view, id, count))]);
         }
         let arguments = self.coordinates(view, self.setting.influence(program, tested), the_loop.site.within);
         let bounds = Bounds::growing(self.most_repeats(id, view));

@@ -114,7 +114,14 @@ impl<'s, 'p, 'u> Encoder<'s, 'p, 'u> {
     fn unknown(&mut self, unknown: Unknown, arguments: Vec<Int>, bounds: Bounds) -> Int {
         let next = self.functions.len() as u32;
         let function = Function::Numbered(*self.functions.entry(unknown).or_insert(next));
-        self.logic.apply(function, arguments, bounds)
+        let value = self.logic.apply(function, arguments, bounds);
+        if let Unknown::ThreadIndex(thread, _) | Unknown::BlockIndex(thread, _) | Unknown::Iteration(thread, _) =
+            unknown
+            && thread != ThreadId::FIRST
+        {
+            self.logic.mark_as_of_second(value);
+        }
+        value
     }
 
     /// A term as an unknown function of all that it may depend on.

@@ -4,12 +4,26 @@
 //! chain of divisions therefore reaches the solver as a sum of its digits, and never as a division.
 
 use super::{Bounds, Definition, Formula, Function, Int, Interval, Logic};
+use crate::base::arithmetic::gcd;
 
 impl Logic {
     /// The quotient, rounded down, and the remainder. They are unconstrained unless the divisor is positive.
     pub fn floor_divide(&mut self, dividend: Int, divisor: Int) -> (Int, Int) {
         if divisor == Int::ONE {
             return (dividend, Int::ZERO);
+        }
+        // A common factor leaves it: `(8 * x + 3) / 256` is `x / 32`, with the remainder `8 * (x % 32) + 3`.
+        let polynomial = self.polynomial(dividend);
+        if let Some(constant @ 1..) = self.value(divisor)
+            && let common @ 2.. = gcd(polynomial.content(), constant)
+            && common < constant
+        {
+            let reduced = self.integer(polynomial.floor_divided(common));
+            let known = self.interval(dividend).floor_divided(Interval::point(common));
+            self.narrow(reduced, known);
+            let (quotient, remainder) = self.floor_divide_by(reduced, constant / common);
+            let remainder = self.scale(remainder, common);
+            return (quotient, self.shift(remainder, polynomial.constant_part().rem_euclid(common)));
         }
         // Whole multiples of the divisor leave the division: `(8 * b + t) / 8` is `b + t / 8`.
         let (whole, rest) = match self.polynomial(divisor).terms() {

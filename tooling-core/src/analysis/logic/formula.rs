@@ -103,6 +103,9 @@ impl Logic {
     }
 
     pub fn equal(&mut self, a: Int, b: Int) -> Formula {
+        if a == b || self.interval(a).meet(self.interval(b)).is_empty() {
+            return if a == b { Formula::TRUE } else { Formula::FALSE };
+        }
         let difference = self.subtract(a, b);
         self.is_zero(difference)
     }
@@ -113,6 +116,9 @@ impl Logic {
     }
 
     pub fn less(&mut self, a: Int, b: Int) -> Formula {
+        if let Some((a, b)) = self.value(a).zip(self.value(b)) {
+            return if a < b { Formula::TRUE } else { Formula::FALSE };
+        }
         let next = self.shift(a, 1);
         self.at_most(next, b)
     }

@@ -11,6 +11,7 @@
 mod bits;
 mod division;
 mod elimination;
+mod enumeration;
 mod formula;
 mod interval;
 mod lemmas;
@@ -72,6 +73,8 @@ struct AtomEntry {
     is_detail: bool,
     /// It is a size, as opposed to an index, and so is the last to be eliminated from a bound.
     is_size: bool,
+    /// It belongs to the second of the two threads that a formula is about.
+    is_of_second: bool,
 }
 
 pub struct Logic {
@@ -169,12 +172,19 @@ impl Logic {
             return (self.constant(bounds.always.least), false);
         }
         let atom = Atom::new(self.atoms.len());
+        let operands = match &definition {
+            Definition::Application(_, arguments) => arguments,
+            Definition::Quotient(a, b) | Definition::Remainder(a, b) | Definition::Choice(_, a, b) => &[*a, *b][..],
+        };
+        let is_of_second =
+            operands.iter().any(|operand| self.polynomial(*operand).atoms().any(|atom| self.is_of_second(atom)));
         self.atoms.push(AtomEntry {
             definition: definition.clone(),
             bounds,
             facts: Vec::new(),
             is_detail: false,
             is_size: false,
+            is_of_second,
         });
         self.atom_numbers.insert(definition, atom);
         (self.of_atom(atom), true)
@@ -210,6 +220,15 @@ impl Logic {
 
     pub fn is_size(&self, atom: Atom) -> bool {
         self.atoms[atom.index()].is_size
+    }
+
+    /// Says that a variable belongs to the second of two threads. That only makes some proofs quicker.
+    pub fn mark_as_of_second(&mut self, variable: Int) {
+        self.as_atom(variable).into_iter().for_each(|atom| self.atoms[atom.index()].is_of_second = true);
+    }
+
+    fn is_of_second(&self, atom: Atom) -> bool {
+        self.atoms[atom.index()].is_of_second
     }
 
     /// Says of a choice with many values that how it is made rarely matters, as for a size from the command line.

@@ -20,6 +20,8 @@ const LINEAR_COUNTS_IN_STEP: u64 = 5;
 /// Making a context takes as long as this many steps, and reading a problem takes a step for every few bytes.
 const STEPS_OF_CONTEXT: u64 = 2_000;
 const BYTES_READ_IN_STEP: u64 = 4;
+/// Trying all values computes this many terms in the time of one step.
+const OPERATIONS_IN_STEP: u64 = 300;
 const MAX_PROBLEM_BYTES: u64 = 40_000;
 /// Only a check that fails to count its steps gets near this.
 const MILLISECONDS_FOR_CHECK: u64 = 10_000;
@@ -96,7 +98,17 @@ impl<'a> Solver<'a> {
         if goal == Formula::FALSE {
             return Outcome::Impossible;
         }
-        if self.is_exhausted() || !Self::is_available() {
+        if self.is_exhausted() {
+            return Outcome::Unknown;
+        }
+        if preferences.is_empty() {
+            let (is_impossible, operations) = logic.fails_for_all_values(goal);
+            self.spent += operations / OPERATIONS_IN_STEP;
+            if is_impossible {
+                return Outcome::Impossible;
+            }
+        }
+        if !Self::is_available() {
             return Outcome::Unknown;
         }
         let is_open = |preference: &Formula| ![Formula::TRUE, Formula::FALSE].contains(preference);

@@ -5,7 +5,7 @@
 //! A pointer that escapes, or that is not derived from a known buffer, leaves the obligation open.
 
 use super::Prover;
-use super::sizes::NeededSizes;
+use super::sizes::{NeededSizes, admits_one_more};
 use crate::analysis::encode::{Instance, ThreadId, View};
 use crate::analysis::kernel::KernelModel;
 use crate::analysis::logic::{Formula, Int};
@@ -99,6 +99,9 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                 {
                     let size = prover.encoder.value(size, View::FIRST);
                     violations.push(prover.leaves(target.offset, bytes, size, given));
+                }
+                None if admits_one_more(prover, self, site, extent.address, Instance { view, reached }) => {
+                    prover.leave_open(Reason::OneMore, site.node)
                 }
                 None => needed.add(prover, self, site, target, bytes, given),
             }

@@ -81,10 +81,16 @@ impl<'p, 'u> KernelModel<'p, 'u> {
     /// Whether to stop before the next obligation. Before the first it adds the premises, which many questions never need.
     pub(in crate::analysis) fn gives_up_at(&self, prover: &mut Prover<'_, 'p, 'u>, place: Node<'u>) -> bool {
         let gives_up = prover.gives_up_at(place);
-        if !gives_up && !std::mem::replace(&mut prover.has_premises, true) {
-            self.add_premises(prover);
+        if !gives_up {
+            self.need_premises(prover);
         }
         gives_up
+    }
+
+    pub(in crate::analysis) fn need_premises(&self, prover: &mut Prover<'_, 'p, 'u>) {
+        if !std::mem::replace(&mut prover.has_premises, true) {
+            self.add_premises(prover);
+        }
     }
 
     fn add_premises(&self, prover: &mut Prover<'_, 'p, 'u>) {

@@ -8,6 +8,7 @@
 
 mod barriers;
 mod bounds;
+mod copies;
 mod host;
 mod initialisation;
 mod launch;

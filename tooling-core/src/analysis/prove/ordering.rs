@@ -83,12 +83,19 @@ impl<'m, 'p, 'u> Ordering<'m, 'p, 'u> {
     fn find_unordered(&self, prover: &mut Prover<'_, 'p, 'u>, first: Point, second: Point) -> Formula {
         let [first_loops, second_loops] = [first, second].map(|point| self.loops_around(point.event));
         let common = first_loops.iter().zip(&second_loops).take_while(|(a, b)| a == b).count();
+        let is_in_one_block =
+            [first, second].iter().all(|point| prover.encoder.thread_of(point.instance.view) != ThreadId::OTHER);
         let (mut cases, mut same_so_far) = (Vec::new(), Formula::TRUE);
         for (depth, &id) in first_loops[..common].iter().enumerate() {
             let [early, late] = [first, second].map(|point| prover.encoder.iteration(id, point.instance.view));
             let is_earlier = prover.encoder.logic.less(early, late);
             let applies = prover.encoder.logic.all([same_so_far, is_earlier]);
-            if applies != Formula::FALSE {
+            let is_fenced = || {
+                is_in_one_block
+                    && (self.always_waits(first.event, id, |barrier| barrier > first.event)
+                        || self.always_waits(second.event, id, |barrier| barrier < second.event))
+            };
+            if applies != Formula::FALSE && !is_fenced() {
                 let body = self.kernel.program.loop_at(id).events.clone();
                 let (mut stretches, from) = self.after(prover, first, &first_loops[depth + 1..]);
                 let (before, to) = self.before(prover, second, &second_loops[depth + 1..]);
@@ -118,6 +125,18 @@ impl<'m, 'p, 'u> Ordering<'m, 'p, 'u> {
             cases.push(prover.encoder.logic.all([same_so_far, unordered]));
         }
         prover.encoder.logic.any(cases)
+    }
+
+    /// Whether a thread that makes an access passes one of some barriers of the block in the same iteration of a loop.
+    fn always_waits(&self, access: EventId, id: LoopId, counts: impl Fn(EventId) -> bool) -> bool {
+        let (program, site) = (self.kernel.program, self.kernel.program.event(access).site);
+        self.barriers_in(&program.loop_at(id).events).iter().any(|(barrier, reach, _)| {
+            let own = program.event(*barrier).site;
+            counts(*barrier)
+                && !matches!(reach, Reach::Tile(_))
+                && program.common_ancestor(own.path, site.path) == own.path
+                && program.loops_around(site).any(|around| Some(around) == own.within)
+        })
     }
 
     /// What follows a point until it has left some of its loops, and the position of the event after those.

@@ -19,6 +19,7 @@ use crate::analysis::program::{Access, AccessKind, Action, EventId, Influence, T
 use crate::analysis::verdict::{Assumption, Fault, Reason};
 use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 /// The memory that a question about races is about.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,6 +43,8 @@ struct Party {
     event: EventId,
     access: Access,
     touches: [Vec<Touch>; 2],
+    /// The events that its own thread may make while it lasts, if it is asynchronous.
+    lifetime: Range<usize>,
 }
 
 impl<'p, 'u> KernelModel<'p, 'u> {
@@ -68,7 +71,10 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                     return;
                 }
                 match [ThreadId::FIRST, second].map(|thread| self.touches(prover, event, &access, root, thread)) {
-                    [Some(first), Some(second)] => parties.push(Party { event, access, touches: [first, second] }),
+                    [Some(first), Some(second)] => {
+                        let lifetime = self.lifetime_of_copy(event).unwrap_or_default();
+                        parties.push(Party { event, access, touches: [first, second], lifetime })
+                    }
                     _ => prover.leave_open(Reason::UnknownPointer, node),
                 }
             }
@@ -112,6 +118,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         let mut unmodelled = Vec::new();
         // Accesses that are alike, with nothing between them that orders threads, have the same obligations.
         let mut alike = FxHashSet::default();
+        let has_copies = self.accesses().any(|(.., access)| access.completion.is_some());
         for (id, event) in self.events() {
             let mut leave = |address, writes, reason: Reason| {
                 unmodelled.extend(roots_of(address).map(|root| (root, writes, reason.clone(), event.site.node)));
@@ -143,7 +150,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             if program.peer_of(access.address).is_some() {
                 leave(access.address, true, Reason::PartlyModelled("another block's shared memory"));
             }
-            if access.completion.is_some() {
+            if access.completion.is_some() && self.lifetime_of_copy(id).is_none() {
                 leave(access.address, access.kind.writes(), Reason::PartlyModelled("an asynchronous copy"));
             }
             let value = access.value.filter(|value| self.is_same_everywhere(*value, memory));
@@ -152,7 +159,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             for root in roots_of(access.address) {
                 if program.terms.varies(root) {
                     unmodelled.push((root, access.kind.writes(), Reason::UnknownPointer, event.site.node));
-                } else if is_new || access.kind == AccessKind::Collective || access.is_for_block_only {
+                } else if is_new || access.kind == AccessKind::Collective || access.is_for_block_only || has_copies {
                     buffers.entry(root).or_default().push((id, access));
                 }
             }
@@ -259,6 +266,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         let logic = &mut prover.encoder.logic;
         let memory = if threads[1] == ThreadId::OTHER { Memory::Global } else { Memory::Shared };
         let stores_same = [a.kind, b.kind] == [AccessKind::Write; 2]
+            && a.completion.or(b.completion).is_none()
             && (a.bytes, a.value) == (b.bytes, b.value)
             && a.value.is_some_and(|value| self.is_same_everywhere(value, memory));
         if stores_same {
@@ -306,6 +314,13 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             _ => Formula::FALSE,
         };
         let parts = [prover.are_different(threads), prover.encoder.logic.not(together)];
-        prover.encoder.logic.all(parts)
+        let of_two_threads = prover.encoder.logic.all(parts);
+        let lasts_until = |copy: &Party, other: &Party| copy.lifetime.contains(&other.event.index());
+        if lasts_until(parties[0], parties[1]) || lasts_until(parties[1], parties[0]) {
+            let is_another_access = prover.encoder.logic.not(at_once);
+            let different = prover.are_different(threads);
+            return prover.encoder.logic.any([different, is_another_access]);
+        }
+        of_two_threads
     }
 }

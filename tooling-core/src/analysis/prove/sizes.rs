@@ -6,12 +6,11 @@
 
 use super::Prover;
 use super::names::Names;
-use crate::analysis::encode::{Target, View};
+use crate::analysis::encode::{Instance, Target};
 use crate::analysis::kernel::KernelModel;
 use crate::analysis::logic::{Formula, Int, Logic};
-use crate::analysis::program::{Expr, Influence, ObjectKind, Site, Term};
+use crate::analysis::program::{Influence, ObjectKind, Site, Term};
 use crate::analysis::verdict::{Assumption, Reason};
-use crate::ir::{BinaryOp, UnaryOp};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum End {
@@ -59,9 +58,6 @@ impl NeededSizes {
                 continue;
             }
             match bounds {
-                Some(bounds) if end == End::After && admits_one_more(prover, kernel, site, &bounds, bytes) => {
-                    prover.leave_open(Reason::OneMore, site.node)
-                }
                 Some(bounds) => {
                     bounds.into_iter().for_each(|bytes| self.keep(&mut prover.encoder.logic, target.root, end, bytes))
                 }
@@ -108,28 +104,21 @@ impl NeededSizes {
     }
 }
 
-/// Whether a size comes from a guard such as `i <= n`. To assume `n + 1` elements would hide the commonest slip of all.
-fn admits_one_more<'p, 'u>(
+/// Whether a guard such as `i <= n` lets an index reach `n`. To assume room for that would hide the commonest slip of all.
+pub(super) fn admits_one_more<'p, 'u>(
     prover: &mut Prover<'_, 'p, 'u>,
     kernel: &KernelModel<'p, 'u>,
     site: Site<'u>,
-    bounds: &[Int],
-    bytes: Int,
+    address: Term,
+    instance: Instance,
 ) -> bool {
-    let terms = &kernel.program.terms;
-    terms.conjuncts(kernel.program.condition(site.path)).into_iter().any(|test| {
-        let Expr::Unary(UnaryOp::Not, denied) = terms.expr(test) else { return false };
-        let Expr::Binary(BinaryOp::Less, limit, index) = terms.expr(denied) else { return false };
-        let is_same = |argument: &Term| {
-            terms.bare(*argument) == terms.bare(limit)
-                || terms.value(limit).is_some() && terms.value(limit) == terms.value(*argument)
-        };
-        if !kernel.influence(index).has(Influence::THREAD) || !kernel.arguments.iter().any(is_same) {
-            return false;
-        }
-        let limit = prover.encoder.value(limit, View::FIRST);
-        let count = prover.encoder.logic.shift(limit, 1);
-        bounds.contains(&prover.encoder.logic.multiply(count, bytes))
+    kernel.inclusive_guards(site, address).into_iter().any(|guard| {
+        let [index, limit] = [guard.index, guard.limit].map(|term| prover.encoder.value(term, instance.view));
+        let [is_first, is_last] = [Int::ZERO, limit].map(|item| {
+            let is_item = prover.encoder.logic.equal(index, item);
+            prover.encoder.logic.all([is_item, instance.reached])
+        });
+        !prover.is_impossible(is_first) && !prover.is_impossible(is_last)
     })
 }
 

@@ -34,6 +34,8 @@ pub enum Limit<'u> {
     Field,
     /// The number of items that a later guard admits.
     Guard,
+    /// A number of items that is rounded up somewhere, and that a guard lets the index equal.
+    Count,
     /// The number of items that the grid was rounded up from, along an axis.
     Items {
         axis: usize,
@@ -74,6 +76,9 @@ impl<'u> KernelModel<'_, 'u> {
         self.prove_bounds(&mut prover);
         let mut found = self.unguarded_tails();
         self.add_evident_overruns(&mut found);
+        if prover.has_open() {
+            self.add_items_past_count(&mut prover, &mut found);
+        }
         self.answer(prover, found, |run, found| {
             for overrun in &run.overruns {
                 let node = self.program.event(overrun.event).site.node;

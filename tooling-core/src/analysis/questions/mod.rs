@@ -6,6 +6,7 @@ mod alignment;
 mod barriers;
 mod blanks;
 mod bounds;
+mod counts;
 mod coverage;
 mod deadlocks;
 mod extremes;

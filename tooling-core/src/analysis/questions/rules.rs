@@ -9,7 +9,6 @@ use crate::analysis::logic::{Int, Logic};
 use crate::analysis::program::{Action, EventId, Influence, Term};
 use crate::analysis::prove::{Prover, Suspect};
 use crate::analysis::search::Inputs;
-use crate::analysis::simulate::Thread;
 use crate::analysis::verdict::{Answer, Fault, Reason};
 use crate::analysis::witness::{Witness, witnessed};
 use crate::base::confidence::Confidence;
@@ -18,8 +17,6 @@ use crate::syntax::ast::Node;
 use std::collections::BTreeMap;
 
 const AXES: [&str; 3] = ["x", "y", "z"];
-/// A breach in a later iteration is not confirmed.
-const MAX_ITERATIONS: i64 = 4096;
 
 /// An access at which a required condition fails.
 #[non_exhaustive]
@@ -149,22 +146,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         }
         let model = self.small_solution(prover, suspect, &[])?;
         let inputs = self.evaluation_of(prover, &model, Inputs::ordinary(), &self.launch_goals())?.inputs().clone();
-        let (encoder, view) = (&mut prover.encoder, suspect.views[0]);
-        let indices = [0, 1, 2]
-            .map(|axis| [encoder.block_index(ThreadId::FIRST, axis), encoder.thread_index(ThreadId::FIRST, axis)]);
-        let chosen = |integer| model.value(&encoder.logic, integer).unwrap_or(0) as i64;
-        let thread =
-            Thread { block: indices.map(|[block, _]| chosen(block)), index: indices.map(|[_, own]| chosen(own)) };
-        let mut evaluation = self.as_thread(inputs, thread);
-        for (the_loop, iteration) in encoder.iterations_of(view) {
-            // The solver was told of only some earlier iterations, so all are tried here.
-            let (number, repeats) = (chosen(*iteration), program.loop_at(*the_loop).repeats);
-            for earlier in 0..Some(number).filter(|number| *number <= MAX_ITERATIONS)? {
-                evaluation.set_iteration(*the_loop, earlier);
-                evaluation.holds(program.condition(repeats?)).then_some(())?;
-            }
-            evaluation.set_iteration(*the_loop, number);
-        }
+        let (thread, mut evaluation) = self.thread_of_solution(prover, &model, suspect.views[0], inputs)?;
         let mut values: BTreeMap<_, _> =
             self.settled_names().map(|(name, term)| (name, evaluation.number(term))).collect();
         for (axis, letter) in AXES.iter().enumerate() {

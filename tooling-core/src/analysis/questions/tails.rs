@@ -102,13 +102,15 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             return None;
         }
         let is_unsized = |address| {
-            program.root(address).is_some_and(|root| {
-                program.object_at(root).is_none_or(|object| {
-                    let object = program.object(object);
-                    object.bytes.is_none() && !object.kind.is_shared()
-                        || matches!(object.kind, ObjectKind::TensorData { .. })
+            let roots = program.roots(address);
+            !roots.is_empty()
+                && roots.into_iter().all(|root| {
+                    program.object_at(root).is_none_or(|object| {
+                        let object = program.object(object);
+                        object.bytes.is_none() && !object.kind.is_shared()
+                            || matches!(object.kind, ObjectKind::TensorData { .. })
+                    })
                 })
-            })
         };
         let suspects: Vec<_> = self
             .accesses()

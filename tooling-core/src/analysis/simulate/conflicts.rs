@@ -44,7 +44,7 @@ pub(super) struct Stamp {
 pub(super) struct Shadow {
     pub(super) write: Stamp,
     /// In global memory, the first write that a later one replaced. Other blocks may still run into it.
-    overwritten: Stamp,
+    pub(super) overwritten: Stamp,
     reads: [Stamp; 2],
     pub(super) value: i64,
 }
@@ -80,6 +80,11 @@ impl History {
 
     pub(super) fn block_barrier(&mut self) {
         self.barrier_at = self.executions.len() as u32;
+    }
+
+    /// The last execution before the block's latest barrier, and the last of all.
+    pub(super) fn positions(&self) -> (u32, u32) {
+        (self.barrier_at, self.executions.len() as u32)
     }
 
     pub(super) fn proxy_fence(&mut self) {
@@ -212,8 +217,12 @@ impl Simulation<'_, '_> {
                 && self.limits.is_lockstep
                 && earlier.execution != later.execution
                 && first.address.numbers != second.address.numbers;
-        if !is_ordered {
-            self.record_conflict(earlier, later, element, Missing::Barrier);
+        match self.ticket_orders(earlier) {
+            None if !is_ordered => self.record_conflict(earlier, later, element, Missing::Barrier),
+            Some(false) if first.kind.writes() && second.kind == AccessKind::Read => {
+                self.record_conflict(earlier, later, element, Missing::BarrierBeforeTicket)
+            }
+            _ => {}
         }
     }
 

@@ -166,7 +166,8 @@ impl Simulation<'_, '_> {
         self.set_outcome(id, loaded);
         if access.kind == AccessKind::Atomic {
             let tickets = self.vectors.lane_numbers().with_offset(mix(self.work as i64, self.block as i64));
-            self.set_outcome(id, Lanes { numbers: tickets, ..loaded });
+            let result = self.draw_ticket(id, active).unwrap_or(Lanes { numbers: tickets, ..loaded });
+            self.set_outcome(id, result);
         }
         if let Some(object) = self.plan.events[id.index() - self.plan.start.events].object {
             return self.access_object(id, access, object, address, active);
@@ -336,6 +337,8 @@ impl Simulation<'_, '_> {
                     shadow = self.write(shadow, stamp, self.written(access, value, stamp), element);
                 } else if self.history.read(&mut shadow, stamp) {
                     self.compare(shadow.write, stamp, element);
+                } else if shadow.overwritten.execution != 0 && self.ticket_orders(shadow.overwritten) == Some(false) {
+                    self.compare(shadow.overwritten, stamp, element);
                 }
                 self.memory.global.insert(at, shadow);
             }

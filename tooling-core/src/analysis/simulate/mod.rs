@@ -16,6 +16,7 @@ mod memory;
 mod observations;
 mod plan;
 mod schedule;
+mod tickets;
 mod trace;
 mod values;
 mod vectors;
@@ -88,6 +89,8 @@ struct Simulation<'s, 'u> {
     work: usize,
     /// What the threads do, if it is to be replayed with their waits.
     trace: Option<trace::Trace>,
+    /// By the position of each block that has drawn one.
+    tickets: rustc_hash::FxHashMap<usize, tickets::Ticket>,
     run: Run,
 }
 
@@ -141,6 +144,7 @@ fn run_blocks(program: &Program<'_>, plan: &Plan, scenario: Scenario, is_replaye
         loop_taint: Taint::NONE,
         work: 0,
         trace: is_replayed.then(trace::Trace::default),
+        tickets: Default::default(),
         run: Run::new(scenario.clone(), events.clone()),
     };
     for block in 0..scenario.blocks.len() {

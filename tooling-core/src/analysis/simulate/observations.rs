@@ -76,6 +76,8 @@ pub enum Missing {
     Wait,
     /// The second is asynchronous, and may not see the first though it starts later.
     ProxyFence,
+    /// The first is not over when its block draws the ticket that lets the second start.
+    BarrierBeforeTicket,
 }
 
 /// An access outside its object, or outside the field that it indexes.

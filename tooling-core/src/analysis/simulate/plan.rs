@@ -1,5 +1,6 @@
 //! What is worked out once about a kernel, before any of its runs.
 
+use super::tickets::Counter;
 use crate::analysis::program::{
     Access, Action, EventId, Expr, Influence, Influences, Linear, Mark, ObjectId, ObjectKind, Program, Term,
 };
@@ -25,6 +26,7 @@ pub(in crate::analysis) struct Plan {
     pub(in crate::analysis) has_waits: bool,
     /// Code that is not modelled is given a barrier, and may arrive at it.
     pub(super) lets_barrier_escape: bool,
+    pub(super) counter: Option<Counter>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -62,6 +64,7 @@ impl Plan {
             has_signals: false,
             has_waits: false,
             lets_barrier_escape: false,
+            counter: Counter::find(program, start, influences),
         };
         for event in &program.events[start.events..] {
             let mut own = EventPlan::default();

@@ -34,7 +34,7 @@ fn command(program: &Program, position: usize) -> Vec<String> {
     };
     match program.compiler {
         Compiler::Torch => words.extend(pytorch_flags()),
-        Compiler::CuPy => words.extend(installed("/cupy/")),
+        Compiler::CuPy | Compiler::CuPyForEachType => words.extend(installed("/cupy/")),
         Compiler::PyCuda => words.extend(installed("/pycuda/")),
         Compiler::Nvrtc | Compiler::Cell => {}
     }

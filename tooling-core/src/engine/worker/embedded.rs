@@ -5,7 +5,7 @@ use crate::base::files::{digest, real};
 use crate::base::location::{Location, Span};
 use crate::base::sources::Source;
 use crate::check::finding::Incomplete;
-use crate::python::{self, Cells, Text};
+use crate::python::{self, Cells, Compiler, Program, Text};
 use crate::{Finding, KernelRecord};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
@@ -32,20 +32,29 @@ struct Places {
 
 pub(super) fn analyse(
     request: &Request,
-    analyse_text: impl FnOnce(&Request) -> Result<Response, String>,
+    analyse_text: impl Fn(&Request) -> Result<Response, String>,
 ) -> Result<Response, String> {
     let path = real(&request.file);
     let unsaved = |path: &Path| request.overlay.iter().find(|(file, _)| file == path).map(|(_, text)| text.clone());
     let bytes =
         unsaved(&path).map_or_else(|| std::fs::read(&path), Ok).map_err(|error| format!("cannot read it: {error}"))?;
-    let program = python::program_for(&request.arguments, &path, &bytes, &unsaved)?;
-    let text = program.as_ref().and_then(|program| program.text.clone()).unwrap_or_default();
-
-    let mut own = request.clone();
-    own.overlay.retain(|(file, _)| *file != path);
-    own.overlay.push((path.clone(), text.bytes()));
-    own.analysis.symbols = false;
-    let mut response = analyse_text(&own)?;
+    let mut program = python::program_for(&request.arguments, &path, &bytes, &unsaved)?;
+    let analyse_program = |program: &Option<Program>| {
+        let text = program.as_ref().and_then(|program| program.text.clone()).unwrap_or_default();
+        let mut own = request.clone();
+        own.overlay.retain(|(file, _)| *file != path);
+        own.overlay.push((path.clone(), text.bytes()));
+        own.analysis.symbols = false;
+        analyse_text(&own).map(|response| (text, response))
+    };
+    let (mut text, mut response) = analyse_program(&program)?;
+    // The error may well come from the guess at its types.
+    if let Some(guessed) = program.as_mut().filter(|program| program.compiler == Compiler::CuPyForEachType)
+        && response.part.has_errors()
+    {
+        guessed.text = None;
+        (text, response) = analyse_program(&program)?;
+    }
 
     let (part, hash) = (&mut response.part, digest(&bytes));
     let cells = Cells::of(&bytes).ok();

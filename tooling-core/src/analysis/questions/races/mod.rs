@@ -43,6 +43,8 @@ pub enum Lacks {
     Barrier,
     WaitForCopy,
     ProxyFence,
+    /// A block tells the others that it is done while some of its threads are not.
+    BarrierBeforeTicket,
     /// The block that owns the memory may end before the access.
     WaitBeforeExit,
     /// An atomic operation is only for its own block.
@@ -195,6 +197,9 @@ impl<'p, 'u> KernelModel<'p, 'u> {
     fn is_credible(&self, conflict: &Conflict) -> bool {
         let (first, second) = (&conflict.first, &conflict.second);
         let all = first.address_taint | second.address_taint | first.condition_taint | second.condition_taint;
+        if conflict.missing == Missing::BarrierBeforeTicket {
+            return !all.has(Taint::UNDEFINED) && !(first.address_taint | second.address_taint).has(Taint::LOADED);
+        }
         // The winner of an atomic operation works alone, or after all the others.
         let is_by_schedule = match conflict.shared {
             Some(_) => first.condition_taint.has(Taint::SCHEDULE) && second.condition_taint.has(Taint::SCHEDULE),
@@ -300,14 +305,16 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         // An assumed block that does not fit the kernel's arrays is not one that it is given.
         let is_misshapen =
             self.site.is_none() && run.overruns.iter().any(|overrun| overrun.offset > 0 && self.is_of_shape(overrun));
-        let is_unsure =
-            is_misshapen || self.is_often_meant(conflict, is_update) || !self.persists(run, conflict, is_by_data);
+        let is_unsure = is_misshapen
+            || conflict.missing != Missing::BarrierBeforeTicket
+                && (self.is_often_meant(conflict, is_update) || !self.persists(run, conflict, is_by_data));
         DataRace {
             witness: self.witness_of_run(run, &[first.event, second.event]).low_confidence_if(is_unsure),
             name: name.unwrap_or_else(|| second.site.node.text()),
             lacks: match (first.kind, second.kind) {
                 _ if conflict.missing == Missing::Wait => Lacks::WaitForCopy,
                 _ if conflict.missing == Missing::ProxyFence => Lacks::ProxyFence,
+                _ if conflict.missing == Missing::BarrierBeforeTicket => Lacks::BarrierBeforeTicket,
                 (AccessKind::Atomic, AccessKind::Atomic) => Lacks::WiderScope,
                 _ => Lacks::Barrier,
             },
@@ -405,7 +412,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
     }
 
     /// An evaluation for one thread.
-    pub(in crate::analysis::questions) fn as_thread(&self, mut inputs: Inputs, thread: Thread) -> Evaluation<'p, 'u> {
+    pub(in crate::analysis) fn as_thread(&self, mut inputs: Inputs, thread: Thread) -> Evaluation<'p, 'u> {
         for axis in 0..3 {
             let indices =
                 [(Expr::Thread(axis as u8), thread.index[axis]), (Expr::Block(axis as u8), thread.block[axis])];
