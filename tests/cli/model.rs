@@ -112,3 +112,23 @@ fn a_guard_in_the_binding_covers_the_launcher() {
     project.write("b.cu", binding("c10::DeviceGuard guard(t.device());"));
     assert!(project.places(only).is_empty());
 }
+
+#[test]
+fn each_overload_of_a_declared_parallel_for_runs_its_functor_or_is_listed() {
+    let source = "template <class F> void for_all(const char *label, int n, F f);
+        template <class F> void for_all(int n, F f);
+        void run(float *v, int n) {
+          for_all(\"sound\", n, [=] __device__(int i) { v[i] = 0; });
+          for_all(\"sum\", n, [=] __device__(int i) { v[0] += i; });
+          for_all(n, [=] __device__(int i) { v[i] = v[i + 1]; });
+        }";
+    let entry = |arguments: &str| format!("  - {{Name: for_all, Role: parallel-for, Arguments: [{arguments}]}}\n");
+    let with_label = format!("Functions:\n{}", entry("other, count, functor"));
+    let project = Project::new(&[("a.cu", source), (".gpu-tidy", &with_label)]);
+    let arguments = "a.cu --format json -- nvcc --extended-lambda";
+    let report = project.run(arguments).exits(0).json();
+    assert_eq!(project.places_in(&report), ["a.cu:5"]);
+    assert!(report["incomplete"].to_string().contains("a functor for the device that is not analysed"));
+    project.write(".gpu-tidy", with_label + &entry("count, functor"));
+    assert_eq!(project.places_in(&project.run(arguments).exits(0).json()), ["a.cu:5", "a.cu:6"]);
+}

@@ -25,6 +25,11 @@ fn tested_by(condition: &Directive) -> impl Iterator<Item = &str> {
     identifiers(&condition.text).filter(move |_| !asks_for_host)
 }
 
+/// Whether a definition is only for the compilers that lack a macro such as `__CUDA_ARCH_LIST__`.
+fn is_fallback_for_compilers_own(name: &str, open: &Open<'_>) -> bool {
+    name.starts_with("__CUDA") && open.conditions().any(|condition| identifiers(&condition.text).eq([name]))
+}
+
 fn emit_conditions(function: Node<'_>, cx: &mut Context<'_>) -> Option<()> {
     let body = function.body()?;
     let (text, lines) = body.file_text()?;
@@ -111,6 +116,9 @@ impl Check for ArchMacroOnHost {
                 }
                 let mut words = identifiers(&directive.text);
                 let Some(name) = words.next() else { continue };
+                if is_fallback_for_compilers_own(name, &open) {
+                    continue;
+                }
                 let is_macro = |word: &&str| is_device_macro(word) || !word.contains(|c: char| c.is_ascii_lowercase());
                 for other in words.chain(open.conditions().flat_map(tested_by)).filter(is_macro) {
                     cx.emit(name, &Fact::DependsOn(other.to_owned()));

@@ -38,6 +38,7 @@ fn has_same_cause<'u>(first: &StrayAccess<'u>, second: &StrayAccess<'u>) -> bool
     match (first.limit, second.limit) {
         (Limit::Items { axis: one }, Limit::Items { axis: other }) => one == other,
         (Limit::Guard, Limit::Guard) => true,
+        (Limit::Items { .. }, Limit::Object(_)) => (first.thread, first.index) == (second.thread, second.index),
         (Limit::Object(one), Limit::Object(other)) => {
             one.node().is_some()
                 && one.node() == other.node()

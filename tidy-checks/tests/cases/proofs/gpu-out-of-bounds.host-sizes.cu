@@ -52,3 +52,13 @@ void only_squares(int w, int h) {
   cudaMalloc(&v, w * h * sizeof(float));
   flip<<<dim3((w + 15) / 16, (h + 15) / 16), dim3(16, 16)>>>(v, w, h);
 }
+__global__ void fill(char *v) {  // proved
+  for (int i = threadIdx.x; i < 5000; i += blockDim.x) v[i] = 0;
+}
+void rounded_to_pages(size_t page) {
+  char *v;
+  cudaMalloc(&v, ((5000 - 1) / page + 1) * page);
+  fill<<<1, 64>>>(v);
+}
+__shared__ float table[3][32];
+__global__ void a_row_of_threads_for_each_row() { table[threadIdx.y][threadIdx.x % 32] = 0; }

@@ -151,6 +151,9 @@ impl<'u> Builder<'_, 'u> {
 
     /// A project's own `parallel_for`, which the settings declare.
     pub(super) fn for_each_index(&mut self, row: &'static Row, call: &Invocation<'u>) -> Option<Term> {
+        if row.position(Arg::Functor)? >= call.arguments.len() {
+            self.leave_functor_out();
+        }
         let count = self
             .argument_value(call, row.position(Arg::Count)?)
             .filter(|count| self.program.terms.sort(*count).is_integer());

@@ -27,6 +27,7 @@ impl<'u> Builder<'_, 'u> {
                 self.clobber_arguments(call);
                 if let Some(pitch) = call.role(row, Arg::Pitch).and_then(|place| self.peek(place, 8, Sort::SIZE)) {
                     self.program.pitches.insert(object, pitch);
+                    self.assume_padded(pitch, call.role(row, Arg::Width)?);
                 }
                 match out {
                     Some(out) => self.store_value(out, 8, address, node),

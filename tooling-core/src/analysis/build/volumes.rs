@@ -19,7 +19,21 @@ const PARAMETERS_BYTES: u64 = 160;
 const POSITION: u32 = 8;
 const PITCHED_POINTER: u32 = 32;
 
+/// The rows of a pitched allocation are aligned for the widest access.
+const PITCH_ALIGNMENT: i64 = 16;
+
 impl<'u> Builder<'_, 'u> {
+    /// What the runtime promises of a pitch that it chooses.
+    pub(super) fn assume_padded(&mut self, pitch: Term, width: Term) {
+        let terms = &mut self.program.terms;
+        let [alignment, zero] = [PITCH_ALIGNMENT, 0].map(|number| terms.constant(number, Sort::SIZE));
+        let (rest, is_narrower) =
+            (terms.binary(BinaryOp::Rem, pitch, alignment), terms.binary(BinaryOp::Less, pitch, width));
+        for promise in [terms.not(is_narrower), terms.binary(BinaryOp::Equal, rest, zero)] {
+            self.path = self.path.map(|path| self.program.extend(path, promise, None));
+        }
+    }
+
     pub(super) fn volumes(&mut self, row: &Row, call: &Invocation<'u>) -> Option<Vec<Buffer>> {
         if let Some(target) = call.role(row, Arg::PitchedTarget) {
             let (corner, extent) = ([self.number(0); 3], self.sizes_in(call.role(row, Arg::Extent)?, 0));

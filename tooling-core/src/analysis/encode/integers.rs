@@ -43,7 +43,10 @@ impl Encoder<'_, '_, '_> {
                 self.logic.constant(Sort::Integer { bits: sort.bits(), is_signed: true }.wrap(bits).into())
             }
             Some(bits) => self.logic.constant(bits.into()),
-            None if let Some(equal) = self.setting.equals.get(&term) => self.ideal(*equal, view),
+            // The host's tests say nothing of its other iterations.
+            None if let Some(equal) = self.setting.equals.get(&term).filter(|_| view == View::FIRST) => {
+                self.ideal(*equal, view)
+            }
             None => match self.deeper(|encoder| encoder.compute(term, view)) {
                 Some(integer) => integer,
                 None => self.unknown_value(term, view, interval_of(sort)),
@@ -220,7 +223,11 @@ impl Encoder<'_, '_, '_> {
         let possible = self.logic.interval(exponent).meet(Interval::new(0, i128::from(sort.bits()) - 1));
         let case = |bits| (self.logic.is_within(exponent, Interval::point(bits)), self.logic.constant(1 << bits));
         let cases: Vec<_> = (possible.least..=possible.greatest).map(case).collect();
-        (!cases.is_empty()).then(|| self.logic.choose_among(&cases))
+        let power = (!cases.is_empty()).then(|| self.logic.choose_among(&cases))?;
+        let small = self.logic.bounds(exponent).at_small_scale.greatest.clamp(possible.least, possible.greatest);
+        let small = self.logic.constant(1 << small);
+        self.logic.take_small_scale_from(power, small);
+        Some(power)
     }
 
     /// The greatest divisor of a constant that also divides a number.

@@ -1,7 +1,7 @@
 //! What the encoding knows of a program's leaves: its inputs, its launch and its memory.
 
 use crate::analysis::logic::Interval;
-use crate::analysis::program::{Expr, Influence, Influences, LoopId, Program, Term, interval_of};
+use crate::analysis::program::{Expr, Influence, Influences, Linear, LoopId, Program, Term, interval_of};
 use crate::ir::{BinaryOp, Sort};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
@@ -62,7 +62,8 @@ impl Setting {
         }
     }
 
-    /// The inputs below some terms that are used as only a size is: as a factor, in a division, or as an unsigned bound.
+    /// The inputs below some terms that are used as only a size is: as a factor, in a division, or as the bound of a
+    /// loop or of an unsigned number.
     pub fn sizes_in(program: &Program<'_>, roots: impl IntoIterator<Item = Term>) -> Vec<Term> {
         let terms = &program.terms;
         let (mut sizes, mut dividends) = (Vec::new(), Vec::new());
@@ -72,6 +73,9 @@ impl Setting {
                 _ if !terms.sort(a).is_integer() => {}
                 BinaryOp::Mul if terms.value(b).is_none() || !terms.sort(a).is_signed() => sizes.extend([a, b]),
                 BinaryOp::Less if !terms.sort(a).is_signed() => sizes.push(b),
+                BinaryOp::Less if matches!(terms.expr(a), Expr::Carried(..)) => {
+                    sizes.extend(Linear::of(program, b).factors())
+                }
                 BinaryOp::Div | BinaryOp::Rem | BinaryOp::Shr if terms.varies(a) => sizes.push(b),
                 BinaryOp::Div | BinaryOp::Rem | BinaryOp::Shr => {
                     dividends.push(a);

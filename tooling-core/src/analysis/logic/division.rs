@@ -14,14 +14,16 @@ impl Logic {
         }
         // A common factor leaves it: `(8 * x + 3) / 256` is `x / 32`, with the remainder `8 * (x % 32) + 3`.
         let polynomial = self.polynomial(dividend);
-        if let Some(constant @ 1..) = self.value(divisor)
-            && let common @ 2.. = gcd(polynomial.content(), constant)
-            && common < constant
+        let of_divisor = self.polynomial(divisor);
+        if let common @ 2.. = gcd(polynomial.content(), gcd(of_divisor.content(), of_divisor.constant_part()))
+            && self.value(divisor).is_none_or(|constant| common < constant)
         {
-            let reduced = self.integer(polynomial.floor_divided(common));
-            let known = self.interval(dividend).floor_divided(Interval::point(common));
-            self.narrow(reduced, known);
-            let (quotient, remainder) = self.floor_divide_by(reduced, constant / common);
+            let [dividend, divisor] = [dividend, divisor].map(|whole| {
+                let reduced = self.integer(self.polynomial(whole).floor_divided(common));
+                self.narrow(reduced, self.interval(whole).floor_divided(Interval::point(common)));
+                reduced
+            });
+            let (quotient, remainder) = self.floor_divide(dividend, divisor);
             let remainder = self.scale(remainder, common);
             return (quotient, self.shift(remainder, polynomial.constant_part().rem_euclid(common)));
         }

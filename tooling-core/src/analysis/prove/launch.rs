@@ -25,6 +25,8 @@ pub(in crate::analysis) struct Premises {
     tests: Vec<Term>,
     /// What is false in every launch that gets past the assertions at the top of the kernel.
     failures: Vec<Term>,
+    /// What the host has divided by to get the sizes of the launch and its buffers. A zero would have stopped it.
+    divisors: Vec<Term>,
     /// The names of the extents that are assumed to be 1.
     unused_axes: Vec<String>,
 }
@@ -115,6 +117,15 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                 prover.add_premise(started);
             }
         }
+        for divisor in &premises.divisors {
+            let value = prover.encoder.value(*divisor, View::FIRST);
+            let is_not_zero = if prover.encoder.logic.interval(value).least >= 0 {
+                prover.encoder.logic.less(Int::ZERO, value)
+            } else {
+                prover.encoder.logic.differ([(value, Int::ZERO)])
+            };
+            prover.add_premise(is_not_zero);
+        }
         let limits = self.program.unit.limits();
         let extents =
             self.launch.grid.into_iter().zip(limits.grid).chain(self.launch.block.into_iter().zip(limits.block));
@@ -169,8 +180,9 @@ impl<'p, 'u> KernelModel<'p, 'u> {
     fn find_premises(&self, failures: Vec<Term>) -> Premises {
         let (program, terms) = (self.program, &self.program.terms);
         let sizes = self.accesses().flat_map(|(.., access)| program.roots(access.address));
-        let sizes = sizes.filter_map(|root| program.object(program.object_at(root)?).bytes);
+        let sizes: Vec<_> = sizes.filter_map(|root| program.object(program.object_at(root)?).bytes).collect();
         let extents = self.launch.grid.into_iter().chain(self.launch.block);
+        let divisors = divisors_in(program, sizes.iter().copied().chain(extents.clone()));
         let used: FxHashSet<_> =
             self.events().flat_map(|(id, _)| self.terms_of(id)).chain(sizes).chain(extents).collect();
         let mut used: Vec<_> = used.into_iter().collect();
@@ -221,7 +233,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         }
         let tests = related_tests(program, self.host_path(), used.into_iter().chain(self.launch_terms()));
         setting.equals.extend(tests.iter().filter_map(|test| equated(terms, *test)));
-        Premises { setting, tests, failures, unused_axes }
+        Premises { setting, tests, failures, divisors, unused_axes }
     }
 
     fn read_only_roots(&self) -> FxHashSet<Term> {
@@ -245,15 +257,28 @@ impl<'p, 'u> KernelModel<'p, 'u> {
     }
 }
 
+/// The divisors of the integer divisions that are made whenever some terms are computed.
+fn divisors_in(program: &Program<'_>, computed: impl IntoIterator<Item = Term>) -> Vec<Term> {
+    let terms = &program.terms;
+    let is_always_computed = |term| match terms.expr(term) {
+        Expr::Binary(op, ..) => op != BinaryOp::And,
+        other => matches!(other, Expr::Convert(_)),
+    };
+    let divisor = |term| match terms.expr(term) {
+        Expr::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor) if terms.sort(divisor).is_integer() => Some(divisor),
+        _ => None,
+    };
+    let all = program.below(computed, |term| !is_always_computed(term)).into_iter().filter_map(divisor);
+    all.filter(|divisor| terms.value(*divisor).is_none() && !terms.varies(*divisor)).collect()
+}
+
 /// A value that a test says is a constant or an earlier value, and that one. Using one for both keeps products alike.
 fn equated(terms: &Terms, test: Term) -> Option<(Term, Term)> {
     let Expr::Binary(BinaryOp::Equal, a, b) = terms.expr(test) else { return None };
     let is_whole = |term| terms.is_input(term) || matches!(terms.expr(term), Expr::Select(..));
     let (replaced, kept) = if terms.value(b).is_some() { (a, b) } else { (a.max(b), a.min(b)) };
     let is_plain = terms.sort(a).is_integer() && terms.sort(a) == terms.sort(b) && terms.sort(a).bits() >= 32;
-    let is_outside_loops = terms.within(a).is_none() && terms.within(b).is_none();
-    (is_plain && is_outside_loops && is_whole(replaced) && (is_whole(kept) || terms.value(kept).is_some()))
-        .then_some((replaced, kept))
+    (is_plain && is_whole(replaced) && (is_whole(kept) || terms.value(kept).is_some())).then_some((replaced, kept))
 }
 
 /// The input that a test compares with a small constant, and that constant.
@@ -274,8 +299,8 @@ pub(super) fn related_tests(program: &Program<'_>, path: PathId, about: impl Int
     let terms = &program.terms;
     let is_hosts_counter = |term| matches!(terms.expr(term), Expr::Carried(..)) && !terms.varies(term);
     let is_leaf = |term| terms.is_input(term) || is_hosts_counter(term);
-    let mut wanted: FxHashSet<_> =
-        program.below(about, |term| terms.is_input(term)).into_iter().filter(|term| is_leaf(*term)).collect();
+    let used = program.below(about, |term| terms.is_input(term));
+    let mut wanted: FxHashSet<_> = used.iter().copied().filter(|term| is_leaf(*term)).collect();
     if wanted.is_empty() {
         return Vec::new();
     }
@@ -283,11 +308,15 @@ pub(super) fn related_tests(program: &Program<'_>, path: PathId, about: impl Int
         let count = std::cell::Cell::new(0);
         let mut below = program.below([test], |term| count.replace(count.get() + 1) > MAX_TEST_TERMS || is_leaf(term));
         below.retain(|term| is_leaf(*term));
-        (count.get() <= MAX_TEST_TERMS).then_some((test, below))
+        // An equation costs nothing however long it is, since one side then stands for the other.
+        (count.get() <= MAX_TEST_TERMS || equated(terms, test).is_some()).then_some((test, below))
     };
     let tests: Vec<_> = terms.conjuncts(program.condition(path)).into_iter().filter_map(leaves_of).collect();
     let is_related = |leaves: &[Term], wanted: &FxHashSet<Term>| leaves.iter().any(|leaf| wanted.contains(leaf));
     let direct = tests.iter().filter(|(_, leaves)| is_related(leaves, &wanted));
     wanted.extend(direct.flat_map(|(_, leaves)| leaves).copied().collect::<Vec<_>>());
-    tests.into_iter().filter(|(_, leaves)| is_related(leaves, &wanted)).map(|(test, _)| test).collect()
+    let is_kept = |(test, leaves): &(Term, Vec<Term>)| {
+        is_related(leaves, &wanted) || equated(terms, *test).is_some_and(|(replaced, _)| used.contains(&replaced))
+    };
+    tests.into_iter().filter(is_kept).map(|(test, _)| test).collect()
 }

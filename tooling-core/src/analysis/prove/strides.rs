@@ -9,11 +9,13 @@
 
 use super::Prover;
 use super::names::Names;
-use crate::analysis::encode::View;
+use crate::analysis::encode::{ThreadId, View};
 use crate::analysis::kernel::KernelModel;
-use crate::analysis::logic::{Atom, Formula, Int};
+use crate::analysis::logic::{Atom, Formula, Int, Polynomial};
 use crate::analysis::verdict::Assumption;
 use rustc_hash::FxHashSet;
+
+const MAX_STRIDES: usize = 3;
 
 #[derive(Default)]
 pub(super) struct NeededStrides {
@@ -22,7 +24,7 @@ pub(super) struct NeededStrides {
 }
 
 impl NeededStrides {
-    /// Assumes that the bytes at an offset lie within one row, if the offset has exactly one free stride.
+    /// Assumes that the bytes at an offset lie within one row, for each of its free strides.
     pub(super) fn assume<'p, 'u>(
         &mut self,
         prover: &mut Prover<'_, 'p, 'u>,
@@ -46,7 +48,10 @@ impl NeededStrides {
         let extents = kernel.launch.grid.into_iter().chain(kernel.launch.block);
         let extents: Vec<_> = extents.map(|extent| prover.encoder.value(extent, View::FIRST)).collect();
         let tested = tested_by_launcher(prover, kernel);
-        let logic = &mut prover.encoder.logic;
+        let encoder = &mut prover.encoder;
+        let axes = [0, 1, 2]
+            .map(|axis| [encoder.thread_index(ThreadId::FIRST, axis), encoder.block_index(ThreadId::FIRST, axis)]);
+        let logic = &mut encoder.logic;
         let mut sizes = logic.atoms_of(given);
         sizes.extend(extents.into_iter().flat_map(|extent| logic.atoms_of_integer(extent)).collect::<Vec<_>>());
         let mut strides: Vec<Atom> =
@@ -55,8 +60,34 @@ impl NeededStrides {
             let stride = logic.of_atom(*atom);
             logic.atoms_of_integer(stride).iter().all(|part| !sizes.contains(part))
         });
-        let [stride] = strides[..] else { return None };
-        let (rows, within) = polynomial.split(&[stride], 1);
+        // The rows that a later axis steps through are taken to hold those of an earlier one.
+        let last_axis = |stride: &Atom| {
+            let rows = logic.integer(polynomial.split(&[*stride], 1).0);
+            let atoms = logic.atoms_of_integer(rows);
+            let has = |index: &Int| logic.as_atom(*index).is_some_and(|atom| atoms.contains(&atom));
+            (axes.iter().rposition(|indices| indices.iter().any(has)).unwrap_or(axes.len()), *stride)
+        };
+        strides.sort_by_cached_key(last_axis);
+        for (position, stride) in strides.iter().enumerate().take_while(|_| strides.len() <= MAX_STRIDES) {
+            let outer = &strides[position + 1..];
+            let inner = outer.iter().fold((*polynomial).clone(), |rest, other| rest.split(&[*other], 1).1);
+            self.assume_wide_enough(prover, &inner, *stride, bytes, given, &tested)?;
+        }
+        Some(())
+    }
+
+    fn assume_wide_enough(
+        &self,
+        prover: &mut Prover<'_, '_, '_>,
+        offset: &Polynomial,
+        stride: Atom,
+        bytes: Int,
+        given: Formula,
+        tested: &[Atom],
+    ) -> Option<()> {
+        let logic = &mut prover.encoder.logic;
+        let (rows, within) = offset.split(&[stride], 1);
+        rows.terms().first()?;
         let (stride, within) = (logic.of_atom(stride), logic.integer(within));
         let (row_bytes, end, before) =
             (logic.scale(stride, rows.content()), logic.add(within, bytes), logic.scale(within, -1));
@@ -79,7 +110,7 @@ impl NeededStrides {
         let is_wide_enough = logic.at_most(needed, row_bytes);
         // An assumption that the callers always break would prove anything.
         if is_wide_enough == Formula::TRUE || prover.is_impossible(is_wide_enough) {
-            return None;
+            return (is_wide_enough == Formula::TRUE).then_some(());
         }
         prover.assume(Assumption::Stride(format!("{} >= {}", left?, right?)));
         prover.add_premise(is_wide_enough);

@@ -11,7 +11,7 @@ use crate::analysis::logic::Interval;
 use crate::analysis::program::{Access, Expr, ObjectId, ObjectKind, Site, Term};
 use crate::analysis::prove::Prover;
 use crate::analysis::search::{Evaluation, Goal, Taint};
-use crate::analysis::simulate::{Origin, Overrun, Run, Thread};
+use crate::analysis::simulate::{Origin, Overrun, Run, Thread, simulate};
 use crate::analysis::verdict::{Answer, Fault};
 use crate::analysis::witness::{Witness, witnessed};
 use crate::base::confidence::Confidence;
@@ -107,6 +107,7 @@ impl<'u> KernelModel<'_, 'u> {
             || run.scenario.origin == Origin::Counterexample && (overrun.size == 0 || threads > MAX_LIKELY_THREADS);
         let is_unsure = overrun.condition_taint.has(Taint::SCATTERED)
             || is_extreme
+            || self.needs_assumed_rows(run, overrun)
             || !self.is_inherent(run, overrun, site, access);
         let size = self.program.object(overrun.object).bytes;
         let terms = [self.terms_of(overrun.event), size.into_iter().collect()].concat();
@@ -143,6 +144,23 @@ impl<'u> KernelModel<'_, 'u> {
                 && own.iter().all(|input| inputs.contains(input))
         });
         fitting.next().filter(|_| fitting.next().is_none()).map(|(parameter, _)| parameter)
+    }
+
+    /// Whether an overrun goes away if an assumed block has only the rows before the thread's own.
+    fn needs_assumed_rows(&self, run: &Run, overrun: &Overrun) -> bool {
+        let goes_away = |axis: usize| {
+            let (extent, rows) = (self.launch.block[axis], overrun.thread.index[axis]);
+            let mut evaluation = Evaluation::new(self.program, run.scenario.inputs.clone());
+            evaluation.set(extent, Some(rows));
+            let scenario = self.scenario_of(self.runs(), &mut evaluation, run.scenario.seed);
+            simulate(self.program, &self.runs().plan, scenario)
+                .overruns
+                .iter()
+                .all(|other| other.event != overrun.event)
+        };
+        let is_assumed =
+            |axis: &usize| overrun.thread.index[*axis] > 1 && self.program.terms.is_input(self.launch.block[*axis]);
+        self.site.is_none() && (1..3).filter(is_assumed).any(goes_away)
     }
 
     /// Whether an overrun follows from the source, as opposed to from inputs that a caller would choose to fit.

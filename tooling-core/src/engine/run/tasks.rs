@@ -203,7 +203,7 @@ impl<'t> Tasks<'t> {
         if let Some((covered, prefix)) = self.prefixes(job).next() {
             let on_prefix = |own| Outcome { shared: prefix.chain().map(|prefix| prefix.part.clone()).collect(), own };
             match self.ask(&Request { blanked: covered.blanked.clone(), ..request(Some(prefix)) }) {
-                Ok(own) if !own.has_errors() => outcome = Some(on_prefix(own)),
+                Ok(own) if !own.has_errors() || lacks_header(&own) => outcome = Some(on_prefix(own)),
                 Ok(own) if self.engine.is_draft && !has_doubtful_error(&own) => return Ok(on_prefix(own)),
                 Err(lost @ Lost(Status::Timeout, _)) => return Err(lost),
                 Err(lost @ Lost(Status::Crashed, _)) if self.engine.is_draft => return Err(lost),
@@ -246,6 +246,11 @@ impl<'t> Tasks<'t> {
         };
         attempt(true).or_else(|lost: Lost| if lost.0 == Status::Timeout { Err(lost) } else { attempt(false) })
     }
+}
+
+/// No prefix is to blame for that.
+fn lacks_header(part: &Part) -> bool {
+    part.findings.iter().any(|finding| finding.missing_header().is_some())
 }
 
 fn has_doubtful_error(part: &Part) -> bool {

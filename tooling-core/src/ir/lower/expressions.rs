@@ -63,6 +63,7 @@ impl<'u> Builder<'_, 'u> {
 
     fn by_kind(&mut self, node: Node<'u>) -> Option<Lowered> {
         Some(match node.kind() {
+            Kind::Unary | Kind::Binary | Kind::CompoundAssign if let Some(moved) = self.moved_parameter(node) => moved,
             Kind::IntegerLiteral | Kind::CharLiteral | Kind::BoolLiteral | Kind::FloatLiteral | Kind::SizeOf => {
                 self.evaluated(node).unwrap_or_else(|| self.unknown(node))
             }
@@ -257,7 +258,7 @@ impl<'u> Builder<'_, 'u> {
         element.map_or(1, |element| self.layouts.of(element).bytes.max(1) as i64)
     }
 
-    fn pointer_step(
+    pub(super) fn pointer_step(
         &mut self,
         operator: Operator,
         base: ValueId,

@@ -3,7 +3,7 @@
 use super::layouts::POINTER_BYTES;
 use super::{Builder, Lowered};
 use crate::ir::{Instruction, Sort, ValueId};
-use crate::syntax::ast::{Decl, Kind, Node};
+use crate::syntax::ast::{Decl, Kind, Node, Operator};
 use crate::syntax::gpu::{Builtin, MemorySpace, ThreadIndex};
 
 impl<'u> Builder<'_, 'u> {
@@ -49,6 +49,30 @@ impl<'u> Builder<'_, 'u> {
             return Lowered::Place(self.load_bytes(address, POINTER_BYTES, Sort::Pointer, node));
         }
         Lowered::Place(address)
+    }
+
+    /// A change of a parameter that is written as an array. It is a pointer, though libclang gives it the written type.
+    pub(super) fn moved_parameter(&mut self, node: Node<'u>) -> Option<Lowered> {
+        let target = node.operands().next().filter(|target| self.layouts.of(target.ty()).is_array)?;
+        let operator = node.operator()?;
+        let is_change = operator == Operator::Assign || operator.is_step() || node.kind() == Kind::CompoundAssign;
+        let slot = *self.variables.get(&target.variable().filter(|variable| is_change && variable.is_parameter())?)?;
+        let operand = match node.sides() {
+            Some((_, right)) => self.value(right),
+            None => self.constant(1, Sort::INT, node),
+        };
+        let place = self.address_of(slot, node);
+        let old = self.load_bytes(place, POINTER_BYTES, Sort::Pointer, node);
+        let new = match operator {
+            Operator::Assign => operand,
+            Operator::Sub | Operator::PreDecrement | Operator::PostDecrement => {
+                self.pointer_step(Operator::Sub, old, operand, target.ty(), node)
+            }
+            _ => self.pointer_step(Operator::Add, old, operand, target.ty(), node),
+        };
+        self.store_bytes(place, POINTER_BYTES, new, target);
+        let is_postfix = matches!(operator, Operator::PostIncrement | Operator::PostDecrement);
+        Some(Lowered::Place(if is_postfix { old } else { new }))
     }
 
     /// The value of an instance of a variable template, such as `std::is_same_v<A, B>`. libclang names no kind for it.

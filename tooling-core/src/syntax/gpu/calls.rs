@@ -91,7 +91,11 @@ fn look_up(function: Decl<'_>) -> Known {
     let (name, arity) = (function.name(), function.cursor().argument_count());
     let is_named =
         |declared: &str| declared == name || declared.ends_with(name) && declared == function.qualified_name();
-    if let Some((_, known)) = function.unit().declared.borrow().iter().find(|(declared, _)| is_named(declared)) {
+    // Overloads may each have an entry, and are told apart by the number of their arguments.
+    let misfit = |known: &Known| known.row.is_none_or(|row| row.arguments.len() != arity);
+    let declared = function.unit().declared.borrow();
+    if let Some((_, known)) = declared.iter().filter(|(name, _)| is_named(name)).min_by_key(|(_, known)| misfit(known))
+    {
         return *known;
     }
     let owner = function.parent().filter(|parent| !matches!(parent.kind(), Kind::Namespace | Kind::LinkageSpec));

@@ -1,7 +1,7 @@
 //! Forms of a conflict that authors often mean, and that are therefore reported with low confidence.
 
 use crate::analysis::kernel::KernelModel;
-use crate::analysis::program::{AccessKind, EventId, Expr, Influence, Term};
+use crate::analysis::program::{AccessKind, EventId, Expr, Influence, Linear, Term};
 use crate::analysis::search::Taint;
 use crate::analysis::simulate::{Conflict, Touch, may_be_shared};
 use crate::ir::{BinaryOp, Sort};
@@ -74,6 +74,24 @@ impl KernelModel<'_, '_> {
             || seeds_swap
             || is_by_long_row
             || is_repeated_by_blocks
+            || self.are_in_slices_of_loaded_length(conflict)
+    }
+
+    /// Whether both addresses are `thread * length + offset`, where only the thread differs and the length is loaded. The
+    /// threads then meet only if that length is too small for the offsets, and whoever stored it has seen to that.
+    fn are_in_slices_of_loaded_length(&self, conflict: &Conflict) -> bool {
+        let start_of_slice = |touch: &Touch| {
+            let mut address = Linear::of(self.program, self.access(touch.event)?.address);
+            let is_thread = |factor: &Term| matches!(self.program.terms.expr(*factor), Expr::Thread(_));
+            address.0.retain(|product, _| product.iter().any(is_thread));
+            let has_loaded_length =
+                |product: &Vec<Term>| product.iter().any(|factor| self.influence(*factor).has(Influence::DATA));
+            (!address.0.is_empty() && address.0.keys().all(has_loaded_length)).then_some(address)
+        };
+        let first = start_of_slice(&conflict.first);
+        first.is_some()
+            && first == start_of_slice(&conflict.second)
+            && conflict.first.thread.index != conflict.second.thread.index
     }
 
     /// Whether a branch on data leads to an access. The bounds of a loop pick no single thread.

@@ -18,14 +18,15 @@ use crate::base::confidence::Confidence;
 use crate::effects::Exchange;
 use crate::ir::{BinaryOp, Sort};
 use crate::syntax::ast::Node;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 /// The most inputs of an address that are changed, one at a time, to see whether a conflict needs their values.
 const MAX_VARIED_INPUTS: usize = 4;
 /// An input is made this many times larger, which moves the parts of a buffer that it separates well apart.
 const GROWTH: i64 = 24;
-/// The values that sizes are spread from. Two addresses may be equal under one by chance, but hardly under all.
-const SPREADS: [i64; 3] = [64, 19, 101];
+/// The values that sizes are spread from, each with one for the results of calls. Two addresses may be equal under one
+/// pair by chance, but hardly under all.
+const SPREADS: [(i64, i64); 3] = [(64, 2), (19, 1), (101, 4)];
 /// The most pairs of accesses in one kernel that are examined.
 const MAX_EXAMINED: usize = 64;
 
@@ -395,13 +396,15 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         let (program, touches) = (self.program, [&conflict.first, &conflict.second]);
         let mut original = Evaluation::new(program, run.scenario.inputs.clone());
         // The block keeps its shape. A call's result is often an element's size, and a large one makes strides 0.
-        let shape = integer_inputs(program, self.launch.block).into_iter().map(|input| (input, original.number(input)));
-        let results = integer_inputs(program, touches.into_iter().filter_map(|touch| self.address_of(touch)))
+        let shape: Vec<_> = integer_inputs(program, self.launch.block)
             .into_iter()
-            .filter(|input| matches!(program.terms.expr(*input), Expr::Opaque(..) | Expr::Unknown(_)));
-        let values: FxHashMap<_, _> = results.map(|input| (input, 2)).chain(shape).collect();
-        SPREADS.into_iter().all(|usual| {
-            let spread = Inputs { is_spread: true, values: values.clone(), ..Inputs::all(usual) };
+            .map(|input| (input, original.number(input)))
+            .collect();
+        let mut results = integer_inputs(program, touches.into_iter().filter_map(|touch| self.address_of(touch)));
+        results.retain(|input| matches!(program.terms.expr(*input), Expr::Opaque(..) | Expr::Unknown(_)));
+        SPREADS.into_iter().all(|(usual, result)| {
+            let values = results.iter().map(|input| (*input, result)).chain(shape.iter().copied()).collect();
+            let spread = Inputs { is_spread: true, values, ..Inputs::all(usual) };
             let [first, second] = touches.map(|touch| {
                 let mut evaluation = self.as_thread(spread.clone(), touch.thread);
                 touch.iterations.iter().for_each(|(id, iteration)| evaluation.set_iteration(*id, *iteration));
