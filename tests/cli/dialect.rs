@@ -37,6 +37,18 @@ fn a_left_out_keyword_is_no_error_and_the_code_is_checked() {
 }
 
 #[test]
+fn a_template_may_turn_static_after_its_declaration() {
+    let project = accepted_by_nvcc(
+        "__global__ void k(float *v) { v[0] += threadIdx.x; }
+        template <bool> void start(float *v);
+        template <bool> static void start(float *v) { k<<<1, 64>>>(v); }
+        template void start<true>(float *);",
+    );
+    let report = project.run(&format!("--format json -- {NVCC}")).exits(0).json();
+    assert_eq!(project.places_in(&report), ["a.cu:1"]);
+}
+
+#[test]
 fn a_function_with_a_shared_barrier_of_the_sdk_is_analysed() {
     let project = accepted_by_nvcc(
         "#include <cuda/barrier>

@@ -11,6 +11,7 @@ use std::sync::LazyLock;
 const SHARED: &[u8] = b"__shared__";
 const SHARED_FOR_US: &[u8] = b"__gt_shrd_";
 const THIS: &[u8] = b"this->";
+const STATIC: &[u8] = b"static";
 const CONSTEXPR: &[u8] = b"constexpr";
 
 /// A macro for `__builtin_assume` that is as long as `[[assume`.
@@ -83,6 +84,8 @@ pub(super) fn of<'u>(unit: &'u TranslationUnit, error: &Diagnostic<'u>) -> Optio
         Mend::keyword_before(word(after), "typename", vec![before.len()])
     } else if says("in a constexpr function before C++") {
         without_constexpr(before)
+    } else if says("follows non-static declaration") {
+        without_static(before)
     } else if says("expected ')'") && after.starts_with(b"\"") {
         comma_between_operands(before)
     } else if let Some(start) = dependent_template_before(before)
@@ -208,6 +211,14 @@ fn without_constexpr(before: &[u8]) -> Option<Mend> {
         }
     }
     None
+}
+
+/// nvcc lets a function template be defined as `static` after it was declared without.
+fn without_static(before: &[u8]) -> Option<Mend> {
+    let start = before.iter().rposition(|byte| matches!(byte, b';' | b'{' | b'}')).unwrap_or(0);
+    let head = &before[start..];
+    memmem::find(head, b"template")?;
+    Some(Mend::blank(start + memmem::rfind(head, STATIC)?, STATIC.len()))
 }
 
 /// nvcc needs no comma between the operands of `asm`.
