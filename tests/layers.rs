@@ -45,7 +45,7 @@ fn assert_no_cycle(name: &str, mut graph: Graph) {
 
 #[test]
 fn modules_form_no_cycle() {
-    for name in ["compile-db", "tooling-core", "tidy-checks"] {
+    for name in ["compile-db", "gpu-model", "tooling-core", "tidy-checks"] {
         assert_no_cycle(name, dependencies(&Path::new(env!("CARGO_MANIFEST_DIR")).join(name).join("src")));
     }
 }
@@ -78,8 +78,7 @@ fn the_parts_of_the_audit_form_no_cycle() {
 
 #[test]
 fn each_floor_stands_only_on_lower_ones() {
-    let floors =
-        ["base", "effects", "syntax", "ir", "analysis", "check", "matcher", "report", "python", "engine", "lsp", "cli"];
+    let floors = ["base", "syntax", "ir", "analysis", "check", "matcher", "report", "python", "engine", "lsp", "cli"];
     let graph = dependencies(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tooling-core/src"));
     for (height, floor) in floors.iter().enumerate() {
         let higher: Vec<_> = floors[height..].iter().filter(|other| graph[*floor].contains(**other)).collect();

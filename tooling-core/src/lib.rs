@@ -32,7 +32,6 @@ pub mod analysis;
 mod base;
 mod check;
 mod cli;
-mod effects;
 mod engine;
 mod ir;
 mod lsp;

@@ -118,6 +118,10 @@ pub(crate) fn explore<'u>(
 ) -> Explored {
     let functions = functions(roots);
     let called = called(&functions);
+    for function in &functions {
+        let kernels = Summary::of(*function).into_iter().flat_map(|summary| summary.kernels_handed_out().to_vec());
+        function.unit().analyses().handed_out.borrow_mut().extend(kernels.map(Decl::pattern));
+    }
     let is_start = |function: &Decl<'u>| {
         !called.contains(&function.canonical()) && !function.parent().is_some_and(Decl::is_lambda)
     };

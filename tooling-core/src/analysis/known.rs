@@ -2,9 +2,9 @@
 
 use super::program::{Action, Expr, Program, Ranges, Term, Usage};
 use super::{Assignments, Summary};
-use crate::effects::{Arg, Effect};
 use crate::syntax::ast::{Call, Decl, Node};
 use crate::syntax::gpu::Kernel;
+use gpu_model::effects::{Arg, Effect};
 use rustc_hash::FxHashMap;
 use std::ops::RangeInclusive;
 use std::rc::Rc;

@@ -14,7 +14,6 @@ mod known;
 mod launchable;
 mod launched;
 mod linking;
-mod logic;
 mod program;
 mod prove;
 mod questions;
@@ -57,19 +56,20 @@ pub mod model {
     pub use super::simulate::Thread;
     pub use super::verdict::{Answer, Conclusion};
     pub use super::witness::Witness;
-    pub use crate::effects::hardware::Multiprocessor;
-    pub use crate::effects::limits::{Limits, MAX_THREADS};
-    pub use crate::effects::torch::{ELEMENT_TYPES, TensorOp};
-    pub use crate::effects::{Arg, Effect, Family, Row, plain_name};
     pub use crate::ir::{BinaryOp, Body, Sort, UnaryOp};
+    pub use gpu_model::effects::hardware::Multiprocessor;
+    pub use gpu_model::effects::limits::{Limits, MAX_THREADS};
+    pub use gpu_model::effects::torch::{ELEMENT_TYPES, TensorOp};
+    pub use gpu_model::effects::{Arg, Effect, Family, Row, plain_name};
 }
 
-use crate::base::effort::Effort;
 use crate::base::memo::Table;
-use crate::effects::limits::Limits;
 use crate::ir::{Body, Layouts};
 use crate::syntax::ast::{Decl, Node, Unit};
-use rustc_hash::FxHashMap;
+use gpu_model::effects::limits::Limits;
+use gpu_model::effort::Effort;
+use gpu_model::logic::Solver;
+use rustc_hash::{FxHashMap, FxHashSet};
 use simulate::Vectors;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
@@ -86,13 +86,15 @@ pub(crate) struct Results<'u> {
     summaries: Table<Decl<'u>, Option<Rc<Summary<'u>>>>,
     reaches_gpu: Table<Decl<'u>, bool>,
     never_returns: Table<Decl<'u>, bool>,
+    /// The kernels, as they are written, whose address the unit's host code takes.
+    handed_out: RefCell<FxHashSet<Decl<'u>>>,
     knowledge: Table<Decl<'u>, Rc<known::Knowledge<'u>>>,
     layouts: Layouts<'u>,
     links: linking::Links<'u>,
     bodies: Table<Decl<'u>, Option<Rc<Body<'u>>>>,
     limits: OnceCell<Limits>,
     pub(crate) effort: Cell<Effort>,
-    pub(crate) preconditions: RefCell<Vec<crate::effects::precondition::Precondition>>,
+    pub(crate) preconditions: RefCell<Vec<gpu_model::effects::precondition::Precondition>>,
     pub(crate) solver_time: Cell<std::time::Duration>,
     /// For each kernel as it is written, the obligations that its launches have left open, by their fault.
     left_open: RefCell<FxHashMap<(Decl<'u>, verdict::Fault), Vec<verdict::Open<'u>>>>,
@@ -124,13 +126,17 @@ impl<'u> Unit<'u> {
         [OutOfBounds, SharedRace, GlobalRace].into_iter().any(|fault| left_open.contains_key(&(kernel, fault)))
     }
 
+    fn is_handed_out(&self, kernel: Decl<'u>) -> bool {
+        self.analyses().handed_out.borrow().contains(&kernel.pattern())
+    }
+
     fn effort(&self) -> Effort {
         self.analyses().effort.get()
     }
 
     /// A solver that may take some steps at normal effort.
-    fn solver(&self, steps: u64) -> logic::Solver<'u> {
-        logic::Solver::new(&self.analyses().solver_time, self.effort(), steps)
+    fn solver(&self, steps: u64) -> Solver<'u> {
+        Solver::new(&self.analyses().solver_time, self.effort(), steps)
     }
 
     fn layouts(&self) -> &'u Layouts<'u> {

@@ -8,7 +8,6 @@
 
 use super::encode::{ThreadId, View};
 use super::kernel::KernelModel;
-use super::logic::{Formula, Int, Interval, Model};
 use super::program::{LoopId, Term};
 use super::prove::{Prover, Suspect};
 use super::search::{Evaluation, Goal, Inputs};
@@ -16,6 +15,7 @@ use super::simulate::{Origin, Run, Scenario, Thread, simulate};
 use super::verdict::Answer;
 use super::witness::Witnessed;
 use crate::base::confidence::Confidence;
+use gpu_model::logic::{Formula, Int, Interval, Model};
 
 /// Each variable of a counterexample is asked to be below `2^bits` for these, in this order.
 const SIZE_BITS: [u32; 5] = [24, 16, 11, 8, 5];

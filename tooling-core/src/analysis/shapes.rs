@@ -151,9 +151,10 @@ impl KernelModel<'_, '_> {
         let suggested = compared
             .filter(|bound| (0..1024).contains(bound))
             .map(|bound| (bound as u64 + 1).next_power_of_two() as i64);
-        let bound = (self.max_threads < crate::effects::limits::MAX_THREADS).then_some(self.max_threads);
+        let bound = (self.max_threads < gpu_model::effects::limits::MAX_THREADS).then_some(self.max_threads);
         let widest = bound.or(lengths().chain(suggested).max()).unwrap_or(0).max(256);
-        let items = self.items_per_block().filter(|items| *items <= widest);
+        let items =
+            self.items_per_block().into_iter().chain(self.constant_stride()).min().filter(|items| *items <= widest);
         let widest = items.unwrap_or(widest);
         let mut widths: Vec<_> = (1..=10)
             .map(|bits| 1 << bits)
@@ -183,6 +184,18 @@ impl KernelModel<'_, '_> {
             address.0.get(&vec![block])?.checked_div(*address.0.get(&vec![thread])?)
         });
         ratios.filter(|items| *items > 1).min()
+    }
+
+    /// The least constant, of a warp or more, by which a loop moves on from `threadIdx.x`. It stands for the block's size.
+    fn constant_stride(&self) -> Option<i64> {
+        let (program, terms) = (self.program, &self.program.terms);
+        let counters = self.loops().flat_map(|id| &program.loop_at(id).carried);
+        let from_thread = counters.filter(|counter| terms.expr(terms.bare(counter.initial)) == Expr::Thread(0));
+        let strides = from_thread.filter_map(|counter| match terms.expr(terms.bare(counter.next)) {
+            Expr::Binary(BinaryOp::Add, old, stride) if terms.bare(old) == counter.term => terms.value(stride),
+            _ => None,
+        });
+        strides.filter(|stride| *stride >= 32).min()
     }
 
     /// Whether an overrun is of shared memory, at an index that the block's shape and the inputs decide.

@@ -1,8 +1,8 @@
 //! The call graph: what each function does itself, and what it reaches.
 
-use crate::effects::Effect;
-use crate::syntax::ast::{Call, Decl, Kind, Node, Unit};
+use crate::syntax::ast::{Call, Decl, If, Kind, Node, Unit};
 use crate::syntax::gpu::{Kernel, Library, MemorySpace, Role};
+use gpu_model::effects::Effect;
 use rustc_hash::FxHashSet;
 use std::rc::Rc;
 
@@ -14,6 +14,7 @@ pub struct Summary<'u> {
     definition: Node<'u>,
     calls: Vec<Call<'u>>,
     globals: Vec<Node<'u>>,
+    kernels_handed_out: Vec<Decl<'u>>,
 }
 
 impl<'u> Summary<'u> {
@@ -23,7 +24,7 @@ impl<'u> Summary<'u> {
         function.unit().analyses().summaries.get(function, || {
             let definition =
                 Some(function).filter(|function| !function.is_system() || !function.is_library())?.definition()?;
-            let (mut calls, mut globals) = (Vec::new(), Vec::new());
+            let (mut calls, mut globals, mut kernels_handed_out) = (Vec::new(), Vec::new(), Vec::new());
             for node in definition.descendants() {
                 match node.kind() {
                     Kind::Call => calls.extend(Call::cast(node)),
@@ -32,10 +33,11 @@ impl<'u> Summary<'u> {
                     {
                         globals.push(node)
                     }
+                    Kind::DeclRef => kernels_handed_out.extend(kernel_handed_out(node)),
                     _ => {}
                 }
             }
-            Some(Rc::new(Self { definition, calls, globals }))
+            Some(Rc::new(Self { definition, calls, globals, kernels_handed_out }))
         })
     }
 
@@ -52,6 +54,11 @@ impl<'u> Summary<'u> {
     /// Its uses of global and static variables, shared ones included.
     pub fn globals(&self) -> impl Iterator<Item = Node<'u>> + '_ {
         self.globals.iter().copied()
+    }
+
+    /// The kernels whose address it returns or stores.
+    pub(super) fn kernels_handed_out(&self) -> &[Decl<'u>] {
+        &self.kernels_handed_out
     }
 
     /// The function and the user's functions that it may call, directly or not, nearest first. Each comes with the
@@ -74,6 +81,22 @@ impl<'u> Summary<'u> {
         }
         reached
     }
+}
+
+/// The kernel that a name stands for, unless the name is part of a call, as in a launch or in `cudaFuncSetAttribute`.
+fn kernel_handed_out(name: Node<'_>) -> Option<Decl<'_>> {
+    let kernel = name.decl().filter(|named| named.kind().is_function() && Kernel::cast(*named).is_some())?;
+    let mut expressions_around = name.ancestors().take_while(|outer| outer.kind().is_expression());
+    (!expressions_around.any(|outer| outer.kind() == Kind::Call)).then_some(kernel)
+}
+
+/// Whether a node is in an arm that a constant condition rules out. The compiler drops such an arm.
+fn is_ruled_out(node: Node<'_>) -> bool {
+    node.ancestors().filter_map(If::cast).any(|branch| match branch.condition.integer() {
+        Some(0) => branch.then.contains(node),
+        Some(_) => branch.otherwise.is_some_and(|otherwise| otherwise.contains(node)),
+        None => false,
+    })
 }
 
 impl<'u> Unit<'u> {
@@ -145,10 +168,12 @@ impl<'u> Kernel<'u> {
         for variable in reached
             .iter()
             .flat_map(|(_, summary)| summary.globals())
+            .filter(|name| name.decl().is_some_and(|variable| variable.memory_space() == MemorySpace::Shared))
+            .filter(|name| !is_ruled_out(*name))
             .filter_map(|name| name.decl())
             .map(Decl::canonical)
         {
-            if variable.memory_space() == MemorySpace::Shared && !variables.contains(&variable) {
+            if !variables.contains(&variable) {
                 variables.push(variable);
             }
         }

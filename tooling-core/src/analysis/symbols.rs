@@ -8,9 +8,9 @@
 use super::Summary;
 use super::explore::{functions, key_of};
 use crate::base::files::digest;
-use crate::effects::Effect;
 use crate::syntax::ast::{Call, Decl, Kind, Node, Operator, Type};
 use crate::syntax::gpu::{ExecutionSpace, Library};
+use gpu_model::effects::Effect;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};

@@ -1,8 +1,6 @@
-//! What every other floor uses: arithmetic, places in files, reading and writing files, and tables that compute a value once.
+//! What every other floor uses: places in files, reading and writing files, and tables that compute a value once.
 
-pub mod arithmetic;
 pub(crate) mod confidence;
-pub(crate) mod effort;
 pub(crate) mod files;
 pub(crate) mod git;
 pub(crate) mod location;

@@ -4,38 +4,19 @@
 //! value keeps the node that it came from, and what cannot be lowered is an [`Instruction::Unsupported`].
 #![allow(missing_docs, reason = "only the built-in checks use these, and they carry no promise")]
 
-pub mod assembly;
 mod loops;
 mod lower;
 mod print;
 mod promote;
 
-pub use crate::base::arithmetic::{self, BinaryOp, Sort, UnaryOp};
+pub use gpu_model::arithmetic::{self, BinaryOp, Sort, UnaryOp};
+pub use gpu_model::assembly;
 pub(crate) use lower::Layouts;
 
 use crate::syntax::ast::{Decl, Node};
 use crate::syntax::gpu::ThreadIndex;
+use gpu_model::ids;
 use std::ops::Range;
-
-/// Declares an index into one arena, so that it cannot be used with another.
-macro_rules! ids {
-    ($($(#[$doc:meta])* $name:ident;)*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-        pub struct $name(pub(crate) u32);
-
-        impl $name {
-            pub(crate) fn new(index: usize) -> Self {
-                Self(index as u32)
-            }
-
-            pub(crate) fn index(self) -> usize {
-                self.0 as usize
-            }
-        }
-    )*};
-}
-pub(crate) use ids;
 
 ids! {
     /// The result of an instruction.
@@ -112,6 +93,15 @@ pub enum Callee<'u> {
     Pointer(ValueId),
 }
 
+/// What the C++ code gives an `asm` statement.
+#[derive(Clone, Copy)]
+pub struct Operand {
+    pub value: ValueId,
+    /// The type and size of what an output's address points to.
+    pub sort: Sort,
+    pub bytes: u64,
+}
+
 pub enum Instruction<'u> {
     /// An integer, the bits of a `double`, a null pointer, or a record full of zeros.
     Constant(i64),
@@ -171,7 +161,7 @@ pub enum Instruction<'u> {
         arguments: Box<[ValueId]>,
     },
     /// The operands are addresses for outputs, and values for inputs.
-    Assembly(Box<assembly::Assembly>, Box<[assembly::Operand]>),
+    Assembly(Box<assembly::Assembly>, Box<[Operand]>),
     New {
         bytes: ValueId,
     },

@@ -7,11 +7,11 @@ use super::Builder;
 use super::calls::Invocation;
 use super::containers::{Sequence, transforms_in, value_type};
 use crate::analysis::program::{Action, Buffer, Functor, Item, Launch, LibraryWork, ObjectKind, Side, Term};
-use crate::effects::api::Library;
-use crate::effects::{Arg, Row, Visit};
 use crate::ir::{BinaryOp, Sort};
 use crate::syntax::ast::{Decl, Node, Type};
 use crate::syntax::gpu::{Builtin, ThreadIndex};
+use gpu_model::effects::api::Library;
+use gpu_model::effects::{Arg, Row, Visit};
 
 /// The items of a functor are taken to run in blocks of this many threads.
 const FUNCTOR_BLOCK: i64 = 256;

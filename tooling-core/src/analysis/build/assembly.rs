@@ -7,10 +7,11 @@ use super::Builder;
 use super::matrices::ROW_ALIGNMENT;
 use super::signals::Operands;
 use crate::analysis::program::{Access, AccessKind, Action, Completion, Reach, Term};
-use crate::effects::{Arg, Effect, Family, Queue, Row, Signalling};
-use crate::ir::assembly::{Argument, Assembly, Line, Operand};
+use crate::ir::Operand;
+use crate::ir::assembly::{Argument, Assembly, Line};
 use crate::ir::{BinaryOp, Sort};
 use crate::syntax::ast::Node;
+use gpu_model::effects::{Arg, Effect, Family, Queue, Row, Signalling};
 use rustc_hash::FxHashMap;
 
 /// The values of a statement's operands and registers, as far as they are known.

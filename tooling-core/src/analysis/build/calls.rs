@@ -3,11 +3,11 @@
 use super::Builder;
 use crate::analysis::program::{AccessKind, Action, HostCall, ObjectKind, Reach, Term};
 use crate::analysis::verdict::Assumption;
-use crate::effects::api::Library;
-use crate::effects::{Arg, Effect, Row};
 use crate::ir::{Body, Sort};
 use crate::syntax::ast::{Call, Decl, Kind, Node, Type};
 use crate::syntax::gpu::ExecutionSpace;
+use gpu_model::effects::api::Library;
+use gpu_model::effects::{Arg, Effect, Row};
 use std::hash::BuildHasher;
 use std::rc::Rc;
 

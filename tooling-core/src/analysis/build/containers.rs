@@ -7,11 +7,11 @@
 use super::Builder;
 use super::calls::Invocation;
 use crate::analysis::program::{Expr, ObjectKind, Property, Term};
-use crate::effects::api::Allocator;
-use crate::effects::{IteratorOp, OwnerOp, VectorOp};
 use crate::ir::{BinaryOp, Sort};
 use crate::syntax::ast::{Call, Decl, Kind, Node, Type};
 use crate::syntax::sys::TemplateArgument;
+use gpu_model::effects::api::Allocator;
+use gpu_model::effects::{IteratorOp, OwnerOp, VectorOp};
 
 /// The elements that a vector has, and those that it has room for.
 #[derive(Clone, Copy)]

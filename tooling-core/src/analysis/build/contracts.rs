@@ -3,9 +3,9 @@
 use super::Builder;
 use super::calls::Invocation;
 use crate::analysis::program::{Action, Buffer, HostCall, LibraryWork, ObjectKind, Requirement, Side, Term};
-use crate::effects::libraries::{Extent, FIRST_QUASIRANDOM, HandleOp, NCCL_ELEMENT_BYTES, Operand};
-use crate::effects::{Arg, Effect, Row};
 use crate::ir::{BinaryOp, Sort};
+use gpu_model::effects::libraries::{Extent, FIRST_QUASIRANDOM, HandleOp, NCCL_ELEMENT_BYTES, Operand};
+use gpu_model::effects::{Arg, Effect, Row};
 
 /// Where the object behind a library's handle keeps its pointer mode. Its stream comes first.
 const POINTER_MODE: i64 = 8;

@@ -6,10 +6,10 @@ use super::groups::Group;
 use crate::analysis::program::{
     Access, AccessKind, Action, Batches, Collective, Completion, Counting, LaneExchange, Queue, Reach, Term,
 };
-use crate::effects::{Arg, Effect, Exchange, Row, Scope};
 use crate::ir::{BinaryOp, Sort};
 use crate::syntax::ast::{Node, Type};
 use crate::syntax::sys::TemplateArgument;
+use gpu_model::effects::{Arg, Effect, Exchange, Row, Scope};
 
 /// A collective whose scratch memory is no larger exchanges nothing, and so has no barrier.
 const EMPTY_STORAGE_BYTES: i64 = 4;

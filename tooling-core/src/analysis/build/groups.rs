@@ -4,10 +4,10 @@ use super::Builder;
 use super::calls::Invocation;
 use super::device::template_numbers;
 use crate::analysis::program::{Influence, Reach, Term};
-use crate::effects::{Arg, Effect, GroupQuery, Row, Scope};
 use crate::ir::{BinaryOp, Sort};
 use crate::syntax::ast::{Node, Type};
 use crate::syntax::gpu::{Builtin, ThreadIndex};
+use gpu_model::effects::{Arg, Effect, GroupQuery, Row, Scope};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Group {

@@ -3,10 +3,10 @@
 use super::Builder;
 use super::calls::Invocation;
 use crate::analysis::program::{Action, Expr, HostCall, Launch, ObjectKind, Term};
-use crate::effects::api::Allocator;
-use crate::effects::{Arg, DELETE, Effect, Row};
 use crate::ir::{BinaryOp, Sort};
 use crate::syntax::ast::{Decl, Node};
+use gpu_model::effects::api::Allocator;
+use gpu_model::effects::{Arg, DELETE, Effect, Row};
 
 /// The most kernels that one launch may choose among.
 const MAX_KERNELS: usize = 256;

@@ -4,9 +4,9 @@ use super::Builder;
 use super::calls::Invocation;
 use super::device::template_numbers;
 use crate::analysis::program::{Access, AccessKind, Action, Completion, Expr, Queue, Term};
-use crate::effects::{Arg, Row};
 use crate::ir::{BinaryOp, Sort};
 use crate::syntax::ast::Node;
+use gpu_model::effects::{Arg, Row};
 
 /// Each row of a matrix in memory starts at a multiple of this many bytes.
 pub(super) const ROW_ALIGNMENT: u64 = 16;

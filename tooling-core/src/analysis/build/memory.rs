@@ -325,7 +325,19 @@ impl<'u> Builder<'_, 'u> {
         if sort.is_integer() && self.program.terms.is_input(value) && names_unit_count(node) {
             self.program.unit_counts.insert(value);
         }
+        if !self.is_device() && self.program.terms.is_input(value) && self.is_in_own_table(address) {
+            self.program.own_elements.insert(value);
+        }
         self.named(value, node)
+    }
+
+    fn is_in_own_table(&self, address: Term) -> bool {
+        let object = self.program.root(address).and_then(|root| self.program.object_at(root));
+        object.is_some_and(|object| match self.program.object(object).kind {
+            ObjectKind::Local(variable) => variable.is_some_and(|variable| variable.ty().element().is_some()),
+            ObjectKind::Vector { handle, .. } => !self.program.terms.is_given(handle),
+            _ => false,
+        })
     }
 
     fn load_within(&mut self, address: Term, how: Store, sort: Sort, depth: u32, node: Node<'u>) -> Term {

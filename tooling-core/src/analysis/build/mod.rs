@@ -301,7 +301,11 @@ impl<'p, 'u> Builder<'p, 'u> {
             Instruction::Constant(constant) => self.program.terms.constant(*constant, sort),
             Instruction::Unknown => {
                 self.hand_over_named(node);
-                self.unknown(sort, node)
+                let unknown = self.unknown(sort, node);
+                if is_item_of_local_range(node) {
+                    self.program.own_elements.insert(unknown);
+                }
+                unknown
             }
             Instruction::Unsupported(why) => {
                 self.hand_over_named(node);
@@ -467,4 +471,11 @@ impl<'p, 'u> Builder<'p, 'u> {
         self.path = outer;
         result
     }
+}
+
+/// Whether a node is the variable of a `for` loop over a container that the function declares itself.
+fn is_item_of_local_range(node: Node<'_>) -> bool {
+    let repeat = node.parent().filter(|outer| node.kind() == Kind::Variable && outer.kind() == Kind::RangeFor);
+    let range = repeat.and_then(crate::syntax::ast::Loop::cast).and_then(|repeat| repeat.init?.variable());
+    range.is_some_and(|range| range.kind() == Kind::Variable && !range.ty().is_reference())
 }

@@ -5,9 +5,9 @@
 
 use super::Builder;
 use crate::analysis::program::{Expr, Requirement, StatedSize, Term};
-use crate::effects::precondition::{Condition, Expression};
 use crate::ir::{BinaryOp, Sort};
 use crate::syntax::ast::{Decl, Node, Type};
+use gpu_model::effects::precondition::{Condition, Expression};
 
 /// One call of a function that has preconditions.
 #[derive(Clone, Copy)]

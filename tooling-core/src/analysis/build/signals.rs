@@ -5,9 +5,9 @@ use super::calls::Invocation;
 use crate::analysis::program::{Access, AccessKind, Action, Completion, Counting, Reach, Signal, SignalKind, Term};
 use crate::analysis::simulate::may_be_shared;
 use crate::analysis::verdict::Assumption;
-use crate::effects::{Queue, Signalling};
 use crate::ir::{BinaryOp, Sort};
 use crate::syntax::ast::{Loop, Node, Type};
+use gpu_model::effects::{Queue, Signalling};
 
 /// A loop with at most this many nodes around a test of a barrier does nothing but spin on it.
 const MAX_SPIN_LENGTH: usize = 90;

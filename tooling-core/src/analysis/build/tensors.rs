@@ -6,11 +6,11 @@
 use super::Builder;
 use super::calls::Invocation;
 use crate::analysis::program::{Density, ELEMENT_TYPE, Expr, Name, ObjectKind, Property, Ranges, Tensor, Term};
-use crate::effects::Row;
-use crate::effects::torch::{BOOL_TENSOR, DescriptionOp, ELEMENT_TYPES, LONG_TENSOR, TensorOp};
 use crate::ir::{BinaryOp, Sort};
 use crate::syntax::ast::{Decl, Kind, Type};
 use crate::syntax::sys::TemplateArgument;
+use gpu_model::effects::Row;
+use gpu_model::effects::torch::{BOOL_TENSOR, DescriptionOp, ELEMENT_TYPES, LONG_TENSOR, TensorOp};
 
 /// The element type of options that name none.
 const NO_TYPE: i64 = -1;

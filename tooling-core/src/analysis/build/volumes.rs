@@ -7,8 +7,8 @@ use super::Builder;
 use super::calls::Invocation;
 use super::contracts::Runs;
 use crate::analysis::program::{Buffer, Side, Term};
-use crate::effects::{Arg, Row};
 use crate::ir::{BinaryOp, Sort};
+use gpu_model::effects::{Arg, Row};
 
 /// Where `cudaMemcpy3DParms` has each side, which is an array, a position and a pitched pointer, and its extent.
 const SOURCE: u32 = 0;

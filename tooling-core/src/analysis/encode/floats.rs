@@ -4,9 +4,9 @@
 //! inexact, so it can only be rounded or compared afterwards. All other floating-point values are unknown.
 
 use super::{Encoder, View};
-use crate::analysis::logic::{Formula, Int};
 use crate::analysis::program::{Expr, Term};
 use crate::ir::{BinaryOp, Sort, UnaryOp, arithmetic};
+use gpu_model::logic::{Formula, Int};
 
 /// A constant is a fraction if one of this many powers of two makes it whole.
 const MAX_FRACTION_BITS: u32 = 12;

@@ -10,9 +10,9 @@
 //!   and the proof lists it as an assumption.
 
 use super::{Encoder, View};
-use crate::analysis::logic::{Formula, Int, Interval};
 use crate::analysis::program::{Expr, Property, Term, interval_of};
 use crate::ir::{BinaryOp, Sort, UnaryOp};
+use gpu_model::logic::{Formula, Int, Interval};
 
 /// The divisors of a larger constant are not listed.
 const MAX_FACTORED: i128 = 1 << 16;

@@ -12,9 +12,9 @@
 //! the few instances of it that matter. Leaving out the others only adds solutions.
 
 use super::{Encoder, Unknown, View};
-use crate::analysis::logic::{Bounds, Formula, Int, Interval};
 use crate::analysis::program::{Carried, Expr, Influence, LoopId, Term, interval_of};
 use crate::ir::{BinaryOp, Sort, UnaryOp};
+use gpu_model::logic::{Bounds, Formula, Int, Interval};
 use rustc_hash::FxHashMap;
 
 /// The most iterations that are enumerated of a loop with a geometric variable, and of any other loop.

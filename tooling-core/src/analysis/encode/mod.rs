@@ -24,9 +24,9 @@ pub use pointers::Target;
 pub use setting::{Pins, Setting};
 pub use views::{Instance, ThreadId, View};
 
-use super::logic::{Bounds, Formula, Function, Int, Interval, Logic};
 use super::program::{Action, Expr, Influence, LoopId, PathId, Program, Term, interval_of};
 use crate::ir::{BinaryOp, Sort, UnaryOp};
+use gpu_model::logic::{Bounds, Formula, Function, Int, Interval, Logic};
 use rustc_hash::FxHashMap;
 
 /// A term that lies deeper, or comes after this much work at normal effort, is left unknown.

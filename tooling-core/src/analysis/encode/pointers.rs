@@ -5,9 +5,9 @@
 //! leave its obligations open.
 
 use super::{Encoder, View};
-use crate::analysis::logic::{Formula, Int};
 use crate::analysis::program::{Expr, Term};
 use crate::ir::{BinaryOp, Sort};
+use gpu_model::logic::{Formula, Int};
 
 const MAX_TARGETS: usize = 16;
 

@@ -1,8 +1,8 @@
 //! What the encoding knows of a program's leaves: its inputs, its launch and its memory.
 
-use crate::analysis::logic::Interval;
 use crate::analysis::program::{Expr, Influence, Influences, Linear, LoopId, Program, Term, interval_of};
 use crate::ir::{BinaryOp, Sort};
+use gpu_model::logic::Interval;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
 

@@ -1,9 +1,10 @@
 //! Symbolic threads, and views: one thread in one iteration of each loop around it.
 
 use super::{Encoder, Unknown};
-use crate::analysis::logic::{Bounds, Formula, Int, Interval};
 use crate::analysis::program::{Influence, LoopId, Site, Term};
-use crate::ir::{Sort, ids};
+use crate::ir::Sort;
+use gpu_model::ids;
+use gpu_model::logic::{Bounds, Formula, Int, Interval};
 use rustc_hash::FxHashMap;
 
 /// A site that enumerated loops run more often than this is given symbolic iterations instead.

@@ -1,9 +1,9 @@
 //! What a program does, and the computations that questions look at.
 
 use super::{FrameId, LoopId, PathId, Term};
-pub use crate::effects::Queue;
-use crate::effects::{Arg, Effect, Exchange, Row};
 use crate::syntax::ast::{Call, Decl, Node};
+pub use gpu_model::effects::Queue;
+use gpu_model::effects::{Arg, Effect, Exchange, Row};
 
 /// A point of the program: a node, and the call, the conditions and the loop around it.
 #[derive(Clone, Copy)]
@@ -347,7 +347,7 @@ impl<'u> HostCall<'u> {
     }
 
     pub fn name(&self) -> &'u str {
-        self.callee.map_or("delete", |callee| crate::effects::plain_name(callee.name()))
+        self.callee.map_or("delete", |callee| gpu_model::effects::plain_name(callee.name()))
     }
 
     /// The first argument that has a role.

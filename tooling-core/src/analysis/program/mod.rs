@@ -11,13 +11,11 @@ mod paths;
 mod pointers;
 mod print;
 mod ranges;
-mod records;
-mod simplify;
 mod state;
 mod tensors;
-mod terms;
 
 pub use events::*;
+pub use gpu_model::terms::{EventId, Expr, LoopId, ObjectId, Property, Term, Terms};
 pub use influence::{Influence, Influences};
 pub use linear::Linear;
 pub use paths::{Decision, Path, PathId};
@@ -25,27 +23,21 @@ pub use ranges::{Ranges, interval_of};
 pub(super) use state::State;
 pub(super) use tensors::ELEMENT_TYPE;
 pub use tensors::{Density, Tensor};
-pub use terms::{Expr, Property, Term, Terms};
 
 use super::verdict::Assumption;
-use crate::effects::api::Allocator;
-use crate::ir::{Body, ids};
+use crate::ir::Body;
 use crate::syntax::ast::{Decl, Kind, Node, Unit};
+use gpu_model::effects::api::Allocator;
+use gpu_model::ids;
+use gpu_model::terms::TermSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
-use terms::TermSet;
 
 ids! {
-    /// A variable, an allocation, or anything else that has an address.
-    ObjectId;
     /// One call of a function.
     FrameId;
-    /// Loops are numbered as they start, so those inside one follow it.
-    LoopId;
-    /// A position in the list of events.
-    EventId;
 }
 
 pub struct Program<'u> {
@@ -70,6 +62,8 @@ pub struct Program<'u> {
     pub(super) of_hardware: FxHashSet<Term>,
     /// The inputs that are a device's number of multiprocessors.
     pub(super) unit_counts: FxHashSet<Term>,
+    /// The inputs that are elements of an array or a vector which the host function made and filled itself.
+    pub(super) own_elements: FxHashSet<Term>,
     /// For each closure, the variables that it captures by value, with its copies of them.
     pub(super) copied_captures: FxHashMap<ObjectId, Vec<(Decl<'u>, ObjectId)>>,
     /// The objects that code which is not followed may know of, each with the number of events before that.
@@ -226,6 +220,7 @@ impl<'u> Program<'u> {
             asked: FxHashSet::default(),
             of_hardware: FxHashSet::default(),
             unit_counts: FxHashSet::default(),
+            own_elements: FxHashSet::default(),
             copied_captures: FxHashMap::default(),
             handed_over: FxHashMap::default(),
             pitches: FxHashMap::default(),
@@ -419,6 +414,7 @@ impl<'u> Program<'u> {
     pub fn name_of(&self, term: Term) -> Option<String> {
         self.names.get(&term).map(|name| match name {
             Name::Variable(variable) => variable.name().to_owned(),
+            Name::Expression(node) if node.kind() == Kind::Variable => node.name(),
             // The text of an expression in a macro's body is the macro's name, and says less than the variable that it sets.
             Name::Expression(node) if node.is_from_macro() => {
                 node.ancestors().find(|above| above.kind() == Kind::Variable).map_or_else(|| node.text(), Node::name)

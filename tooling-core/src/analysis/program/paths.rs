@@ -4,8 +4,8 @@
 //! join to their parent again, and after `if (a) return;` the rest of the function has the path `!a`.
 
 use super::{FrameId, Program, Site, Term};
-use crate::ir::ids;
 use crate::syntax::ast::Node;
+use gpu_model::ids;
 
 /// How far up a path a repeated test is looked for.
 const MAX_LOOKBACK: usize = 48;

@@ -46,9 +46,9 @@ impl Program<'_> {
             Expr::Opaque(_, Term::FALSE, only) => format!("f({})", show(only)),
             Expr::Opaque(_, a, b) => format!("f({}, {})", show(a), show(b)),
             Expr::Property(property, of, _) => format!("{property:?}({})", show(of)),
-            Expr::Carried(id, index) => format!("loop{}.{index}", id.0),
+            Expr::Carried(id, index) => format!("loop{}.{index}", id.index()),
             Expr::Final(_, value) => format!("final({})", show(value)),
-            Expr::Outcome(event) => format!("#{}", event.0),
+            Expr::Outcome(event) => format!("#{}", event.index()),
         }
     }
 
@@ -84,7 +84,7 @@ impl Program<'_> {
                         self.show(carried.next)
                     )
                 });
-                format!("Loop {}{}", id.0, moves.collect::<String>())
+                format!("Loop {}{}", id.index(), moves.collect::<String>())
             }
             Action::Call(call) => format!("Call {}({})", call.name(), self.show_all(&call.arguments)),
             Action::Launch(launch) => format!(

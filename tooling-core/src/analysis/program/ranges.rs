@@ -2,8 +2,8 @@
 //! negative, so they rank findings and answer queries, and no proof rests on them.
 
 use super::{Expr, PathId, Program, Term};
-use crate::analysis::logic::Interval;
 use crate::ir::{BinaryOp, Sort, UnaryOp};
+use gpu_model::logic::Interval;
 use rustc_hash::FxHashMap;
 
 /// How far up a path its tests are used.
@@ -50,7 +50,7 @@ impl<'p, 'u> Ranges<'p, 'u> {
     pub fn in_kernel(mut self, grid: [Term; 3], block: [Term; 3]) -> Self {
         let limits = self.program.unit.limits();
         for (extent, limit) in
-            grid.into_iter().zip(crate::effects::limits::USUAL_GRID).chain(block.into_iter().zip(limits.block))
+            grid.into_iter().zip(gpu_model::effects::limits::USUAL_GRID).chain(block.into_iter().zip(limits.block))
         {
             self.limit(extent, Interval::new(1, limit.into()));
         }

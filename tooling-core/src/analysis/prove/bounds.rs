@@ -8,9 +8,9 @@ use super::Prover;
 use super::sizes::{NeededSizes, admits_one_more};
 use crate::analysis::encode::{Instance, ThreadId, View};
 use crate::analysis::kernel::KernelModel;
-use crate::analysis::logic::{Formula, Int};
 use crate::analysis::program::{Action, Site, Term, Usage};
 use crate::analysis::verdict::Reason;
+use gpu_model::logic::{Formula, Int};
 use rustc_hash::FxHashSet;
 
 /// The newest premises, such as an assumed stride, are tried without the solver too.

@@ -7,9 +7,9 @@ use super::Prover;
 use super::launch::related_tests;
 use crate::analysis::encode::{Setting, View};
 use crate::analysis::host::HostModel;
-use crate::analysis::logic::Formula;
 use crate::analysis::program::{Site, Term};
 use crate::analysis::verdict::Reason;
+use gpu_model::logic::Formula;
 
 impl<'p, 'u> HostModel<'p, 'u> {
     /// The setting in which the inputs of some terms are sizes.

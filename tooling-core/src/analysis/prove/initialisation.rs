@@ -10,10 +10,10 @@
 use super::Prover;
 use crate::analysis::encode::{Instance, Target, ThreadId, View};
 use crate::analysis::kernel::KernelModel;
-use crate::analysis::logic::{Definition, Formula, Int, Interval};
 use crate::analysis::program::{Access, AccessKind, Action, EventId, Influence, LoopId, Term};
 use crate::analysis::simulate::may_be_shared;
 use crate::analysis::verdict::{Assumption, Reason};
+use gpu_model::logic::{Definition, Formula, Int, Interval};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The most writes that are tried for one read.

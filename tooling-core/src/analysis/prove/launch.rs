@@ -6,11 +6,11 @@
 use super::Prover;
 use crate::analysis::encode::{Setting, View};
 use crate::analysis::kernel::{KernelModel, SolverUse};
-use crate::analysis::logic::{Int, Interval};
 use crate::analysis::program::{Action, EventId, Expr, Influence, PathId, Program, Ranges, Term, Terms, interval_of};
 use crate::analysis::verdict::{Assumption, Fault, Open, Reason};
 use crate::ir::{BinaryOp, UnaryOp};
 use crate::syntax::ast::Node;
+use gpu_model::logic::{Int, Interval};
 use rustc_hash::FxHashSet;
 
 /// A test of the host that has more terms than this is left out.

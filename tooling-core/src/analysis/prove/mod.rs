@@ -24,11 +24,11 @@ pub(super) use launch::Premises;
 pub use races::Memory;
 
 use super::encode::{Encoder, Setting, View};
-use super::logic::{Atom, Formula, Int, Model, Outcome, Solver};
 use super::program::{Program, Term};
 use super::verdict::{Answer, Assumption, Fault, Obligations, Open, Reason};
-use crate::base::effort::Effort;
 use crate::syntax::ast::Node;
+use gpu_model::effort::Effort;
+use gpu_model::logic::{Atom, Formula, Int, Model, Outcome, Solver};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The solver's steps for one question, and for the counterexamples to it, at normal effort.

@@ -3,7 +3,7 @@
 use super::Prover;
 use crate::analysis::encode::View;
 use crate::analysis::kernel::KernelModel;
-use crate::analysis::logic::{Atom, Definition, Int, Logic};
+use gpu_model::logic::{Atom, Definition, Int, Logic};
 use rustc_hash::FxHashMap;
 
 /// The atoms that a reader knows by a name: arguments, sizes of the launch, and inputs of the host.

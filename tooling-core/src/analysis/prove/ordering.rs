@@ -13,8 +13,8 @@
 use super::Prover;
 use crate::analysis::encode::{Instance, ThreadId, View};
 use crate::analysis::kernel::KernelModel;
-use crate::analysis::logic::{Formula, Int, Interval};
 use crate::analysis::program::{Action, EventId, LoopId, Reach, Term};
+use gpu_model::logic::{Formula, Int, Interval};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::ops::Range;

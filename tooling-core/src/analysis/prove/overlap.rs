@@ -5,8 +5,8 @@
 //! what the solver needs to decide it reliably. Where the proviso is not proved, the products stay.
 
 use super::Prover;
-use crate::analysis::logic::{Atom, Formula, Int, Logic, Polynomial};
-use crate::base::arithmetic::gcd;
+use gpu_model::arithmetic::gcd;
+use gpu_model::logic::{Atom, Formula, Int, Logic, Polynomial};
 
 /// The most strides that are tried for one pair of offsets.
 const MAX_STRIDES: usize = 4;

@@ -8,9 +8,9 @@ use super::Prover;
 use super::names::Names;
 use crate::analysis::encode::{Instance, Target};
 use crate::analysis::kernel::KernelModel;
-use crate::analysis::logic::{Formula, Int, Logic};
 use crate::analysis::program::{Influence, ObjectKind, Site, Term};
 use crate::analysis::verdict::{Assumption, Reason};
+use gpu_model::logic::{Formula, Int, Logic};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum End {

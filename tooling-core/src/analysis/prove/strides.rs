@@ -11,8 +11,8 @@ use super::Prover;
 use super::names::Names;
 use crate::analysis::encode::{ThreadId, View};
 use crate::analysis::kernel::KernelModel;
-use crate::analysis::logic::{Atom, Formula, Int, Polynomial};
 use crate::analysis::verdict::Assumption;
+use gpu_model::logic::{Atom, Formula, Int, Polynomial};
 use rustc_hash::FxHashSet;
 
 const MAX_STRIDES: usize = 3;

@@ -11,10 +11,10 @@ use crate::analysis::program::{
 };
 use crate::analysis::witness::Witness;
 use crate::base::confidence::Confidence;
-use crate::effects::Effect;
-use crate::effects::api::Allocator;
 use crate::ir::Sort;
 use crate::syntax::ast::{Kind, Node};
+use gpu_model::effects::Effect;
+use gpu_model::effects::api::Allocator;
 use rustc_hash::FxHashSet;
 
 pub enum BlankUse<'u> {

@@ -7,7 +7,6 @@
 use super::{buffer_name, integer_inputs};
 use crate::analysis::host::HostModel;
 use crate::analysis::kernel::KernelModel;
-use crate::analysis::logic::Interval;
 use crate::analysis::program::{Access, Expr, ObjectId, ObjectKind, Site, Term};
 use crate::analysis::prove::Prover;
 use crate::analysis::search::{Evaluation, Goal, Taint};
@@ -15,8 +14,9 @@ use crate::analysis::simulate::{Origin, Overrun, Run, Thread, simulate};
 use crate::analysis::verdict::{Answer, Fault};
 use crate::analysis::witness::{Witness, witnessed};
 use crate::base::confidence::Confidence;
-use crate::effects::Effect;
 use crate::syntax::ast::{Decl, Node};
+use gpu_model::effects::Effect;
+use gpu_model::logic::Interval;
 
 /// An index that the source itself keeps within this many times its array's size does not follow an input.
 const FIXED_EXCESS: i128 = 1024;

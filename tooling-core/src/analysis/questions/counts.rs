@@ -8,13 +8,13 @@ use super::bounds::{Limit, StrayAccess};
 use super::buffer_name;
 use crate::analysis::encode::ThreadId;
 use crate::analysis::kernel::KernelModel;
-use crate::analysis::logic::Int;
 use crate::analysis::program::{Access, EventId, Expr, Influence, Linear, Site, Term};
 use crate::analysis::prove::{Prover, Suspect};
 use crate::analysis::search::{Evaluation, Inputs};
 use crate::analysis::simulate::Thread;
 use crate::base::confidence::Confidence;
 use crate::ir::{BinaryOp, UnaryOp};
+use gpu_model::logic::Int;
 use rustc_hash::FxHashSet;
 
 /// The test `index <= limit`.

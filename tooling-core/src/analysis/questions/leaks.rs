@@ -4,8 +4,8 @@
 
 use crate::analysis::host::HostModel;
 use crate::analysis::program::{Action, HostCall, ObjectId, Site};
-use crate::effects::api::Allocator;
-use crate::effects::{Arg, Effect};
+use gpu_model::effects::api::Allocator;
+use gpu_model::effects::{Arg, Effect};
 
 impl<'p, 'u> HostModel<'p, 'u> {
     /// The calls whose result is forgotten.

@@ -5,10 +5,10 @@
 
 use crate::analysis::explore::functions;
 use crate::analysis::summary::Summary;
-use crate::effects::api::Allocator;
-use crate::effects::{Arg, Effect};
 use crate::syntax::ast::{Call, Decl, Kind, Node, Operator, Unit};
 use crate::syntax::gpu::ExecutionSpace;
+use gpu_model::effects::api::Allocator;
+use gpu_model::effects::{Arg, Effect};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
 

@@ -5,15 +5,15 @@
 
 use crate::analysis::encode::{ThreadId, View};
 use crate::analysis::kernel::KernelModel;
-use crate::analysis::logic::{Int, Logic};
 use crate::analysis::program::{Action, EventId, Influence, Term};
 use crate::analysis::prove::{Prover, Suspect};
 use crate::analysis::search::Inputs;
 use crate::analysis::verdict::{Answer, Fault, Reason};
 use crate::analysis::witness::{Witness, witnessed};
 use crate::base::confidence::Confidence;
-use crate::effects::precondition::{Condition, Expression};
 use crate::syntax::ast::Node;
+use gpu_model::effects::precondition::{Condition, Expression};
+use gpu_model::logic::{Int, Logic};
 use std::collections::BTreeMap;
 
 const AXES: [&str; 3] = ["x", "y", "z"];

@@ -4,8 +4,8 @@ use super::buffer_name;
 use crate::analysis::host::HostModel;
 use crate::analysis::kernel::KernelModel;
 use crate::analysis::program::{Action, Influence, Linear, Program, Site, Usage, Use};
-use crate::effects::{Arg, Effect};
 use crate::syntax::ast::Node;
+use gpu_model::effects::{Arg, Effect};
 use rustc_hash::FxHashSet;
 
 /// An access, and the code that made its memory.

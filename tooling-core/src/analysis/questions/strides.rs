@@ -2,7 +2,6 @@
 
 use crate::analysis::encode::ThreadId;
 use crate::analysis::kernel::KernelModel;
-use crate::analysis::logic::Int;
 use crate::analysis::program::{
     Access, AccessKind, Action, Carried, Event, Expr, Influence, Linear, LoopId, ObjectKind, PathId, Site, Term,
 };
@@ -13,6 +12,7 @@ use crate::analysis::verdict::{Answer, Fault, Reason};
 use crate::analysis::witness::{Witness, witnessed};
 use crate::ir::Sort;
 use crate::syntax::ast::{Kind, Node};
+use gpu_model::logic::Int;
 
 pub enum StrideMistake {
     /// A pointer is moved by each item's offset, and so by the sum of them.

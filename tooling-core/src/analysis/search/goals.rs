@@ -8,9 +8,9 @@
 
 use super::{Evaluation, Inputs};
 use crate::analysis::encode::{Encoder, Pins, Setting, View};
-use crate::analysis::logic::{Formula, Int, Interval, Outcome};
 use crate::analysis::program::{Expr, LoopId, PathId, Program, Property, Term, interval_of};
 use crate::ir::{Sort, arithmetic};
+use gpu_model::logic::{Formula, Int, Interval, Outcome};
 use rustc_hash::FxHashSet;
 
 /// The solver's steps for one search at normal effort.

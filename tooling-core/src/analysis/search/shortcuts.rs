@@ -6,9 +6,9 @@
 
 use super::goals::MAX_FREE;
 use super::{Evaluation, Goal};
-use crate::analysis::logic::Interval;
 use crate::analysis::program::{Expr, Term};
 use crate::ir::{BinaryOp, Sort, UnaryOp};
+use gpu_model::logic::Interval;
 use rustc_hash::FxHashSet;
 
 /// A change for one goal may break an earlier one, which the next pass mends.

@@ -6,7 +6,7 @@ use super::vectors::Numbers;
 use super::{Active, Simulation, Source};
 use crate::analysis::program::{Access, Collective, EventId, LaneExchange, Term};
 use crate::analysis::search::{Taint, mix};
-use crate::effects::Exchange;
+use gpu_model::effects::Exchange;
 
 impl Simulation<'_, '_> {
     /// Compares the mask of a warp operation with the lanes that make it.

@@ -1,6 +1,6 @@
 //! A set of the threads of a block.
 
-use crate::effects::limits::MAX_THREADS;
+use gpu_model::effects::limits::MAX_THREADS;
 
 const WORDS: usize = MAX_THREADS as usize / 64;
 

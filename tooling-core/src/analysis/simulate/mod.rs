@@ -27,7 +27,7 @@ pub(super) use vectors::Vectors;
 
 use super::program::{Action, Batches, EventId, LoopId, PathId, Program, Reach, SignalKind};
 use super::search::{Evaluation, Inputs, Taint};
-use crate::effects::limits::Limits;
+use gpu_model::effects::limits::Limits;
 use mask::Mask;
 use std::ops::Range;
 use values::Lanes;

@@ -4,7 +4,7 @@ use super::tickets::Counter;
 use crate::analysis::program::{
     Access, Action, EventId, Expr, Influence, Influences, Linear, Mark, ObjectId, ObjectKind, Program, Term,
 };
-use crate::base::arithmetic::gcd;
+use gpu_model::arithmetic::gcd;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(in crate::analysis) struct Plan {

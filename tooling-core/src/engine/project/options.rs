@@ -2,7 +2,9 @@
 
 use crate::Confidence;
 use clap::Args;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use compile_db::Arch;
+use gpu_model::effort::Effort;
 use std::path::PathBuf;
 
 #[derive(Args, Clone, Default)]
@@ -96,8 +98,8 @@ pub(crate) struct CheckArgs {
     #[arg(long, value_name = "LEVEL")]
     pub(crate) min_confidence: Option<Confidence>,
     /// How hard to try to decide each kernel [default: normal]
-    #[arg(long, value_name = "LEVEL")]
-    pub(crate) effort: Option<crate::base::effort::Effort>,
+    #[arg(long, value_name = "LEVEL", value_parser = effort_parser())]
+    pub(crate) effort: Option<Effort>,
     /// Globs of checks that must prove every kernel; any other verdict is an error
     #[arg(long, value_name = "GLOBS", allow_hyphen_values = true)]
     pub(crate) require_proof: Vec<String>,
@@ -210,4 +212,13 @@ fn mebibytes(text: &str) -> Result<u64, &'static str> {
     let number = text.trim_end_matches(['B', 'i']);
     let (digits, unit) = number.strip_suffix('G').map_or((number.trim_end_matches('M'), 1), |digits| (digits, 1024));
     digits.parse::<u32>().map(|count| u64::from(count) * unit).map_err(|_| "expected MiB, such as 512 or 4G")
+}
+
+fn effort_parser() -> impl TypedValueParser<Value = Effort> {
+    let levels = [
+        PossibleValue::new("quick").help("A quarter of the normal budgets"),
+        PossibleValue::new("normal").help("The normal budgets"),
+        PossibleValue::new("deep").help("Sixteen times the normal budgets"),
+    ];
+    PossibleValuesParser::new(levels).try_map(|name| serde_json::from_value(name.into()))
 }

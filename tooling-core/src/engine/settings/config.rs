@@ -1,11 +1,11 @@
 //! Reading one layer of settings, and putting one layer on another.
 
 use crate::Confidence;
-use crate::base::effort::Effort;
 use crate::base::suggest::suggestion;
-use crate::effects::declared::Declared;
 use crate::matcher::Query;
 use anyhow::{Context as _, anyhow, bail};
+use gpu_model::effects::declared::Declared;
+use gpu_model::effort::Effort;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::BTreeMap;
@@ -175,7 +175,7 @@ impl Config {
                 self.min_confidence = Some(level.map_err(|_| anyhow!("expected low, medium or high"))?);
             }
             ("Effort", _) => {
-                let level = <Effort as clap::ValueEnum>::from_str(&scalar(value)?, true);
+                let level = serde_json::from_value::<Effort>(scalar(value)?.to_lowercase().into());
                 self.effort = Some(level.map_err(|_| anyhow!("expected quick, normal or deep"))?);
             }
             ("RequireProof", _) => self.require_proof = list(value)?.join(","),

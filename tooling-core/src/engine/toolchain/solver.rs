@@ -45,7 +45,7 @@ impl Solver {
 
     /// Loads the library, and returns its version.
     pub(crate) fn load(&self) -> anyhow::Result<String> {
-        crate::syntax::sys::z3::load(&self.path)
+        gpu_model::logic::load_solver(&self.path)
             .map_err(|why| anyhow!("cannot load the solver '{}': {why}", self.path.display()))
     }
 

@@ -96,7 +96,7 @@ pub(super) fn checks_for(request: &Request, registered: &[Arc<dyn Check>]) -> Re
 
 pub(super) fn load_solver(request: &Request) -> Result<(), String> {
     let Some(path) = &request.solver else { return Ok(()) };
-    crate::syntax::sys::z3::load(path)
+    gpu_model::logic::load_solver(path)
         .map(drop)
         .map_err(|why| format!("cannot load the solver '{}': {why}", path.display()))
 }

@@ -29,8 +29,8 @@ pub(crate) struct Analysis {
     pub(crate) checks: Vec<String>,
     pub(crate) queries: Vec<Query>,
     pub(crate) options: BTreeMap<String, String>,
-    pub(crate) functions: Vec<crate::effects::declared::Declared>,
-    pub(crate) effort: crate::base::effort::Effort,
+    pub(crate) functions: Vec<gpu_model::effects::declared::Declared>,
+    pub(crate) effort: gpu_model::effort::Effort,
     pub(crate) warnings: bool,
     pub(crate) preprocessor: bool,
     /// The checks look only at what is written, so no template need be instantiated.

@@ -9,7 +9,7 @@ use crate::syntax::gpu::{Launch, ThreadIndex};
 fn is_plain_copy(function: Decl<'_>) -> bool {
     // The copy of a vector has elements of its own.
     let copies_vector = || {
-        function.effect().is_some_and(|row| matches!(row.effect, crate::effects::Effect::Vector(_)))
+        function.effect().is_some_and(|row| matches!(row.effect, gpu_model::effects::Effect::Vector(_)))
             && function.ty().parameter(0).pointee().is_some_and(Type::is_const)
     };
     function.cursor().copies_or_moves()

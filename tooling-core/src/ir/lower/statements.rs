@@ -1,7 +1,8 @@
 //! Statements: all of C++'s control flow as jumps and two-way branches.
 
 use super::{Builder, Destination, Label};
-use crate::ir::assembly::{Assembly, Operand};
+use crate::ir::Operand;
+use crate::ir::assembly::Assembly;
 use crate::ir::{BinaryOp, Callee, Instruction, Sort, UnaryOp, ValueId};
 use crate::syntax::ast::{If, Kind, Loop, Node};
 

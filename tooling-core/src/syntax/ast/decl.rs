@@ -1,8 +1,8 @@
 //! A declared entity, which may lie in a system header or a prefix and so outside the walked tree.
 
 use super::{Kind, Node, Type, Unit};
-use crate::effects::Known;
 use crate::syntax::sys::{Cursor, TemplateArgument, Walk};
+use gpu_model::effects::Known;
 use std::cell::OnceCell;
 use std::hash::{Hash, Hasher};
 

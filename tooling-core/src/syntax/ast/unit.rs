@@ -67,7 +67,7 @@ pub struct Unit<'u> {
     /// What the analyses remember. Its type is hidden, since they build on this module.
     pub(crate) attachment: &'u dyn Tid<'u>,
     /// The functions that the settings give a row, by name.
-    pub(crate) declared: RefCell<Vec<(String, crate::effects::Known)>>,
+    pub(crate) declared: RefCell<Vec<(String, gpu_model::effects::Known)>>,
     pub(super) assignments: Table<Node<'u>, Rc<Assignments<'u>>>,
     /// The USRs of the user's functions whose body an analysis looked for in vain.
     pub(crate) missing_bodies: RefCell<BTreeSet<String>>,

@@ -1,8 +1,8 @@
 //! Finding a declared function in the effects table.
 
-use crate::effects::api::{Api, Library, Role};
-use crate::effects::{Arg, Effect, Family, Known, Row, Scope, plain_name};
 use crate::syntax::ast::{Decl, Kind};
+use gpu_model::effects::api::{Api, Library, Role};
+use gpu_model::effects::{Arg, Effect, Family, Known, Row, Scope, plain_name};
 
 /// A prefix counts if a capital letter or `_` follows it.
 #[rustfmt::skip]
@@ -38,11 +38,7 @@ impl<'u> Decl<'u> {
     pub fn api(self) -> Option<Api> {
         let Known { library, row } = self.known();
         let library = library?;
-        Some(Api {
-            library,
-            role: row.map_or(Role::Other, |row| role(row, library)),
-            returns_status: returns_status(self),
-        })
+        Some(Api::new(library, row.map_or(Role::Other, |row| role(row, library)), returns_status(self)))
     }
 
     /// The function's row of the effects table.

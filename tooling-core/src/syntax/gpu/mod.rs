@@ -6,7 +6,7 @@ mod calls;
 mod launch;
 mod space;
 
-pub use crate::effects::api::{Allocator, Api, Library, Role};
 pub use builtin::{Builtin, ThreadIndex};
+pub use gpu_model::effects::api::{Allocator, Api, Library, Role};
 pub use launch::{Dim3, Kernel, Launch};
 pub use space::{ExecutionSpace, MemorySpace};

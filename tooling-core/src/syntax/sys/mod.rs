@@ -1,4 +1,4 @@
-//! The only module with `unsafe`: thin wrappers of libclang, of z3 and of a few process calls.
+//! This crate's only module with `unsafe`: thin wrappers of libclang and of a few process calls.
 #![allow(unsafe_code)]
 #![allow(non_upper_case_globals, reason = "libclang's names")]
 
@@ -9,7 +9,6 @@ mod inspect;
 pub(crate) mod process;
 mod translation_unit;
 mod types;
-pub(crate) mod z3;
 
 pub(crate) use cursor::{Constant, Cursor, TemplateArgument, Walk};
 pub(crate) use library::load;

@@ -5,8 +5,8 @@ use crate::analysis::host::HostModel;
 use crate::analysis::program::{Expr, Influence, Site, Term, Usage};
 use crate::analysis::questions::integer_inputs;
 use crate::analysis::search::{Evaluation, Goal, Inputs};
-use crate::effects::{Arg, Effect};
 use crate::ir::BinaryOp;
+use gpu_model::effects::{Arg, Effect};
 use rustc_hash::FxHashMap;
 
 impl<'u> HostModel<'_, 'u> {

@@ -4,11 +4,11 @@ use super::search::Search;
 use super::{Fate, Overflow, Product, products_in};
 use crate::analysis::encode::ThreadId;
 use crate::analysis::kernel::KernelModel;
-use crate::analysis::logic::Interval;
 use crate::analysis::program::{Expr, Influence, Linear, ObjectKind, PathId, Site, Term, Usage, Use};
 use crate::analysis::prove::Prover;
 use crate::analysis::verdict::{Answer, Fault, Reason};
 use crate::syntax::ast::{Kind, Node, Operator};
+use gpu_model::logic::Interval;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 

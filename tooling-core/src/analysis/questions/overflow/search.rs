@@ -2,7 +2,6 @@
 
 use super::{Fate, Overflow, Product, smallest, unwrapped};
 use crate::analysis::kernel::KernelModel;
-use crate::analysis::logic::Interval;
 use crate::analysis::program::{Expr, Influence, LoopId, ObjectKind, PathId, Site, Term, Usage, Use};
 use crate::analysis::questions::integer_inputs;
 use crate::analysis::search::{Evaluation, Goal, Inputs};
@@ -10,6 +9,7 @@ use crate::analysis::simulate::Thread;
 use crate::analysis::witness::Witness;
 use crate::base::confidence::Confidence;
 use crate::ir::{BinaryOp, Sort};
+use gpu_model::logic::Interval;
 use rustc_hash::FxHashMap;
 
 /// The most products of one kernel that a witness is sought for.
@@ -262,6 +262,14 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         })
     }
 
+    /// Whether code that is not followed limits the sizes: a table that the program fills itself, or a launch through
+    /// the kernel's address.
+    fn has_unseen_limits(&self, product: Term) -> bool {
+        let program = self.program;
+        let is_from_table = program.inputs_of([product]).iter().any(|input| program.own_elements.contains(input));
+        is_from_table || self.site.is_none() && program.unit.is_handed_out(self.kernel)
+    }
+
     /// A witness has low confidence if the host could not allocate its buffers, or has overflowed in their sizes before.
     fn witness_at_scale(&self, evaluation: &mut Evaluation<'p, 'u>, product: Term) -> Witness<'u> {
         let mut witness = self.witness(evaluation, &[product]);
@@ -278,7 +286,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         if elements > MAX_GPU_BYTES {
             witness.confidence = witness.confidence.min(Confidence::Medium);
         }
-        witness.low_confidence_if(is_too_large)
+        witness.low_confidence_if(is_too_large || self.has_unseen_limits(product))
     }
 
     /// The size of the elements that a value indexes.

@@ -8,7 +8,7 @@ use crate::analysis::kernel::KernelModel;
 use crate::analysis::program::{ObjectId, Site};
 use crate::analysis::search::Evaluation;
 use crate::analysis::witness::Witness;
-use crate::effects::hardware::{BANK_BYTES, BANKS};
+use gpu_model::effects::hardware::{BANK_BYTES, BANKS};
 use std::collections::{BTreeMap, BTreeSet};
 
 const WIDEST_ACCESS: i64 = 16;

@@ -5,8 +5,8 @@ use crate::analysis::kernel::KernelModel;
 use crate::analysis::program::{Access, Expr, Linear, Site};
 use crate::analysis::questions::{buffer_name, integer_inputs};
 use crate::analysis::witness::Witness;
-use crate::effects::hardware::sector_bytes;
 use crate::ir::Sort;
+use gpu_model::effects::hardware::sector_bytes;
 use std::collections::BTreeSet;
 
 /// A request is reported if it takes at least twice the sectors that it needs, and this many more.

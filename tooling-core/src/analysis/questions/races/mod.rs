@@ -15,9 +15,9 @@ use crate::analysis::simulate::{Conflict, Missing, Origin, Run, Thread, Touch};
 use crate::analysis::verdict::{Answer, Fault};
 use crate::analysis::witness::{Witness, witnessed};
 use crate::base::confidence::Confidence;
-use crate::effects::Exchange;
 use crate::ir::{BinaryOp, Sort};
 use crate::syntax::ast::Node;
+use gpu_model::effects::Exchange;
 use rustc_hash::FxHashSet;
 
 /// The most inputs of an address that are changed, one at a time, to see whether a conflict needs their values.

@@ -3,7 +3,7 @@
 use super::order::Stream;
 use crate::analysis::host::HostModel;
 use crate::analysis::program::{HostCall, Site};
-use crate::effects::{Arg, Effect};
+use gpu_model::effects::{Arg, Effect};
 
 /// `cudaStreamCaptureModeRelaxed`, which allows calls that do not concern the stream.
 const RELAXED: i64 = 2;

@@ -8,11 +8,11 @@ use crate::analysis::program::{
     AccessKind, Action, HostCall, Launch, LibraryWork, Linear, ObjectKind, Program, Site, Term,
 };
 use crate::base::confidence::Confidence;
-use crate::effects::api::{Allocator, Library};
-use crate::effects::{Arg, Effect};
 use crate::ir::Sort;
 use crate::syntax::ast::{Decl, Node};
 pub use capture::CaptureBreach;
+use gpu_model::effects::api::{Allocator, Library};
+use gpu_model::effects::{Arg, Effect};
 use order::{Order, Stream};
 use rustc_hash::FxHashMap;
 use std::ops::Range;

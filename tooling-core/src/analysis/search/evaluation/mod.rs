@@ -6,8 +6,8 @@
 mod iterations;
 
 use crate::analysis::program::{Expr, LoopId, Program, Property, Term};
-use crate::effects::torch::FLOAT_TENSOR;
 use crate::ir::{BinaryOp, Sort, arithmetic};
+use gpu_model::effects::torch::FLOAT_TENSOR;
 use iterations::Iteration;
 pub(in crate::analysis) use iterations::first_false;
 use rustc_hash::FxHashMap;
@@ -127,7 +127,7 @@ struct Memo {
 }
 
 fn bit(variable: Term) -> u64 {
-    1 << (variable.0 % 64)
+    1 << (variable.index() % 64)
 }
 
 #[derive(Clone)]
@@ -294,7 +294,7 @@ impl<'p, 'u> Evaluation<'p, 'u> {
     fn usual_value(&mut self, term: Term) -> Value {
         let sort = self.program.terms.sort(term);
         let Inputs { usual, flag, is_spread, .. } = self.inputs;
-        let usual = if is_spread { usual + mix(term.0.into(), 0) % (8 * usual + 64) } else { usual };
+        let usual = if is_spread { usual + mix(term.index() as i64, 0) % (8 * usual + 64) } else { usual };
         let number = match (self.program.terms.expr(term), sort) {
             (Expr::Property(Property::Length, tensor, _), _)
                 if let Some(sizes) = self.program.dimensions.get(&tensor) =>
@@ -328,7 +328,7 @@ impl<'p, 'u> Evaluation<'p, 'u> {
             Expr::Opaque(function, ..) => function,
             Expr::Part { offset, .. } | Expr::With { offset, .. } => offset,
             Expr::Outcome(_) => 0,
-            _ => term.0,
+            _ => term.index() as u32,
         };
         let (mut hash, mut taint) = (i64::from(salt), Taint::LOADED.when(self.program.terms.varies(term)));
         for source in self.program.sources(term) {
@@ -347,5 +347,5 @@ impl<'p, 'u> Evaluation<'p, 'u> {
 }
 
 fn address_of(term: Term) -> i64 {
-    (i64::from(term.0) % (1 << 22) + 1) << OBJECT_SPACING_BITS
+    (term.index() as i64 % (1 << 22) + 1) << OBJECT_SPACING_BITS
 }

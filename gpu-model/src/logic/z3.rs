@@ -1,4 +1,5 @@
 //! The few calls of z3's C API that the solver needs. The library is loaded at run time, as libclang is.
+#![allow(unsafe_code)]
 
 use std::ffi::{CStr, CString, c_char, c_int, c_uint, c_void};
 use std::path::Path;
@@ -69,7 +70,7 @@ functions! {
 
 /// The engines for arithmetic, by z3's numbers for them.
 #[derive(Clone, Copy)]
-pub(crate) enum Arithmetic {
+pub(super) enum Arithmetic {
     /// It decides small linear problems in half the time of the default, but gives up on most products.
     OldSimplex = 2,
     Default = 6,
@@ -78,7 +79,7 @@ pub(crate) enum Arithmetic {
 static LIBRARY: OnceLock<Library> = OnceLock::new();
 
 /// Loads the library, unless one is loaded already, and returns its version text.
-pub(crate) fn load(path: &Path) -> Result<String, String> {
+pub fn load(path: &Path) -> Result<String, String> {
     let library = match LIBRARY.get() {
         Some(library) => library,
         None => {
@@ -96,14 +97,14 @@ pub(crate) fn load(path: &Path) -> Result<String, String> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Satisfiability {
+pub(super) enum Satisfiability {
     Unsatisfiable,
     Unknown,
     Satisfiable,
 }
 
 /// A context of its own with one solver, so that an answer never depends on earlier problems.
-pub(crate) struct Z3 {
+pub(super) struct Z3 {
     library: &'static Library,
     context: Handle,
     solver: Option<Handle>,
@@ -120,12 +121,12 @@ macro_rules! z3 {
 }
 
 impl Z3 {
-    pub(crate) fn is_loaded() -> bool {
+    pub(super) fn is_loaded() -> bool {
         LIBRARY.get().is_some()
     }
 
     /// `None` if the library is not loaded.
-    pub(crate) fn new() -> Option<Self> {
+    pub(super) fn new() -> Option<Self> {
         let library = LIBRARY.get()?;
         // SAFETY: the configuration is not used after the context is made from it.
         let context = unsafe {
@@ -150,7 +151,7 @@ impl Z3 {
 
     /// Replaces the problem by one in SMT-LIB, and says whether z3 could read it. Each check of it may take that many
     /// steps and milliseconds.
-    pub(crate) fn set_problem(&mut self, text: &str, engine: Arithmetic, steps: u32, milliseconds: u32) -> bool {
+    pub(super) fn set_problem(&mut self, text: &str, engine: Arithmetic, steps: u32, milliseconds: u32) -> bool {
         self.drop_solver();
         let Ok(text) = CString::new(text) else { return false };
         let solver = z3!(self.Z3_mk_simple_solver());
@@ -172,7 +173,7 @@ impl Z3 {
     }
 
     /// Solves the problem, with some Boolean constants assumed to be true.
-    pub(crate) fn check(&mut self, assumed: &[String]) -> Satisfiability {
+    pub(super) fn check(&mut self, assumed: &[String]) -> Satisfiability {
         let Some(solver) = self.solver else { return Satisfiability::Unknown };
         let assumed = self.booleans(assumed);
         match z3!(self.Z3_solver_check_assumptions(solver, assumed.len() as c_uint, assumed.as_ptr())) {
@@ -183,7 +184,7 @@ impl Z3 {
     }
 
     /// After an unsatisfiable check, the positions of the assumptions that it needed.
-    pub(crate) fn conflicting(&self, assumed: &[String]) -> Vec<usize> {
+    pub(super) fn conflicting(&self, assumed: &[String]) -> Vec<usize> {
         let core = self.solver.map(|solver| z3!(self.Z3_solver_get_unsat_core(solver)));
         let Some(core) = core.filter(|core| !core.is_null()) else { return Vec::new() };
         z3!(self.Z3_ast_vector_inc_ref(core));
@@ -195,7 +196,7 @@ impl Z3 {
     }
 
     /// After a satisfiable check, the values of some integer constants.
-    pub(crate) fn integers(&self, names: impl Iterator<Item = String>) -> Option<Vec<i128>> {
+    pub(super) fn integers(&self, names: impl Iterator<Item = String>) -> Option<Vec<i128>> {
         let model = self.solver.map(|solver| z3!(self.Z3_solver_get_model(solver))).filter(|model| !model.is_null())?;
         z3!(self.Z3_model_inc_ref(model));
         let value_of = |name: String| {
@@ -212,7 +213,7 @@ impl Z3 {
     }
 
     /// The steps that all checks in this context have taken.
-    pub(crate) fn steps(&self) -> u64 {
+    pub(super) fn steps(&self) -> u64 {
         let statistics = self.solver.map(|solver| z3!(self.Z3_solver_get_statistics(solver)));
         let Some(statistics) = statistics.filter(|statistics| !statistics.is_null()) else { return 0 };
         z3!(self.Z3_stats_inc_ref(statistics));

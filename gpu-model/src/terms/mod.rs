@@ -1,10 +1,19 @@
 //! Symbolic values. Equal expressions are the same [`Term`].
 
-use super::{EventId, LoopId, ObjectId};
-use crate::ir::{BinaryOp, Sort, UnaryOp, ids};
+mod records;
+mod simplify;
+
+use crate::arithmetic::{BinaryOp, Sort, UnaryOp};
+use crate::ids;
 use rustc_hash::FxHashMap;
 
 ids! {
+    /// A variable, an allocation, or anything else that has an address.
+    ObjectId;
+    /// Loops are numbered as they start, so those inside one follow it.
+    LoopId;
+    /// A position in the list of events.
+    EventId;
     /// An expression over a function's unknowns. Equal expressions are equal terms.
     Term;
 }
@@ -86,7 +95,7 @@ impl Expr {
 }
 
 #[derive(Clone, Copy, Hash)]
-pub(super) struct Entry {
+struct Entry {
     expr: Expr,
     sort: Sort,
     within: Option<LoopId>,
@@ -97,7 +106,7 @@ pub struct Terms {
     entries: Vec<Entry>,
     interned: FxHashMap<(Expr, Sort), Term>,
     /// Reading a field of a record is repeated through every choice that led to it.
-    pub(super) parts: FxHashMap<(Term, u32, u32, Sort), Term>,
+    parts: FxHashMap<(Term, u32, u32, Sort), Term>,
 }
 
 impl Term {
@@ -118,11 +127,11 @@ impl Default for Terms {
 }
 
 impl Terms {
-    pub(in crate::analysis) fn len(&self) -> usize {
+    pub fn len(&self) -> usize {
         self.entries.len()
     }
 
-    pub(super) fn truncate(&mut self, length: usize) {
+    pub fn truncate(&mut self, length: usize) {
         for entry in self.entries.drain(length..) {
             self.interned.remove(&(entry.expr, entry.sort));
         }
@@ -174,7 +183,7 @@ impl Terms {
         self.interned.get(&(expr, sort)).copied()
     }
 
-    pub(in crate::analysis) fn intern(&mut self, expr: Expr, sort: Sort) -> Term {
+    pub fn intern(&mut self, expr: Expr, sort: Sort) -> Term {
         if let Some(term) = self.interned.get(&(expr, sort)) {
             return *term;
         }
@@ -188,12 +197,12 @@ impl Terms {
     }
 
     /// A term that equals no other.
-    pub(in crate::analysis) fn fresh(&mut self, expr: Expr, sort: Sort, within: Option<LoopId>, varies: bool) -> Term {
+    pub fn fresh(&mut self, expr: Expr, sort: Sort, within: Option<LoopId>, varies: bool) -> Term {
         self.entries.push(Entry { expr, sort, within, varies });
         Term::new(self.entries.len() - 1)
     }
 
-    pub(in crate::analysis) fn constant(&mut self, value: i64, sort: Sort) -> Term {
+    pub fn constant(&mut self, value: i64, sort: Sort) -> Term {
         self.intern(Expr::Constant(sort.wrap(value)), sort)
     }
 
@@ -218,18 +227,18 @@ impl Terms {
         found
     }
 
-    pub(in crate::analysis) fn hash_from(&self, start: usize, hasher: &mut impl std::hash::Hasher) {
+    pub fn hash_from(&self, start: usize, hasher: &mut impl std::hash::Hasher) {
         std::hash::Hash::hash(&self.entries[start..], hasher);
     }
 }
 
 /// A set of terms as bits. Those that one term is computed from lie close together, so a few words hold them.
 #[derive(Default)]
-pub(super) struct TermSet(FxHashMap<u32, u64>);
+pub struct TermSet(FxHashMap<u32, u64>);
 
 impl TermSet {
     /// Returns whether the term is new.
-    pub(super) fn insert(&mut self, term: Term) -> bool {
+    pub fn insert(&mut self, term: Term) -> bool {
         let (word, bit) = (self.0.entry(term.0 / u64::BITS).or_default(), 1 << (term.0 % u64::BITS));
         std::mem::replace(word, *word | bit) & bit == 0
     }

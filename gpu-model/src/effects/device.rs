@@ -3,7 +3,7 @@
 use super::Arg::*;
 use super::{Effect as E, Exchange as X, GroupQuery as Q, Row, Scope, row};
 use super::{Queue, Signalling as S};
-use crate::base::arithmetic::{BinaryOp, UnaryOp};
+use crate::arithmetic::{BinaryOp, UnaryOp};
 
 #[rustfmt::skip]
 pub(super) const INTRINSICS: &[Row] = &[

@@ -9,7 +9,7 @@
 
 use super::formula::Node;
 use super::{Atom, Definition, Formula, Int, Logic};
-use crate::base::arithmetic::gcd;
+use crate::arithmetic::gcd;
 
 /// The most steps that one search takes, and the most in a row.
 const MAX_STEPS: u32 = 120;

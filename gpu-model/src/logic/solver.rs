@@ -5,9 +5,9 @@
 //! of workers, and in any order of files.
 
 use super::problem::{Details, Problem};
+use super::z3::{Arithmetic, Satisfiability, Z3};
 use super::{Atom, Formula, Int, Logic};
-use crate::base::effort::Effort;
-use crate::syntax::sys::z3::{Arithmetic, Satisfiability, Z3};
+use crate::effort::Effort;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};

@@ -1,18 +1,18 @@
 //! Records as terms: a value with fields replaced, and a field read from one.
 
 use super::{Expr, Term, Terms};
-use crate::ir::Sort;
+use crate::arithmetic::Sort;
 
 /// A field behind more stores than this is unknown, so that a long run of stores costs no more than its length.
 const MAX_STORES_PASSED: usize = 400;
 
 impl Terms {
-    pub(in crate::analysis) fn with(&mut self, whole: Term, offset: u32, bytes: u32, value: Term) -> Term {
+    pub fn with(&mut self, whole: Term, offset: u32, bytes: u32, value: Term) -> Term {
         self.intern(Expr::With { whole, offset, bytes, value }, Sort::Bytes)
     }
 
     /// The value of `bytes` bytes at `offset`. A record of one field may be held as that field alone.
-    pub(in crate::analysis) fn part(&mut self, whole: Term, offset: u32, bytes: u32, sort: Sort) -> Term {
+    pub fn part(&mut self, whole: Term, offset: u32, bytes: u32, sort: Sort) -> Term {
         let own = self.sort(whole);
         if own != Sort::Bytes && offset == 0 {
             let is_same_bits = own != Sort::Float && sort != Sort::Float && own.bits() >= sort.bits();

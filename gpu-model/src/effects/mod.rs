@@ -2,19 +2,18 @@
 //!
 //! Rows are data. A row names its functions, their effect, and the role of each argument. CUDA and HIP share a row
 //! where they agree. Nothing here needs a parse.
-#![allow(missing_docs, reason = "only the built-in checks use these, and they carry no promise")]
 
 pub mod api;
-pub(crate) mod declared;
+pub mod declared;
 mod device;
 pub mod hardware;
 mod host;
 pub mod libraries;
 pub mod limits;
-pub(crate) mod precondition;
+pub mod precondition;
 pub mod torch;
 
-use crate::base::arithmetic::{BinaryOp, UnaryOp};
+use crate::arithmetic::{BinaryOp, UnaryOp};
 use api::Allocator;
 
 /// Where a function's name is looked up.
@@ -376,9 +375,9 @@ pub struct Row {
 
 /// What the table knows of one declared function.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Known {
-    pub(crate) library: Option<api::Library>,
-    pub(crate) row: Option<&'static Row>,
+pub struct Known {
+    pub library: Option<api::Library>,
+    pub row: Option<&'static Row>,
 }
 
 /// The row of a `delete` expression.

@@ -18,13 +18,15 @@ mod lemmas;
 mod polynomial;
 mod problem;
 mod solver;
+mod z3;
 
 pub use formula::Formula;
 pub use interval::{Bounds, Interval};
 pub use polynomial::Polynomial;
 pub use solver::{Model, Outcome, Solver};
+pub use z3::load as load_solver;
 
-use crate::ir::ids;
+use crate::ids;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 

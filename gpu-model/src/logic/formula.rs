@@ -4,8 +4,8 @@
 //! `a and not a` becomes `FALSE`.
 
 use super::{Int, Interval, Logic, Polynomial};
-use crate::base::arithmetic::gcd;
-use crate::ir::ids;
+use crate::arithmetic::gcd;
+use crate::ids;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
 

@@ -4,7 +4,7 @@
 //! chain of divisions therefore reaches the solver as a sum of its digits, and never as a division.
 
 use super::{Bounds, Definition, Formula, Function, Int, Interval, Logic};
-use crate::base::arithmetic::gcd;
+use crate::arithmetic::gcd;
 
 impl Logic {
     /// The quotient, rounded down, and the remainder. They are unconstrained unless the divisor is positive.

@@ -1,7 +1,6 @@
 //! The types of values, and what each operator computes. Every floor above calculates with these functions.
 //!
 //! A value is held in an `i64`: an integer sign- or zero-extended from its width, or the bits of a `double`.
-#![allow(missing_docs, reason = "only the built-in checks use these, and they carry no promise")]
 
 use std::fmt;
 

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 /// How hard the analysis tries to decide each kernel. Budgets count steps and not time, so results repeat.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Effort {
+pub enum Effort {
     /// A quarter of the normal budgets.
     Quick,
     /// The normal budgets.
@@ -17,7 +17,7 @@ pub(crate) enum Effort {
 
 impl Effort {
     /// A budget at this effort, from its size at the normal one.
-    pub(crate) fn scale(self, normal: u64) -> u64 {
+    pub fn scale(self, normal: u64) -> u64 {
         match self {
             Self::Quick => normal.div_ceil(4),
             Self::Normal => normal,

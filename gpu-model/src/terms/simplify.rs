@@ -1,10 +1,10 @@
 //! Building terms, with constants folded. Sums and products keep their shape, since a finding may point at one.
 
 use super::{Expr, LoopId, Term, Terms};
-use crate::ir::{BinaryOp, Sort, UnaryOp, arithmetic};
+use crate::arithmetic::{self, BinaryOp, Sort, UnaryOp};
 
 impl Terms {
-    pub(in crate::analysis) fn not(&mut self, condition: Term) -> Term {
+    pub fn not(&mut self, condition: Term) -> Term {
         match self.expr(condition) {
             Expr::Constant(value) => self.constant((value == 0).into(), Sort::BOOL),
             Expr::Unary(UnaryOp::Not, inner) => inner,
@@ -16,7 +16,7 @@ impl Terms {
         self.expr(a) == Expr::Unary(UnaryOp::Not, b) || self.expr(b) == Expr::Unary(UnaryOp::Not, a)
     }
 
-    pub(in crate::analysis) fn and(&mut self, a: Term, b: Term) -> Term {
+    pub fn and(&mut self, a: Term, b: Term) -> Term {
         match (a, b) {
             (Term::TRUE, other) | (other, Term::TRUE) => other,
             (Term::FALSE, _) | (_, Term::FALSE) => Term::FALSE,
@@ -26,13 +26,13 @@ impl Terms {
         }
     }
 
-    pub(in crate::analysis) fn or(&mut self, a: Term, b: Term) -> Term {
+    pub fn or(&mut self, a: Term, b: Term) -> Term {
         let (not_a, not_b) = (self.not(a), self.not(b));
         let neither = self.and(not_a, not_b);
         self.not(neither)
     }
 
-    pub(in crate::analysis) fn unary(&mut self, op: UnaryOp, operand: Term) -> Term {
+    pub fn unary(&mut self, op: UnaryOp, operand: Term) -> Term {
         let sort = self.sort(operand);
         match self.value(operand) {
             _ if op == UnaryOp::Not => self.not(operand),
@@ -41,7 +41,7 @@ impl Terms {
         }
     }
 
-    pub(in crate::analysis) fn binary(&mut self, op: BinaryOp, mut a: Term, mut b: Term) -> Term {
+    pub fn binary(&mut self, op: BinaryOp, mut a: Term, mut b: Term) -> Term {
         use BinaryOp::*;
         let operand_sort = self.sort(a);
         let sort = if op.is_comparison() { Sort::BOOL } else { operand_sort };
@@ -103,7 +103,7 @@ impl Terms {
         }
     }
 
-    pub(in crate::analysis) fn convert(&mut self, term: Term, sort: Sort) -> Term {
+    pub fn convert(&mut self, term: Term, sort: Sort) -> Term {
         let from = self.sort(term);
         match self.expr(term) {
             _ if from == sort || sort == Sort::Bytes => term,
@@ -128,7 +128,7 @@ impl Terms {
         }
     }
 
-    pub(in crate::analysis) fn select(&mut self, condition: Term, then: Term, otherwise: Term) -> Term {
+    pub fn select(&mut self, condition: Term, then: Term, otherwise: Term) -> Term {
         let sort = self.sort(then);
         match (self.expr(condition), self.expr(then), self.expr(otherwise)) {
             (Expr::Constant(value), ..) => {
@@ -158,12 +158,12 @@ impl Terms {
     }
 
     /// What a term is once a loop has ended.
-    pub(in crate::analysis) fn after_loop(&mut self, id: LoopId, term: Term) -> Term {
+    pub fn after_loop(&mut self, id: LoopId, term: Term) -> Term {
         if self.within(term) >= Some(id) { self.intern(Expr::Final(id, term), self.sort(term)) } else { term }
     }
 
     /// The result of a function that is not followed.
-    pub(in crate::analysis) fn opaque(&mut self, function: u32, arguments: &[Term], sort: Sort) -> Term {
+    pub fn opaque(&mut self, function: u32, arguments: &[Term], sort: Sort) -> Term {
         let (last, others) = arguments.split_last().map_or((Term::UNSET, &[][..]), |(last, others)| (*last, others));
         let joined = others
             .iter()
@@ -172,7 +172,7 @@ impl Terms {
     }
 
     /// Whether a condition holds whatever its parts are, by a table of up to six of them.
-    pub(super) fn is_always_true(&self, condition: Term) -> bool {
+    pub fn is_always_true(&self, condition: Term) -> bool {
         self.truth_table(condition, &mut Vec::new(), &mut 64) == Some(u64::MAX)
     }
 

@@ -1,7 +1,5 @@
 //! Inline assembly, read from its text, since libclang shows only the operands' expressions.
 
-use super::{Sort, ValueId};
-
 /// An `asm` statement.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Assembly {
@@ -35,18 +33,9 @@ pub enum Argument {
     List(Vec<Argument>),
 }
 
-/// What the C++ code gives an `asm` statement.
-#[derive(Clone, Copy)]
-pub struct Operand {
-    pub value: ValueId,
-    /// The type and size of what an output's address points to.
-    pub sort: Sort,
-    pub bytes: u64,
-}
-
 impl Assembly {
     /// Reads a statement from text that starts at its keyword.
-    pub(super) fn parse(source: &[u8]) -> Self {
+    pub fn parse(source: &[u8]) -> Self {
         let mut template = String::new();
         let (mut section, mut depth, mut outputs) = (0, 0, 0);
         let (mut rest, mut is_whole) = (source, true);

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 /// One entry of `Functions`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "PascalCase", deny_unknown_fields)]
-pub(crate) struct Declared {
+pub struct Declared {
     /// With or without its namespaces and its class.
-    pub(crate) name: String,
+    pub name: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     role: Option<Role>,
     #[serde(default)]
@@ -104,16 +104,16 @@ impl Argument {
 }
 
 impl Declared {
-    pub(crate) fn says_nothing(&self) -> bool {
+    pub fn says_nothing(&self) -> bool {
         self.role.is_none() && self.requires.is_empty()
     }
 
-    pub(crate) fn preconditions(&self) -> impl Iterator<Item = Precondition> {
+    pub fn preconditions(&self) -> impl Iterator<Item = Precondition> {
         self.requires.iter().map(|condition| Precondition { function: self.name.clone(), condition: condition.clone() })
     }
 
     /// The row lives as long as the built-in ones. A worker makes a few bytes of them for each job.
-    pub(crate) fn known(&self) -> Option<Known> {
+    pub fn known(&self) -> Option<Known> {
         let effect = self.role?.effect();
         let arguments: Vec<_> = match effect {
             Effect::Free(_) if self.arguments.is_empty() => vec![Arg::Target],

@@ -3,7 +3,7 @@
 use super::Arg::*;
 use super::api::Allocator as Memory;
 use super::{Effect as E, OwnerOp, Row, VectorOp, row};
-use crate::base::arithmetic::{BinaryOp, UnaryOp};
+use crate::arithmetic::{BinaryOp, UnaryOp};
 
 #[rustfmt::skip]
 pub(super) const RUNTIME: &[Row] = &[

@@ -2,7 +2,7 @@
 
 /// The library that a function belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Library(pub(crate) &'static str);
+pub struct Library(#[doc(hidden)] pub &'static str);
 
 impl Library {
     /// The CUDA runtime.
@@ -19,9 +19,12 @@ impl Library {
     pub const CUB: Self = Self("CUB");
     /// The C library.
     pub const C: Self = Self("C library");
-    pub(crate) const THRUST: Self = Self("Thrust");
-    pub(crate) const LIBCU: Self = Self("libcu++");
-    pub(crate) const WMMA: Self = Self("WMMA");
+    #[doc(hidden)]
+    pub const THRUST: Self = Self("Thrust");
+    #[doc(hidden)]
+    pub const LIBCU: Self = Self("libcu++");
+    #[doc(hidden)]
+    pub const WMMA: Self = Self("WMMA");
 
     /// Its name for people.
     pub fn name(self) -> &'static str {
@@ -55,7 +58,8 @@ pub enum Allocator {
 
 impl Allocator {
     /// Whether the memory comes from a GPU runtime.
-    pub(crate) fn is_gpus(self) -> bool {
+    #[doc(hidden)]
+    pub fn is_gpus(self) -> bool {
         !matches!(self, Self::Malloc | Self::New)
     }
 }
@@ -112,4 +116,11 @@ pub struct Api {
     pub role: Role,
     /// Whether its result says if it failed.
     pub returns_status: bool,
+}
+
+impl Api {
+    #[doc(hidden)]
+    pub fn new(library: Library, role: Role, returns_status: bool) -> Self {
+        Self { library, role, returns_status }
+    }
 }

@@ -12,7 +12,7 @@ static TOKEN: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"[\w.]+|\|\||&&|[=!<>]=|\S").expect("the pattern is valid"));
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Expression {
+pub enum Expression {
     Number(i64),
     /// A parameter, a field of one such as `shape.rows`, or a size of the launch such as `blockDim.x`.
     Name(String),
@@ -24,16 +24,16 @@ pub(crate) enum Expression {
 /// A condition with its text, which is how it is stored.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
-pub(crate) struct Condition {
-    pub(crate) text: String,
-    pub(crate) expression: Expression,
+pub struct Condition {
+    pub text: String,
+    pub expression: Expression,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Precondition {
+pub struct Precondition {
     /// With or without its namespaces and its class.
-    pub(crate) function: String,
-    pub(crate) condition: Condition,
+    pub function: String,
+    pub condition: Condition,
 }
 
 impl From<Condition> for String {

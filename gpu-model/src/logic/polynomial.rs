@@ -3,7 +3,7 @@
 //! So `(y + 1) * w - y * w` is `w`, with no help from the solver.
 
 use super::Atom;
-use crate::base::arithmetic::gcd;
+use crate::arithmetic::gcd;
 
 /// A polynomial past one of these limits is not formed.
 const MAX_MONOMIALS: usize = 96;
