@@ -3,8 +3,10 @@
 //! `x / d` and `x % d` are two atoms with the one fact `x = q * d + r and 0 <= r < d`. An index that is decoded by a
 //! chain of divisions therefore reaches the solver as a sum of its digits, and never as a division.
 
-use super::{Bounds, Definition, Formula, Function, Int, Interval, Logic};
+use super::{Atom, Bounds, Definition, Formula, Function, Int, Interval, Logic};
 use crate::arithmetic::gcd;
+
+const MAX_COMPARED_QUOTIENTS: usize = 12;
 
 impl Logic {
     /// The quotient, rounded down, and the remainder. They are unconstrained unless the divisor is positive.
@@ -65,6 +67,34 @@ impl Logic {
             self.add_fact(remainder, fact);
         }
         (quotient, remainder)
+    }
+
+    /// That `k * x / d` lies between `k * (x / d)` and the next multiple of `k`, as a part's bytes and its items do. The
+    /// facts of the two quotients imply this, but only through products.
+    pub(super) fn quotient_lemmas(&mut self, atoms: &[Atom]) -> Vec<Formula> {
+        let division_of = |atom: &Atom| match *self.definition(*atom) {
+            Definition::Quotient(dividend, divisor) if self.value(divisor).is_none() => {
+                Some((*atom, dividend, divisor))
+            }
+            _ => None,
+        };
+        let divisions: Vec<_> = atoms.iter().filter_map(division_of).take(MAX_COMPARED_QUOTIENTS).collect();
+        let mut lemmas = Vec::new();
+        for &(small, dividend, divisor) in &divisions {
+            for &(large, multiple, _) in divisions.iter().filter(|(.., other)| *other == divisor) {
+                let factor = self.polynomial(multiple).content().checked_div(self.polynomial(dividend).content());
+                let Some(factor @ 2..) = factor else { continue };
+                if self.scale(dividend, factor) == multiple {
+                    let (small, large) = (self.of_atom(small), self.of_atom(large));
+                    let least = self.scale(small, factor);
+                    let excess = self.subtract(large, least);
+                    let is_near = self.is_within(excess, Interval::new(0, factor - 1));
+                    let is_positive = self.less(Int::ZERO, divisor);
+                    lemmas.push(self.implies(is_positive, is_near));
+                }
+            }
+        }
+        lemmas
     }
 
     pub fn floor_divide_by(&mut self, dividend: Int, divisor: i128) -> (Int, Int) {

@@ -123,8 +123,8 @@ impl Logic {
         details: Details,
     ) -> Problem {
         let mut closure = self.closure(goal, premises, details);
-        for congruence in self.congruences(&closure.atoms) {
-            closure.assert(self, congruence);
+        for relation in [self.congruences(&closure.atoms), self.quotient_lemmas(&closure.atoms)].concat() {
+            closure.assert(self, relation);
         }
         for lemma in self.product_lemmas(&closure.compared) {
             closure.assert(self, lemma);
