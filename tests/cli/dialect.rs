@@ -113,6 +113,10 @@ fn what_only_nvcc_accepts_is_analysed_on_both_sides() {
          template <class F> int bytes(F) { return sizeof(std::invoke_result_t<F, int>); }\nint n = bytes(Halve{});",
         "template <class T> struct S { using Index = int; template <int N> __device__ int at(int i) { return i; } };\n\
          template <class T> __device__ int f(S<T> s) { return s.at<1>(2) + S<T>::Index(3); }\n__device__ int g() { return f(S<int>()); }",
+        "template <class T> struct S { template <int N> __device__ static int at(int i) { return i + N; } __device__ int plain(int i) { return i; } };\n\
+         template <class T, int N> __device__ int f(S<T> *s) { using Alias = S<T>;\n\
+           return S<T>::at<N>(1) + s->at<N>(2) + Alias::at<N>(3) + s->template plain(4); }\n\
+         __device__ int g(S<int> *s) { return f<int, 2>(s); }",
         "template <class T> struct S { static constexpr bool wide = true; __device__ int f() { if constexpr (this->wide) return 1; return 0; } };\n\
          __device__ int g() { return S<int>().f(); }",
         "#include <vector>\ntemplate <class T> struct S { constexpr int f() const { std::vector<int> v(3); return v[0]; } };\nint n = S<int>().f();",
@@ -121,7 +125,8 @@ fn what_only_nvcc_accepts_is_analysed_on_both_sides() {
         "#include <cub/device/device_segmented_reduce.cuh>\n\
          struct V { float x; __device__ V() : x(0) {} __device__ V operator+(const V &) const { return *this; } };\n\
          cudaError_t f(V *v, int *at, size_t &n) { return cub::DeviceSegmentedReduce::Sum(nullptr, n, v, v + 9, 4, at, at + 1); }",
-        "__device__ long wide(int);\nvoid f() { decltype(wide(1)) x = 0; (void)x; }",
+        "#include <exception>\nstruct Failure : std::exception { const char *what() const noexcept override { return \"\"; } };\n\
+         __device__ long wide(int);\nvoid f() { decltype(wide(1)) x = 0; (void)x; }",
         "template <class F> void launch(F) { static_assert(__nv_is_extended_device_lambda_closure_type(F));\n\
            static_assert(!__nv_is_extended_host_device_lambda_closure_type(F)); }\n\
          static_assert(!__nv_is_extended_device_lambda_closure_type(int));\n\

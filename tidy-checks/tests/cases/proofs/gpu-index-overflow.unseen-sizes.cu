@@ -2,6 +2,22 @@
 #include <cstdlib>
 #include <vector>
 
+__global__ void from_callers_table(float *v, int n) {
+  int row = blockIdx.x * 256 + threadIdx.x;
+  if (row < n) *(v + row * n) = 0; // expect
+}
+void run_from_callers_table(float *v, const int *sizes, int i) { from_callers_table<<<(sizes[i] + 255) / 256, 256>>>(v, sizes[i]); }
+
+__global__ void from_command_line(float *v, int n) {
+  int row = blockIdx.x * 256 + threadIdx.x;
+  if (row < n) *(v + row * n) = 0; // expect
+}
+void run_from_command_line(float *v, char **argv) {
+  int n = atoi(argv[1]);
+  from_command_line<<<(n + 255) / 256, 256>>>(v, n);
+}
+
+// ---- correct
 __global__ void from_array(float *v, int n) {
   int row = blockIdx.x * 256 + threadIdx.x;
   if (row < n) *(v + row * n) = 0;
@@ -47,18 +63,3 @@ template <class Index> __global__ void handed_out(float *v, int n) {
   if (row < n) *(v + Index(row) * n) = 0;
 }
 void *choose(bool is_large) { return is_large ? (void *)handed_out<long> : (void *)handed_out<int>; }
-
-__global__ void from_callers_table(float *v, int n) {
-  int row = blockIdx.x * 256 + threadIdx.x;
-  if (row < n) *(v + row * n) = 0; // expect
-}
-void run_from_callers_table(float *v, const int *sizes, int i) { from_callers_table<<<(sizes[i] + 255) / 256, 256>>>(v, sizes[i]); }
-
-__global__ void from_command_line(float *v, int n) {
-  int row = blockIdx.x * 256 + threadIdx.x;
-  if (row < n) *(v + row * n) = 0; // expect
-}
-void run_from_command_line(float *v, char **argv) {
-  int n = atoi(argv[1]);
-  from_command_line<<<(n + 255) / 256, 256>>>(v, n);
-}

@@ -23,6 +23,10 @@ const RECOVERED: [&str; 10] = [
 const WRONG_SIDE: [&str; 4] =
     ["in __device__ function", "in __global__ function", "from __device__ function", "from __global__ function"];
 
+/// Errors that come from taking every function for one of both sides. The standard classes that the prelude has read
+/// before, such as `std::exception`, keep their host methods.
+const FROM_HIDDEN_SIDES: [&str; 2] = ["reference to __host__ variable", "marked 'override' but does not override"];
+
 const SHARED_WITH_CONSTRUCTOR: &str = "initialization is not supported for __shared__";
 
 /// A part of clang's message, and the way out.
@@ -53,7 +57,7 @@ pub(crate) fn is_harmless<'m>(target: &Target, hides_sides: bool, mut messages: 
         RECOVERED.iter().any(has)
             || is_in_both
             || target.arch.is_none() && WRONG_SIDE.iter().any(has)
-            || hides_sides && message.starts_with("reference to __host__ variable")
+            || hides_sides && FROM_HIDDEN_SIDES.iter().any(has)
     };
     target.is_nvcc && target.is_gpu && messages.any(is_accepted)
 }

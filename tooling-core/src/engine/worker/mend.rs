@@ -11,6 +11,7 @@ use std::sync::LazyLock;
 const SHARED: &[u8] = b"__shared__";
 const SHARED_FOR_US: &[u8] = b"__gt_shrd_";
 const THIS: &[u8] = b"this->";
+const TEMPLATE: &[u8] = b"template";
 const STATIC: &[u8] = b"static";
 const CONSTEXPR: &[u8] = b"constexpr";
 
@@ -80,6 +81,12 @@ pub(super) fn of<'u>(unit: &'u TranslationUnit, error: &Diagnostic<'u>) -> Optio
         with_template(text, if word(after) == name { after } else { &after[memmem::find(after, &qualified)? + 2..] })
     } else if says("non-static member function must be called") {
         with_template(text, after)
+    } else if says("reference to overloaded function could not be resolved") {
+        // The error is at the member's name, or at the start of its qualifier.
+        let is_member = before.ends_with(b".") || before.ends_with(b"->");
+        with_template(text, if is_member { after } else { &after[dependent_template_after(after)?..] })
+    } else if says("following the 'template' keyword does not refer to a template") {
+        without_template(before)
     } else if says("missing 'typename' prior") {
         Mend::keyword_before(word(after), "typename", vec![before.len()])
     } else if says("in a constexpr function before C++") {
@@ -140,6 +147,28 @@ fn dependent_template_before(before: &[u8]) -> Option<usize> {
     starts.find(|start| before.get(start + word(&before[*start..]).len()) == Some(&b'<'))
 }
 
+/// The offset of `run` in `Convert<A, B>::run<N>(`, if that is the first such name in the rest of a statement.
+fn dependent_template_after(after: &[u8]) -> Option<usize> {
+    let statement = after.split(|byte| *byte == b';').next()?;
+    let mut starts = memmem::find_iter(statement, b"::").map(|at| at + 2);
+    starts.find(|start| {
+        let name = word(&statement[*start..]);
+        let is_called = |arguments: &[u8]| after_template_arguments(arguments).is_some_and(|rest| rest.starts_with(b"("));
+        is_called(&statement[start + name.len()..])
+    })
+}
+
+/// What follows the `<...>` that a text starts with.
+fn after_template_arguments(text: &[u8]) -> Option<&[u8]> {
+    let mut depth = 1;
+    let arguments = text.strip_prefix(b"<")?;
+    let end = arguments.iter().position(|byte| {
+        depth += i32::from(*byte == b'<') - i32::from(*byte == b'>');
+        depth == 0
+    })?;
+    Some(arguments[end + 1..].trim_ascii_start())
+}
+
 fn word(text: &[u8]) -> &[u8] {
     &text[..text.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count()]
 }
@@ -195,6 +224,12 @@ fn with_template(text: &[u8], after: &[u8]) -> Option<Mend> {
     if name.is_empty() || offsets.is_empty() { None } else { Mend::keyword_before(name, "template", offsets) }
 }
 
+/// nvcc lets `template` stand before a member that is none.
+fn without_template(before: &[u8]) -> Option<Mend> {
+    let start = before.trim_ascii_end().strip_suffix(TEMPLATE)?.len();
+    Some(Mend::blank(start, TEMPLATE.len()))
+}
+
 /// nvcc lets a `constexpr` function have a body that can never be a constant.
 fn without_constexpr(before: &[u8]) -> Option<Mend> {
     let mut depth = 0;
@@ -217,7 +252,7 @@ fn without_constexpr(before: &[u8]) -> Option<Mend> {
 fn without_static(before: &[u8]) -> Option<Mend> {
     let start = before.iter().rposition(|byte| matches!(byte, b';' | b'{' | b'}')).unwrap_or(0);
     let head = &before[start..];
-    memmem::find(head, b"template")?;
+    memmem::find(head, TEMPLATE)?;
     Some(Mend::blank(start + memmem::rfind(head, STATIC)?, STATIC.len()))
 }
 
