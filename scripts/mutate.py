@@ -10,9 +10,10 @@ import json
 import os
 import random
 import re
-import shlex
+import shutil
 import subprocess
 import tempfile
+import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -30,7 +31,7 @@ CHECKS = {
 }
 WAITS = (
     r"[\w:]*(?:wait_prior|wait_group|wait_all|cp_async_wait|warpgroup_wait)\w*(?:<[^;]*>)?\([^;]*\)"
-    r"|[\w.]+(?:consumer_wait|arrive_and_wait)\(\)"
+    r"|[\w.]+(?:consumer_wait|arrive_and_wait)\(\)|(?:cg|\w*Bar\w*)::wait\([^;]*\)"
 )
 # Each is a pattern for one line, and what replaces it.
 EDITS = {
@@ -47,16 +48,17 @@ EDITS = {
         (r"(wait_prior|wait_group|cp_async_wait|warpgroup_wait)<([^<>]+)>", r"\1<(\2) + 1>"),
         (r"(__pipeline_wait_prior)\(([^()]+)\)", r"\1((\2) + 1)"),
     ],
-    "phase": [(r"((?:wait_parity|wait_barrier|mbarrier_wait)\w*\((?:[^;]*, )?)([^,;()]+)\)", r"\1(\2) ^ 1)")],
+    "phase": [(r"((?:wait_parity\w*|wait_barrier|mbarrier_wait|Bar\w*::wait)\((?:[^;]*, )?)([^,;()]+)\)", r"\1(\2) ^ 1)")],
     "arrivals": [(r"(\b(?:init|mbarrier_init|initialize_barrier)\([^,;]*bar[^,;]*, )([^;]+)\);", r"\1(\2) + 1);")],
 }
 
 
 @dataclass(frozen=True)
 class Source:
+    """A file to change, with the build whose jobs compile it. The build's folder lies directly in the project's."""
+
     file: Path
-    directory: str
-    arguments: tuple[str, ...]
+    build: Path
 
     def lines(self) -> list[str]:
         return self.file.read_text(encoding="latin-1").split("\n")
@@ -69,13 +71,29 @@ class Mutant:
     replacement: str
 
 
-def sources(build: Path) -> Iterator[Source]:
+def sources(build: Path, headers: list[str]) -> Iterator[Source]:
+    build = build.resolve()
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        arguments = entry.get("arguments") or shlex.split(entry["command"])
         file = Path(entry["directory"], entry["file"])
         if file.suffix in (".cu", ".hip"):
-            others = tuple(word for word in arguments if Path(entry["directory"], word) != file)
-            yield Source(file, entry["directory"], others)
+            yield Source(file, build)
+    yield from (Source(file, build) for pattern in headers for file in sorted(build.parent.glob(pattern)))
+
+
+@cache
+def copy_of(build: Path, _thread: int) -> tempfile.TemporaryDirectory[str]:
+    """A copy of the project for one thread. Its files are hard links, so each must be replaced and never written to."""
+    project = build.parent
+    folder = tempfile.TemporaryDirectory(dir=project.parent)
+    shutil.copytree(project, folder.name, copy_function=os.link, ignore=shutil.ignore_patterns(".git"), dirs_exist_ok=True)
+    database = Path(folder.name, build.name, "compile_commands.json")
+    replace(database, database.read_text(encoding="latin-1").replace(str(project), folder.name))
+    return folder
+
+
+def replace(file: Path, text: str) -> None:
+    file.unlink()
+    file.write_text(text, encoding="latin-1")
 
 
 def mutants(source: Source, kind: str) -> Iterator[Mutant]:
@@ -113,14 +131,12 @@ def with_fixes(text: str, findings: list[dict[str, Any]], file: str) -> tuple[st
 @cache
 def analyse(binary: str, source: Source, lines: tuple[str, ...], checks: str) -> Outcome | None:
     """What the checks say of a copy of the source with these lines, or None if it does not compile."""
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, source.file.name).resolve()
-        copy.write_text("\n".join(lines), encoding="latin-1")
-        arguments = [*source.arguments, f"-I{source.file.parent}", str(copy)]
-        entry = {"directory": source.directory, "file": str(copy), "arguments": arguments}
-        Path(folder, "compile_commands.json").write_text(json.dumps([entry]))
-        command = [binary, "-p", folder, f"--checks=-*,{checks}", "--cover", "--format", "json"]
-        done = subprocess.run(command, capture_output=True, check=False)
+    project = Path(copy_of(source.build, threading.get_ident()).name)
+    copy = project / source.file.relative_to(source.build.parent)
+    replace(copy, "\n".join(lines))
+    command = [binary, "-p", source.build.name, str(copy), f"--checks=-*,{checks}", "--cover", "--format", "json"]
+    done = subprocess.run(command, cwd=project, capture_output=True, check=False)
+    replace(copy, "\n".join(source.lines()))
     if done.returncode != 0:
         return None
     report = json.loads(done.stdout)
@@ -169,15 +185,15 @@ def main() -> None:
     parser.add_argument("kind", choices=CHECKS)
     parser.add_argument("builds", nargs="+", type=Path, help="folders with a compile_commands.json")
     parser.add_argument("--binary", default="gpu-tidy")
+    parser.add_argument("--headers", action="append", default=[], help="a pattern for headers to change too")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--count", type=int, default=30)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--context", type=int, default=8, help="lines to print around a miss")
     options = parser.parse_args()
 
-    possible = [
-        mutant for build in options.builds for source in sources(build) for mutant in mutants(source, options.kind)
-    ]
+    files = [source for build in options.builds for source in sources(build, options.headers)]
+    possible = [mutant for source in files for mutant in mutants(source, options.kind)]
     drawn = random.Random(options.seed).sample(possible, min(options.count, len(possible)))
     results = []
     with ThreadPoolExecutor(options.jobs) as pool:

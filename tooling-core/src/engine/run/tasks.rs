@@ -8,7 +8,7 @@ use crate::engine::cache::{Outcome, Part};
 use crate::engine::link::Group;
 use crate::engine::prefix::{Covered, Plan, Prefix, Store};
 use crate::engine::toolchain::ClangCommand;
-use crate::engine::worker::{Analysis, Link, Lost, Request};
+use crate::engine::worker::{Analysis, Link, Lost, PREFIX_NEEDS_EDITS, Request};
 use crate::syntax::ast::Target;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
@@ -76,7 +76,7 @@ impl<'t> Tasks<'t> {
                     Task::Parse { job } => self.collector.add(self.missing[job].index, self.analyse(job), false),
                     Task::ClangTidy { job } if let Some(tool) = self.engine.clang_tidy => {
                         let Missing { index, command, .. } = &self.missing[job];
-                        let prefix = self.prefixes(job).map(|(_, prefix)| prefix).find(|prefix| !prefix.is_exact());
+                        let prefix = self.library_prefix(job).map(|(_, prefix)| prefix);
                         self.collector.add(
                             *index,
                             tool.result(self.engine, &self.works[*index], command, prefix),
@@ -97,6 +97,11 @@ impl<'t> Tasks<'t> {
         built.filter(move |(covered, prefix)| {
             prefix.suits(&self.missing[job].command, &covered.assumptions, self.engine.cache)
         })
+    }
+
+    /// The longest of them that holds no header of the project.
+    fn library_prefix(&self, job: usize) -> Option<(&Covered, &Prefix)> {
+        self.prefixes(job).find(|(_, prefix)| !prefix.is_exact())
     }
 
     fn request(&self, work: &Work, command: &ClangCommand, prefix: Option<&Prefix>, with_own_flags: bool) -> Request {
@@ -200,9 +205,11 @@ impl<'t> Tasks<'t> {
             ..self.request(work, command, prefix, true)
         };
         let mut outcome = None;
-        if let Some((covered, prefix)) = self.prefixes(job).next() {
+        let mut step = self.prefixes(job).next();
+        while let Some((covered, prefix)) = step.take() {
             let on_prefix = |own| Outcome { shared: prefix.chain().map(|prefix| prefix.part.clone()).collect(), own };
             match self.ask(&Request { blanked: covered.blanked.clone(), ..request(Some(prefix)) }) {
+                Err(Lost(_, why)) if why == PREFIX_NEEDS_EDITS => step = self.library_prefix(job),
                 Ok(own) if !own.has_errors() || lacks_header(&own) => outcome = Some(on_prefix(own)),
                 Ok(own) if self.engine.is_draft && !has_doubtful_error(&own) => return Ok(on_prefix(own)),
                 Err(lost @ Lost(Status::Timeout, _)) => return Err(lost),

@@ -25,7 +25,7 @@ const WRONG_SIDE: [&str; 4] =
 
 /// Errors that come from taking every function for one of both sides. The standard classes that the prelude has read
 /// before, such as `std::exception`, keep their host methods.
-const FROM_HIDDEN_SIDES: [&str; 2] = ["reference to __host__ variable", "marked 'override' but does not override"];
+const FROM_HIDDEN_SIDES: [&str; 2] = ["reference to __host__ variable", "marked 'override'"];
 
 const SHARED_WITH_CONSTRUCTOR: &str = "initialization is not supported for __shared__";
 

@@ -13,6 +13,7 @@ mod variants;
 
 pub(crate) use analyse::analyse;
 pub(crate) use dialect::is_harmless;
+pub(crate) use overlay::PREFIX_NEEDS_EDITS;
 pub(crate) use process::{Cancellation, Limits, Lost, Workers, is_worker, serve, tune_allocator, watch};
 
 use crate::engine::cache::Part;

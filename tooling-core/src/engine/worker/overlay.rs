@@ -15,6 +15,9 @@ const WITHOUT_SIDES: &str = "-D__GPU_TIDY_WITHOUT_SIDES";
 const DROP_ASSERTIONS: &str = "-D__GPU_TIDY_DROP_ASSERTIONS";
 const KEPT_ASSERTIONS: &str = "gpu_tidy_assumed.h";
 
+/// The failure of a job whose prefix holds a header of the project that must be mended.
+pub(crate) const PREFIX_NEEDS_EDITS: &str = "the prefix needs edits in memory";
+
 pub(super) struct Parsed {
     pub(super) unit: TranslationUnit,
     /// The files that libclang saw edited, as they really are.
@@ -101,8 +104,9 @@ impl Parser<'_> {
                 break;
             }
             // A mended prefix would be refused for every later job, since its files differ from those on disk.
-            if self.request.save_as.is_some() {
-                return Err("the prefix needs edits in memory".to_owned());
+            let is_in_prefix = |(file, _): &(File<'_>, _)| self.request.prefix_files.contains(&real(&file.name()));
+            if self.request.save_as.is_some() || mends.iter().any(is_in_prefix) {
+                return Err(PREFIX_NEEDS_EDITS.to_owned());
             }
             for (file, mend) in mends {
                 let contents = || unit.contents(file).to_vec();
