@@ -115,7 +115,8 @@ fn a_guard_in_the_binding_covers_the_launcher() {
 
 #[test]
 fn each_overload_of_a_declared_parallel_for_runs_its_functor_or_is_listed() {
-    let source = "void submit(void *, int); template <class F> void for_all(const char *label, int n, F f) { submit(&f, n); }
+    let source =
+        "void submit(void *, int); template <class F> void for_all(const char *label, int n, F f) { submit(&f, n); }
         template <class F> void for_all(int n, F f) { submit(&f, n); }
         void run(float *v, int n) {
           for_all(\"sound\", n, [=] __device__(int i) { v[i] = 0; });

@@ -1,6 +1,7 @@
 //! The code that runs on the device when a function does, as far as this job can see it.
 
 use super::conditionals::{Open, directives, identifiers};
+use rustc_hash::FxHashSet;
 use std::rc::Rc;
 use tooling_core::Finding;
 use tooling_core::analysis::Summary;
@@ -28,16 +29,17 @@ pub(crate) fn reached_from(function: Node<'_>) -> Vec<Reached<'_>> {
         .map(|summary| Reached { summary, chain: Vec::new() })
         .into_iter()
         .collect();
+    let mut seen: FxHashSet<_> = reached.iter().map(|start| start.summary.definition()).collect();
     let mut next = 0;
     while next < reached.len() {
         let caller = reached[next].summary.clone();
         for &call in caller.calls() {
             let callee =
                 call.callee().filter(|callee| callee.execution_space() == ExecutionSpace::Both).and_then(Summary::of);
-            if let Some(summary) =
-                callee.filter(|callee| reached.iter().all(|known| known.summary.definition() != callee.definition()))
+            if let Some(summary) = callee.filter(|callee| !seen.contains(&callee.definition()))
                 && reached[next].is_device_code(call.node())
             {
+                seen.insert(summary.definition());
                 reached.push(Reached { summary, chain: [&reached[next].chain[..], &[call]].concat() });
             }
         }

@@ -7,7 +7,7 @@ use super::Prover;
 use crate::analysis::encode::{Setting, View};
 use crate::analysis::kernel::{KernelModel, SolverUse};
 use crate::analysis::program::{Action, EventId, Expr, Influence, PathId, Program, Ranges, Term, Terms, interval_of};
-use crate::analysis::verdict::{Assumption, Fault, Open, Reason};
+use crate::analysis::verdict::{Assumption, Fault, Reason};
 use crate::ir::{BinaryOp, UnaryOp};
 use crate::syntax::ast::Node;
 use gpu_model::logic::{Int, Interval};
@@ -71,7 +71,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         if self.solver_use.get() == SolverUse::None
             || self.solver_use.get() == SolverUse::Counterexamples && !has_counterexamples
         {
-            prover.give_up(Open { reason: Reason::Budget, place: None });
+            prover.do_without_solver();
         }
         let assumed = if fault == Fault::BrokenPrecondition { self.start.requirements } else { usize::MAX };
         for requirement in self.program.requirements.iter().take(assumed) {

@@ -103,6 +103,11 @@ impl<'s, 'p, 'u> Prover<'s, 'p, 'u> {
         self.is_hopeless = true;
     }
 
+    /// Leaves the first obligation open, if the question has any.
+    pub(super) fn do_without_solver(&mut self) {
+        self.is_hopeless = true;
+    }
+
     pub(super) fn assume(&mut self, assumption: Assumption) {
         self.obligations.assume(assumption);
     }

@@ -153,7 +153,8 @@ fn dependent_template_after(after: &[u8]) -> Option<usize> {
     let mut starts = memmem::find_iter(statement, b"::").map(|at| at + 2);
     starts.find(|start| {
         let name = word(&statement[*start..]);
-        let is_called = |arguments: &[u8]| after_template_arguments(arguments).is_some_and(|rest| rest.starts_with(b"("));
+        let is_called =
+            |arguments: &[u8]| after_template_arguments(arguments).is_some_and(|rest| rest.starts_with(b"("));
         is_called(&statement[start + name.len()..])
     })
 }

@@ -83,7 +83,9 @@ pub(super) fn ask_models<'u>(
                         record.answer(metas[index].name(), verdict);
                     }
                 }
-                (_, Some(Verdict { reason: Some(reason), .. })) => context.leave_unknown(function, &reason),
+                (_, Some(Verdict { reason: Some(reason), .. })) => {
+                    context.leave_unknown(function, differs.unwrap_or(&reason))
+                }
                 _ => {}
             }
             context.start = None;
