@@ -4,6 +4,7 @@
 //! and `k<<<n / 128, 128>>>(v)`, the grid is exactly `n / 128`. A kernel with no launch gets one whose sizes are all inputs.
 #![allow(missing_docs, reason = "only the built-in checks use these, and they carry no promise")]
 
+use super::build::UNSETTLED_LOOP;
 use super::launchable::PastSearch;
 use super::program::{
     Access, Action, Event, EventId, Influence, Influences, Launch, LoopId, Mark, PathId, Program, Ranges, Site, Term,
@@ -306,7 +307,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             witness.confidence =
                 witness.confidence.min(if may_be_too_large { Confidence::Low } else { Confidence::Medium });
         }
-        witness
+        witness.low_confidence_if(self.program.gaps[self.start.gaps..].iter().any(|(gap, _)| gap == UNSETTLED_LOOP))
     }
 
     pub(super) fn witness_of_run(&self, run: &Run, events: &[EventId]) -> Witness<'u> {

@@ -1,13 +1,13 @@
 //! Calls: a row of the effects table, a body to inline, or else an unknown result.
 
 use super::Builder;
-use crate::analysis::program::{AccessKind, Action, HostCall, ObjectKind, Reach, Term};
+use crate::analysis::program::{AccessKind, Action, Batches, HostCall, ObjectKind, Reach, Term};
 use crate::analysis::verdict::Assumption;
 use crate::ir::{Body, Sort};
 use crate::syntax::ast::{Call, Decl, Kind, Node, Type};
 use crate::syntax::gpu::ExecutionSpace;
 use gpu_model::effects::api::Library;
-use gpu_model::effects::{Arg, Effect, Row};
+use gpu_model::effects::{Arg, Effect, Queue, Row};
 use std::hash::BuildHasher;
 use std::rc::Rc;
 
@@ -79,9 +79,9 @@ impl<'u> Builder<'_, 'u> {
         let is_simple = row.is_some_and(|row| row.effect == Effect::Inline);
         match self.body_to_inline(callee, is_simple) {
             Some(body) => {
-                let site = Some(self.site(call.node));
-                let result = self.inline(callee, body, site, call.this, call.arguments);
-                self.program.terms.convert(result, call.sort)
+                let sort = call.sort;
+                let result = self.inline_call(callee, body, call);
+                self.program.terms.convert(result, sort)
             }
             // The compiler writes no body for a constructor or a destructor that does nothing.
             None if callee.cursor().is_defaulted() && matches!(callee.kind(), Kind::Constructor | Kind::Destructor) => {
@@ -327,7 +327,8 @@ impl<'u> Builder<'_, 'u> {
                 .callee
                 .map_or_else(|| "a function through a pointer".to_owned(), |callee| format!("'{}'", callee.name()));
             self.gap(format!("it calls {name}, whose body is not followed"), call.node);
-            // The function may wait for the block.
+            // The function may wait for the thread's copies, and for the block.
+            self.record(Action::WaitForCopies(Queue::Copies, Batches::All), call.node);
             self.record(Action::Barrier { reach: Reach::Partial, mask: None }, call.node);
         }
         if self.is_device() && is_library {

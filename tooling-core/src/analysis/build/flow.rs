@@ -103,6 +103,7 @@ impl<'u> Builder<'_, 'u> {
             Exit::Branch { condition, then, otherwise, statement } => {
                 let (test, path) = (call.values[condition.index()], entry.path);
                 let path = self.path.unwrap_or(path);
+                self.inertness.note_branch(body.value(condition).node);
                 if let Some(holds) = self.program.decided(path, test) {
                     return self.go_to(if holds { then } else { otherwise }, pending);
                 }

@@ -17,6 +17,9 @@ use std::ops::RangeInclusive;
 const MAX_PASSES: usize = 6;
 const MAX_UNROLLED: i64 = 6;
 
+/// The gap of a loop in whose model some variable wrongly keeps its first value.
+pub(in crate::analysis) const UNSETTLED_LOOP: &str = "a loop changes more than can be followed";
+
 impl<'u> Builder<'_, 'u> {
     pub(super) fn run_loop(
         &mut self,
@@ -59,7 +62,7 @@ impl<'u> Builder<'_, 'u> {
             let is_settled = missed.is_empty() || repeat.is_none();
             if is_settled || pass == MAX_PASSES || self.steps_left == 0 {
                 if !is_settled {
-                    self.gap("a loop changes more than can be followed".to_owned(), self.program.loop_at(id).site.node);
+                    self.gap(UNSETTLED_LOOP.to_owned(), self.program.loop_at(id).site.node);
                 }
                 self.end_iteration(id, repeat, &cells, first_store);
                 if self.is_worth_unrolling(id) {

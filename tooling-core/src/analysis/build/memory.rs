@@ -146,6 +146,7 @@ impl<'u> Builder<'_, 'u> {
     }
 
     pub(super) fn set_cell(&mut self, cell: Cell, value: Term) {
+        self.inertness.note_store(cell.object);
         let before = self.contents(cell.object);
         let after =
             if self.is_whole(cell) { value } else { self.program.terms.with(before, cell.offset, cell.bytes, value) };

@@ -15,6 +15,7 @@ mod device;
 mod flow;
 mod groups;
 mod host;
+mod inert;
 mod loops;
 mod matrices;
 mod memory;
@@ -25,6 +26,8 @@ mod signals;
 mod surfaces;
 mod tensors;
 mod volumes;
+
+pub(super) use loops::UNSETTLED_LOOP;
 
 use super::program::{
     Action, Event, EventId, Expr, FrameId, Influence, Launch, LoopId, Name, Object, ObjectId, ObjectKind, PathId,
@@ -38,7 +41,7 @@ use memory::Cell;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The most instructions that are run for one kernel, and for one host function, calls included.
-const MAX_KERNEL_STEPS: usize = 500_000;
+const MAX_KERNEL_STEPS: usize = 1_500_000;
 const MAX_HOST_STEPS: usize = 2_000_000;
 /// Lowering and running an instruction costs about as much as evaluating this many terms.
 const EFFORT_OF_STEP: usize = 10;
@@ -77,6 +80,7 @@ struct Builder<'p, 'u> {
     dynamic_shared: Option<ObjectId>,
     /// For addresses within a field that is an array, the index and the length.
     fields: FxHashMap<Term, (Term, u64)>,
+    inertness: inert::Inertness<'u>,
     steps_left: usize,
 }
 
@@ -161,6 +165,7 @@ impl<'p, 'u> Builder<'p, 'u> {
             behind: FxHashMap::default(),
             dynamic_shared: None,
             fields: FxHashMap::default(),
+            inertness: inert::Inertness::default(),
             steps_left,
         }
     }

@@ -142,7 +142,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                 _ => continue,
             };
             // The pointer is null or was never set, as far as the host was followed.
-            if memory == Memory::Global
+            if (memory == Memory::Global || self.shared_objects().next().is_some())
                 && program.roots(access.address).iter().all(|root| program.terms.value(*root) == Some(0))
             {
                 prover.leave_open(Reason::UnknownPointer, event.site.node);

@@ -1,5 +1,6 @@
 //! Calls, constructions, launches and `new`.
 
+use super::classes::is_inherited;
 use super::{Builder, Lowered};
 use crate::ir::{BinaryOp, Callee, Instruction, Sort, ValueId};
 use crate::syntax::ast::{Call, Decl, Kind, Node, Type};
@@ -27,6 +28,11 @@ impl<'u> Builder<'_, 'u> {
         }
         if call.is_construction() {
             self.note_object(node.ty(), node);
+        }
+        if let Some(empty) = self.call_on_types(call) {
+            return Some(empty);
+        }
+        if call.is_construction() {
             if let Some(original) = self.copied_by(call) {
                 return Some(Lowered::Value(self.value(original)));
             }
@@ -49,7 +55,7 @@ impl<'u> Builder<'_, 'u> {
         if is_plain_copy(callee) {
             self.note_object(node.ty(), node);
             let (target, value) = (call.object(), self.value(*call.arguments().first()?));
-            let place = self.object_address(target, node);
+            let place = self.object_address(target, callee, node);
             self.store(place, node.ty(), value, false, target.unwrap_or(node));
             return Some(Lowered::Assigned { place, value });
         }
@@ -61,7 +67,7 @@ impl<'u> Builder<'_, 'u> {
         }
         let has_this = matches!(callee.kind(), Kind::Method | Kind::Conversion | Kind::Destructor)
             && !callee.cursor().is_static_method();
-        let this = has_this.then(|| self.object_address(call.object(), node));
+        let this = has_this.then(|| self.object_address(call.object(), callee, node));
         Some(self.finish_call(call, Callee::Direct(callee), this, callee.ty()))
     }
 
@@ -87,20 +93,35 @@ impl<'u> Builder<'_, 'u> {
 
     pub(super) fn construct(&mut self, address: ValueId, construction: Call<'u>) {
         let Some(constructor) = construction.callee() else { return };
-        if constructor.cursor().is_defaulted()
+        if self.call_on_types(construction).is_some() {
+            return;
+        }
+        let (class, node) = (construction.node().ty(), construction.node());
+        let is_inherited = is_inherited(constructor);
+        let is_implicit = constructor.cursor().is_defaulted()
             && !constructor.is_library()
-            && constructor.definition().and_then(Node::body).is_none()
-        {
-            for field in construction.node().ty().fields() {
+            && constructor.definition().and_then(Node::body).is_none();
+        if is_implicit || is_inherited {
+            for field in class.fields() {
                 let Some(offset) = self.layouts.offset(field).filter(|_| !field.ty().is_dim3()) else { continue };
-                let part = self.field(address, offset, construction.node());
-                self.initialize_by_default(part, field, construction.node());
+                let part = self.field(address, offset, node);
+                self.initialize_by_default(part, field, node);
             }
         }
         self.note_default_arguments(construction);
         let arguments = self.arguments(construction.arguments(), constructor.ty());
-        let call = Instruction::Call { callee: Callee::Direct(constructor), this: Some(address), arguments };
-        self.emit(call, Sort::Bytes, construction.node());
+        let runs = if is_inherited { self.layouts.inherited(class, constructor) } else { Some((constructor, 0)) };
+        let Some((constructor, offset)) = runs else {
+            self.emit(
+                Instruction::Unsupported("it uses an inherited constructor that is not followed"),
+                Sort::Bytes,
+                node,
+            );
+            let unknown = self.emit(Instruction::Unknown, Sort::Bytes, node);
+            return self.store(address, class, unknown, false, node);
+        };
+        let this = Some(if offset == 0 { address } else { self.field(address, offset, node) });
+        self.emit(Instruction::Call { callee: Callee::Direct(constructor), this, arguments }, Sort::Bytes, node);
     }
 
     fn arguments(&mut self, arguments: Vec<Node<'u>>, signature: Type<'u>) -> Box<[ValueId]> {

@@ -30,7 +30,12 @@ impl<'u> Builder<'_, 'u> {
 
     /// The address of an expression. A value that has none is put in a temporary.
     pub(super) fn place_of(&mut self, node: Node<'u>) -> ValueId {
-        match self.expression(node) {
+        let lowered = self.expression(node);
+        self.in_place(lowered, node)
+    }
+
+    fn in_place(&mut self, lowered: Lowered, node: Node<'u>) -> ValueId {
+        match lowered {
             Lowered::Place(place) | Lowered::Assigned { place, .. } => place,
             Lowered::Value(value) => {
                 let bytes = self.layouts.of(node.ty()).bytes;
@@ -150,6 +155,7 @@ impl<'u> Builder<'_, 'u> {
     fn conversion(&mut self, node: Node<'u>, operand: Node<'u>) -> Lowered {
         let [from, to] = [operand, node].map(|node| self.layouts.of(node.ty()));
         let lowered = self.expression(operand);
+        let lowered = self.between_classes(lowered, node, operand);
         let decays = (from.is_array || from.is_function) && to.sort != Sort::Bytes;
         // A cast to a value reads its operand through an implicit conversion. A cast to a reference does not.
         let keeps_place = if node.kind() == Kind::Implicit {
@@ -162,6 +168,27 @@ impl<'u> Builder<'_, 'u> {
         }
         let value = self.read(lowered, operand);
         Lowered::Value(self.convert(value, to.sort, node))
+    }
+
+    /// Moves a pointer or a reference that is converted between a class and its base.
+    fn between_classes(&mut self, lowered: Lowered, node: Node<'u>, operand: Node<'u>) -> Lowered {
+        let (from, to) = (operand.ty(), node.ty());
+        match (self.sort_of_node(operand), self.sort_of_node(node)) {
+            _ if node.kind() == Kind::ReinterpretCast || from == to => lowered,
+            (Sort::Pointer, Sort::Pointer) => {
+                let classes = from.pointee().zip(to.pointee());
+                let Some((from, to)) = classes.filter(|(from, to)| self.layouts.are_apart(*from, *to)) else {
+                    return lowered;
+                };
+                let pointer = self.read(lowered, operand);
+                Lowered::Value(self.as_class(pointer, from, to, node))
+            }
+            (Sort::Bytes, Sort::Bytes) if self.layouts.are_apart(from, to) => {
+                let object = self.in_place(lowered, operand);
+                Lowered::Place(self.as_class(object, from, to, node))
+            }
+            _ => lowered,
+        }
     }
 
     fn subscript(&mut self, node: Node<'u>) -> Option<Lowered> {

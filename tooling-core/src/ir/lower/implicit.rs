@@ -69,20 +69,18 @@ impl<'u> Layouts<'u> {
             };
             let mut code = ImplicitCode::default();
             let mut parts: Vec<_> = ty.fields().iter().map(|field| field.ty()).collect();
-            let members = || class.node().children();
-            let inherits_constructors =
-                members().any(|member| member.kind() == Kind::UsingDeclaration && member.name() == class.name());
-            code.in_parts = inherits_constructors;
-            for member in members() {
-                match (member.kind(), member.decl()) {
-                    (Kind::BaseSpecifier, _) => parts.push(member.ty()),
-                    (Kind::Destructor, Some(member)) => code.destroys |= reaches_out(member),
-                    (Kind::Constructor | Kind::Method, Some(member)) if member.cursor().copies_or_moves() => {
-                        code.copies |= reaches_out(member)
-                    }
-                    (Kind::Constructor, Some(member))
-                        if member.parameters().all(|parameter| default_of(parameter).is_some()) =>
-                    {
+            match self.bases(ty) {
+                Some(bases) => parts.extend(bases.iter().map(|(base, _)| *base)),
+                None => parts
+                    .extend(class.node().children().filter(|child| child.kind() == Kind::BaseSpecifier).map(Node::ty)),
+            }
+            for member in ty.methods().into_iter().filter(|member| !member.cursor().is_defaulted()) {
+                let needs_no_argument = || member.parameters().all(|parameter| default_of(parameter).is_some());
+                match member.kind() {
+                    Kind::Destructor => code.destroys |= reaches_out(member),
+                    _ if member.cursor().copies_or_moves() => code.copies |= reaches_out(member),
+                    // With no argument, a `constexpr` constructor has nothing to reach.
+                    Kind::Constructor if needs_no_argument() && !member.is_constexpr() => {
                         code.constructs |= reaches_out(member);
                     }
                     _ => {}
@@ -119,7 +117,8 @@ impl<'u> Builder<'_, 'u> {
             .arguments()
             .into_iter()
             .zip(callee.parameters())
-            .filter(|(argument, _)| argument.is_default_argument() && argument.integer().is_none());
+            .filter(|(argument, _)| argument.is_default_argument() && argument.integer().is_none())
+            .filter(|(argument, _)| !self.layouts.is_empty(argument.ty()));
         let has_call = defaulted
             .filter_map(|(_, parameter)| default_of(parameter))
             .any(|value| value.descendants().any(calls_users_code));

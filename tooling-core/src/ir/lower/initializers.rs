@@ -1,6 +1,7 @@
 //! Variables and what initialises them: values, constructors, braces, and a constructor's member initialisers.
 
 use super::Builder;
+use super::classes::is_same_class;
 use crate::ir::{Instruction, Sort, ValueId};
 use crate::syntax::ast::{Call, Decl, Kind, Node, Type};
 use crate::syntax::gpu::MemorySpace;
@@ -38,14 +39,19 @@ impl<'u> Builder<'_, 'u> {
         self.initialize(address, ty, initializer);
     }
 
-    /// `auto [a, b] = value`. Each name is a reference to a field, or is unknown if the type is like a tuple.
+    /// `auto [a, b] = value`. Each name is a reference to a field or to an element of the user's tuple, or else unknown.
     pub(super) fn structured_binding(&mut self, node: Node<'u>) {
         let Some(source) = node.operands().last() else { return };
         let object = self.place_of(source);
         let names: Vec<_> = node.children().filter(|child| child.kind() == Kind::OtherDecl).collect();
-        let fields = source.ty().fields();
+        let (fields, types) = (source.ty().fields(), names.iter().map(|name| name.ty()).collect::<Vec<_>>());
+        let elements = self.layouts.tuple_offsets(source.ty(), &types);
         for (index, name) in names.iter().enumerate() {
-            let offset = if fields.len() == names.len() { self.layouts.offset(fields[index]) } else { None };
+            let offset = match &elements {
+                Some(offsets) => Some(offsets[index]),
+                None if fields.len() == names.len() => self.layouts.offset(fields[index]),
+                None => None,
+            };
             let address = match offset {
                 Some(offset) => self.field(object, offset, *name),
                 None => self.emit(Instruction::Unknown, Sort::Pointer, *name),
@@ -108,6 +114,12 @@ impl<'u> Builder<'_, 'u> {
                 self.fill_part(part, element, items, list);
             }
             return;
+        }
+        for &(base, offset) in self.layouts.bases(ty).unwrap_or_default().iter() {
+            let part = self.field(address, offset, list);
+            if items.peek().is_some() {
+                self.fill_part(part, base, items, list);
+            }
         }
         for field in ty.fields() {
             let Some(offset) = self.layouts.offset(field) else {
@@ -177,7 +189,7 @@ impl<'u> Builder<'_, 'u> {
         }
     }
 
-    /// The initialisers of a constructor. A base class is taken to lie at the start of the object.
+    /// The initialisers of a constructor.
     pub(super) fn initialize_members(&mut self, definition: Node<'u>) {
         let Some(class) = definition.decl().filter(|decl| decl.kind() == Kind::Constructor).and_then(Decl::parent)
         else {
@@ -192,7 +204,10 @@ impl<'u> Builder<'_, 'u> {
             } else if child.kind().is_expression() {
                 match named.take() {
                     Some(field) => written.push((field, child)),
-                    None if child.ty().is_record() => self.initialize(this, child.ty(), child),
+                    None if child.ty().is_record() => {
+                        let base = self.as_class(this, class.ty(), child.ty(), child);
+                        self.initialize(base, child.ty(), child);
+                    }
                     None => {}
                 }
             }
@@ -208,8 +223,4 @@ impl<'u> Builder<'_, 'u> {
             }
         }
     }
-}
-
-fn is_same_class(a: Type<'_>, b: Type<'_>) -> bool {
-    a.is_record() && b.is_record() && a.raw.canonical().unqualified().id() == b.raw.canonical().unqualified().id()
 }

@@ -34,6 +34,10 @@ pub(crate) struct Layouts<'u> {
     offsets: Table<Decl<'u>, Option<u64>>,
     constants: Table<Decl<'u>, Option<i64>>,
     destructors: Table<usize, Option<Decl<'u>>>,
+    pub(super) bases: Table<usize, super::classes::Bases<'u>>,
+    pub(super) base_offsets: Table<(usize, usize), Option<u64>>,
+    pub(super) empty: Table<usize, bool>,
+    pub(super) constexpr: Table<Decl<'u>, bool>,
     pub(super) implicit: Table<usize, super::implicit::ImplicitCode>,
 }
 
@@ -100,8 +104,8 @@ impl<'u> Layouts<'u> {
     /// The destructor that the user wrote for a class.
     pub(super) fn destructor(&self, ty: Type<'u>) -> Option<Decl<'u>> {
         self.destructors.get(ty.raw.id(), || {
-            let class = ty.decl().filter(|class| !class.is_library())?;
-            class.node().children().find(|member| member.kind() == Kind::Destructor)?.decl()
+            ty.decl().filter(|class| ty.is_record() && !class.is_library())?;
+            ty.methods().into_iter().find(|member| member.kind() == Kind::Destructor && !member.cursor().is_defaulted())
         })
     }
 }

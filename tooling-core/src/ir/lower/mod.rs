@@ -1,6 +1,7 @@
 //! From the syntax tree of a function to its [`Body`].
 
 mod calls;
+mod classes;
 mod expressions;
 mod implicit;
 mod initializers;
@@ -41,6 +42,8 @@ struct Destination {
 
 struct Builder<'b, 'u> {
     layouts: &'b Layouts<'u>,
+    /// The class of `this`.
+    class: Option<Decl<'u>>,
     body: Body<'u>,
     /// The block of each label. Until the end, the exits of blocks name labels.
     labels: Vec<Option<BlockId>>,
@@ -62,6 +65,7 @@ impl<'u> Body<'u> {
     pub(crate) fn of_function(definition: Node<'u>, layouts: &Layouts<'u>) -> Option<Self> {
         let (function, statements) = (definition.decl()?, definition.body()?);
         let mut builder = Builder::new(layouts);
+        builder.class = function.scopes().find(|scope| scope.ty().is_record() && !scope.is_lambda());
         for (index, parameter) in function.parameters().enumerate() {
             let sort = layouts.of(parameter.ty()).parameter_sort();
             let value = builder.emit(Instruction::Parameter(index), sort, definition);
@@ -87,6 +91,7 @@ impl<'b, 'u> Builder<'b, 'u> {
     fn new(layouts: &'b Layouts<'u>) -> Self {
         Self {
             layouts,
+            class: None,
             body: Body { values: Vec::new(), blocks: Vec::new(), slots: Vec::new(), result: None, unsupported: None },
             labels: vec![None],
             block_start: 0,
@@ -191,6 +196,9 @@ impl<'b, 'u> Builder<'b, 'u> {
 
     fn load(&mut self, address: ValueId, ty: Type<'u>, node: Node<'u>) -> ValueId {
         let layout = self.layouts.of(ty);
+        if layout.sort == Sort::Bytes && self.layouts.is_empty(ty) {
+            return self.constant(0, Sort::Bytes, node);
+        }
         let source = Reference {
             address,
             bytes: layout.bytes,
@@ -224,6 +232,9 @@ impl<'b, 'u> Builder<'b, 'u> {
 
     fn store(&mut self, address: ValueId, ty: Type<'u>, value: ValueId, is_update: bool, node: Node<'u>) {
         let layout = self.layouts.of(ty);
+        if layout.sort == Sort::Bytes && self.layouts.is_empty(ty) {
+            return;
+        }
         let target = Reference {
             address,
             bytes: layout.bytes,

@@ -92,17 +92,17 @@ impl<'u> Builder<'_, 'u> {
     }
 
     /// The address of the object in `object.member` or `object->member`. libclang leaves out an implicit `this`.
-    pub(super) fn object_address(&mut self, object: Option<Node<'u>>, node: Node<'u>) -> ValueId {
+    pub(super) fn object_address(&mut self, object: Option<Node<'u>>, member: Decl<'u>, node: Node<'u>) -> ValueId {
         match object {
             Some(pointer) if self.sort_of_node(pointer) == Sort::Pointer => self.value(pointer),
             Some(object) => self.place_of(object),
-            None => self.emit(Instruction::This, Sort::Pointer, node),
+            None => self.this_for(member, node),
         }
     }
 
     pub(super) fn member(&mut self, node: Node<'u>) -> Lowered {
         let Some(field) = node.decl().filter(|decl| decl.kind() == Kind::Field) else { return self.name(node) };
-        let object = self.object_address(node.operands().next(), node);
+        let object = self.object_address(node.operands().next(), field, node);
         let Some(offset) = self.layouts.offset(field) else {
             let unsupported = Instruction::Unsupported("it uses a bit-field, which is not followed");
             return Lowered::Value(self.emit(unsupported, self.sort_of_node(node), node));

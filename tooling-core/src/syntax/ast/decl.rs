@@ -3,8 +3,10 @@
 use super::{Kind, Node, Type, Unit};
 use crate::syntax::sys::{Cursor, TemplateArgument, Walk};
 use gpu_model::effects::Known;
+use regex::Regex;
 use std::cell::OnceCell;
 use std::hash::{Hash, Hasher};
+use std::sync::LazyLock;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Attribute {
@@ -319,7 +321,11 @@ impl<'u> Decl<'u> {
     }
 
     fn says_constexpr(self) -> bool {
-        self.printed().split(['(', '=', '{']).next().is_some_and(|head| head.split(' ').any(|word| word == "constexpr"))
+        static ATTRIBUTE: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"__attribute__\(\((?:[^()]|\([^()]*\))*\)\)").expect("the pattern is valid"));
+        let printed = self.printed();
+        let plain = ATTRIBUTE.replace_all(&printed, "");
+        plain.split(['(', '=', '{']).next().is_some_and(|head| head.split(' ').any(|word| word == "constexpr"))
     }
 }
 

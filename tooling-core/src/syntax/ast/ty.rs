@@ -169,6 +169,20 @@ impl<'u> Type<'u> {
     pub fn fields(self) -> Vec<Decl<'u>> {
         self.raw.canonical().fields().into_iter().map(|cursor| self.unit.decl(cursor)).collect()
     }
+
+    /// The constructors, destructor and methods of a class. The tree shows none of an instantiation, so an old libclang
+    /// gives those of its template.
+    pub(crate) fn methods(self) -> Vec<Decl<'u>> {
+        let class = self.canonical();
+        match class.raw.methods() {
+            Some(methods) => methods.into_iter().map(|cursor| self.unit.decl(cursor)).collect(),
+            None => {
+                let written = class.decl().map(|class| if class.is_instantiation() { class.pattern() } else { class });
+                let members = written.into_iter().flat_map(|class| class.node().children());
+                members.filter(|member| member.kind().is_function()).filter_map(|member| member.decl()).collect()
+            }
+        }
+    }
 }
 
 /// Types are equal if they are the same once typedefs are resolved.

@@ -1,12 +1,18 @@
 //! Loading libclang. clang-sys gives the types; its own loader is per thread and cannot be given a path.
 
-use clang_sys::{CXString, Functions};
-use std::ffi::CStr;
+use clang_sys::{CXClientData, CXCursor, CXFieldVisitor, CXString, CXType, Functions};
+use std::ffi::{CStr, c_longlong, c_uint};
 use std::path::Path;
 use std::sync::{Mutex, OnceLock};
 
+type VisitParts = unsafe extern "C" fn(CXType, CXFieldVisitor, CXClientData) -> c_uint;
+
 pub(super) struct Library {
     pub(super) functions: Functions,
+    // clang-sys does not declare these. libclang has the first from version 21 on, and the others from 20 on.
+    pub(super) visit_methods: Option<VisitParts>,
+    pub(super) visit_bases: Option<VisitParts>,
+    pub(super) offset_of_base: Option<unsafe extern "C" fn(CXCursor, CXCursor) -> c_longlong>,
     _handle: libloading::Library,
 }
 
@@ -82,7 +88,15 @@ pub(crate) fn load(path: &Path) -> Result<String, String> {
         if functions.clang_getClangVersion.is_none() {
             return Err("it is not libclang".to_owned());
         }
-        LIBRARY.get_or_init(|| Library { functions, _handle: handle });
+        // SAFETY: the fields have the signatures of libclang's header.
+        let (visit_methods, visit_bases, offset_of_base) = unsafe {
+            (
+                handle.get(b"clang_visitCXXMethods").ok().map(|symbol| *symbol),
+                handle.get(b"clang_visitCXXBaseClasses").ok().map(|symbol| *symbol),
+                handle.get(b"clang_getOffsetOfBase").ok().map(|symbol| *symbol),
+            )
+        };
+        LIBRARY.get_or_init(|| Library { functions, visit_methods, visit_bases, offset_of_base, _handle: handle });
     }
     Ok(string(clang!(clang_getClangVersion())))
 }

@@ -86,15 +86,41 @@ impl<'tu> RawType<'tu> {
     }
 
     pub(crate) fn fields(self) -> Vec<Cursor<'tu>> {
-        extern "C" fn add(field: CXCursor, data: CXClientData) -> CXVisitorResult {
-            // SAFETY: `data` is the vector below, which outlives the call.
-            unsafe { &mut *data.cast::<Vec<Cursor<'_>>>() }.push(Cursor::new(field));
-            CXVisit_Continue
-        }
         let mut fields = Vec::new();
         if self.kind() == CXType_Record {
-            clang!(clang_Type_visitFields(self.0, add, (&raw mut fields).cast()));
+            clang!(clang_Type_visitFields(self.0, add_to_list, (&raw mut fields).cast()));
         }
         fields
     }
+
+    /// The member functions of a class that are no templates. `None` if this libclang cannot tell.
+    pub(crate) fn methods(self) -> Option<Vec<Cursor<'tu>>> {
+        let visit_methods = super::library::LIBRARY.get()?.visit_methods?;
+        let mut methods = Vec::new();
+        // SAFETY: the type is alive, and the list outlives the call.
+        unsafe { visit_methods(self.0, add_to_list, (&raw mut methods).cast()) };
+        Some(methods)
+    }
+
+    /// The direct bases of a class, each with its offset in bytes. `None` if this libclang cannot tell.
+    pub(crate) fn bases(self) -> Option<Vec<(Self, u64)>> {
+        let library = super::library::LIBRARY.get()?;
+        let (visit_bases, offset_of_base) = library.visit_bases.zip(library.offset_of_base)?;
+        let class = clang!(clang_getCursorDefinition(clang!(clang_getTypeDeclaration(self.0))));
+        let mut bases: Vec<Cursor<'tu>> = Vec::new();
+        // SAFETY: the type is alive, and the list outlives the call.
+        unsafe { visit_bases(self.0, add_to_list, (&raw mut bases).cast()) };
+        let placed = bases.into_iter().map(|base| {
+            // SAFETY: both cursors are of the type's unit.
+            let bits = unsafe { offset_of_base(class, base.raw()) };
+            Some((base.ty(), u64::try_from(bits).ok().filter(|_| !base.is_virtual_base())? / 8))
+        });
+        placed.collect()
+    }
+}
+
+extern "C" fn add_to_list(cursor: CXCursor, list: CXClientData) -> CXVisitorResult {
+    // SAFETY: each caller passes a vector of cursors that outlives the visit.
+    unsafe { &mut *list.cast::<Vec<Cursor<'_>>>() }.push(Cursor::new(cursor));
+    CXVisit_Continue
 }
