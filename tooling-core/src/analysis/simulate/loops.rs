@@ -15,6 +15,8 @@ const WORK_SHARE: usize = 500;
 const MIN_TRACED_ITERATIONS: i64 = 9;
 const MAX_TRACED_ITERATIONS: i64 = 1024;
 const TRACED_WORK_SHARE: usize = 20_000;
+/// A loop over a tile is run whole up to this count.
+const MAX_TILE_ITERATIONS: i64 = 32;
 /// The work after which a loop jumps to an iteration that the scenario asks for.
 const WORK_FOR_FOCUS: usize = 10_000;
 /// The iterations that may follow a jump to the end, since not all threads need leave together.
@@ -51,6 +53,9 @@ impl Simulation<'_, '_> {
             (running, iteration) = (staying.mask, iteration + 1);
             let focus = self.scenario.focus.iter().filter(|(other, number)| *other == id && *number >= iteration);
             let (focus, work) = (focus.map(|(_, number)| *number).min(), self.work - work_before);
+            if iteration < MAX_TILE_ITERATIONS && self.plan.tile_loops.contains(&id) {
+                continue;
+            }
             if self.trace.is_some() {
                 if iteration >= MAX_TRACED_ITERATIONS || iteration >= MIN_TRACED_ITERATIONS && work > TRACED_WORK_SHARE
                 {

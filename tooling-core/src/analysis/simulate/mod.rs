@@ -34,6 +34,8 @@ use values::Lanes;
 
 /// The most operations, each on all threads, that are run for one block.
 const MAX_WORK: usize = 150_000;
+/// A pipeline shows its faults only once it has come round.
+const MAX_WORK_WITH_WAITS: usize = 400_000;
 
 /// One launch with all its inputs chosen.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -188,7 +190,7 @@ impl Simulation<'_, '_> {
         let mut index = events.start;
         while index < events.end {
             self.work += 1;
-            if self.work > MAX_WORK {
+            if self.work > if self.plan.has_waits { MAX_WORK_WITH_WAITS } else { MAX_WORK } {
                 self.run.is_over_budget = true;
                 return;
             }

@@ -2,7 +2,8 @@
 
 use super::tickets::Counter;
 use crate::analysis::program::{
-    Access, Action, EventId, Expr, Influence, Influences, Linear, Mark, ObjectId, ObjectKind, Program, Term,
+    Access, Action, Event, EventId, Expr, Influence, Influences, Linear, LoopId, Mark, ObjectId, ObjectKind, Program,
+    Term,
 };
 use gpu_model::arithmetic::gcd;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -24,6 +25,9 @@ pub(in crate::analysis) struct Plan {
     pub(super) has_signals: bool,
     /// It has those or asynchronous copies, so that only a replay shows what is ordered.
     pub(in crate::analysis) has_waits: bool,
+    /// The loops over a tile in such a kernel, which have a constant count. To cut one short would lose its copies, and
+    /// the swizzled offsets that it carries.
+    pub(super) tile_loops: FxHashSet<LoopId>,
     /// Code that is not modelled is given a barrier, and may arrive at it.
     pub(super) lets_barrier_escape: bool,
     pub(super) counter: Option<Counter>,
@@ -63,6 +67,7 @@ impl Plan {
             watches_global: false,
             has_signals: false,
             has_waits: false,
+            tile_loops: FxHashSet::default(),
             lets_barrier_escape: false,
             counter: Counter::find(program, start, influences),
         };
@@ -91,9 +96,27 @@ impl Plan {
             plan.events.push(own);
         }
         plan.find_waits(program);
+        if plan.has_waits {
+            plan.find_tile_loops(program, influences);
+        }
         plan.find_global_units(program);
         plan.mark_relevant(program);
         plan
+    }
+
+    fn find_tile_loops(&mut self, program: &Program<'_>, influences: &Influences) {
+        let is_tile_loop = |id: &LoopId| {
+            let repeat = program.loop_at(*id);
+            let is_constant = |path| {
+                let mut tests = program.tests_below(path, repeat.site.path);
+                tests.all(|path| {
+                    !influences.of(program, path.test).has(Influence::INPUT | Influence::DATA | Influence::LOST)
+                })
+            };
+            let is_of_shared = |event: &Event<'_>| matches!(event.action, Action::Access(access) if may_be_shared(program, access.address));
+            repeat.repeats.is_some_and(is_constant) && program.events[repeat.events.clone()].iter().any(is_of_shared)
+        };
+        self.tile_loops = (self.start.loops..program.loops.len()).map(LoopId::new).filter(is_tile_loop).collect();
     }
 
     fn find_waits(&mut self, program: &Program<'_>) {

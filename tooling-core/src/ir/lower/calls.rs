@@ -108,8 +108,7 @@ impl<'u> Builder<'_, 'u> {
                 self.initialize_by_default(part, field, node);
             }
         }
-        self.note_default_arguments(construction);
-        let arguments = self.arguments(construction.arguments(), constructor.ty());
+        let arguments = self.arguments(construction, constructor.ty());
         let runs = if is_inherited { self.layouts.inherited(class, constructor) } else { Some((constructor, 0)) };
         let Some((constructor, offset)) = runs else {
             self.emit(
@@ -124,15 +123,16 @@ impl<'u> Builder<'_, 'u> {
         self.emit(Instruction::Call { callee: Callee::Direct(constructor), this, arguments }, Sort::Bytes, node);
     }
 
-    fn arguments(&mut self, arguments: Vec<Node<'u>>, signature: Type<'u>) -> Box<[ValueId]> {
-        let lower = |(index, argument)| {
+    fn arguments(&mut self, call: Call<'u>, signature: Type<'u>) -> Box<[ValueId]> {
+        let lower = |(index, argument): (usize, Node<'u>)| {
+            let argument = self.with_default(call, index, argument);
             if self.layouts.of(signature.parameter(index)).is_reference {
                 self.place_of(argument)
             } else {
                 self.value(argument)
             }
         };
-        arguments.into_iter().enumerate().map(lower).collect()
+        call.arguments().into_iter().enumerate().map(lower).collect()
     }
 
     fn finish_call(
@@ -142,8 +142,7 @@ impl<'u> Builder<'_, 'u> {
         this: Option<ValueId>,
         signature: Type<'u>,
     ) -> Lowered {
-        self.note_default_arguments(call);
-        let arguments = self.arguments(call.arguments(), signature);
+        let arguments = self.arguments(call, signature);
         let gives_place = self.layouts.of(signature.result()).is_reference;
         let sort = if gives_place { Sort::Pointer } else { self.sort_of_node(call.node()) };
         let result = self.emit(Instruction::Call { callee, this, arguments }, sort, call.node());

@@ -10,7 +10,7 @@ use crate::syntax::ast::{Call, Decl, Kind, Node, Operator, Type};
 
 const IMPLICIT_CALL: &str =
     "the compiler calls a constructor, a destructor or an assignment for it that is not followed";
-const DEFAULT_ARGUMENT: &str = "it has a default argument that calls a function, which is not followed";
+const DEFAULT_ARGUMENT: &str = "it has a default argument that is not followed";
 
 /// Which special members of a class have code that matters.
 #[derive(Clone, Copy, Default)]
@@ -23,7 +23,9 @@ pub(super) struct ImplicitCode {
 }
 
 fn default_of(parameter: Decl<'_>) -> Option<Node<'_>> {
-    parameter.node().operands().last()
+    let id = parameter.cursor().initializer()?.id();
+    let mut written = parameter.node().operands();
+    written.clone().find(|value| value.cursor().id() == id).or_else(|| written.by_ref().last())
 }
 
 fn calls_users_code(node: Node<'_>) -> bool {
@@ -111,17 +113,12 @@ impl<'u> Builder<'_, 'u> {
         self.unsupported_if(self.layouts.implicit_code(node.ty()).destroys, IMPLICIT_CALL, node);
     }
 
-    pub(super) fn note_default_arguments(&mut self, call: Call<'u>) {
-        let Some(callee) = call.callee().filter(|callee| !callee.is_library()) else { return };
-        let defaulted = call
-            .arguments()
-            .into_iter()
-            .zip(callee.parameters())
-            .filter(|(argument, _)| argument.is_default_argument() && argument.integer().is_none())
-            .filter(|(argument, _)| !self.layouts.is_empty(argument.ty()));
-        let has_call = defaulted
-            .filter_map(|(_, parameter)| default_of(parameter))
-            .any(|value| value.descendants().any(calls_users_code));
-        self.unsupported_if(has_call, DEFAULT_ARGUMENT, call.node());
+    /// An argument, or for one that the call leaves out, the expression that the user's function declares for it.
+    pub(super) fn with_default(&mut self, call: Call<'u>, index: usize, argument: Node<'u>) -> Node<'u> {
+        let is_left_out = argument.is_default_argument() && argument.integer().is_none();
+        let Some(callee) = call.callee().filter(|callee| is_left_out && !callee.is_library()) else { return argument };
+        let default = callee.parameters().nth(index).and_then(default_of);
+        self.unsupported_if(default.is_none() && !self.layouts.is_empty(argument.ty()), DEFAULT_ARGUMENT, call.node());
+        default.unwrap_or(argument)
     }
 }

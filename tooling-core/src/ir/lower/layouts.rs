@@ -75,14 +75,14 @@ impl<'u> Layouts<'u> {
             if field.cursor().is_bit_field() {
                 return None;
             }
-            // libclang hides the step into an anonymous struct or union, so the offset is asked of the class around it.
-            let class = field.scopes().find(|scope| !scope.cursor().is_anonymous_record())?;
-            let bits = if field.parent() == Some(class) {
-                field.cursor().field_offset_in_bits()?
-            } else {
-                class.ty().raw.field_offset_in_bits(field.name())?
+            let own = field.cursor().field_offset_in_bits()? as u64 / 8;
+            let Some(anonymous) = field.parent().filter(|class| class.cursor().is_anonymous_record()) else {
+                return Some(own);
             };
-            Some(bits as u64 / 8)
+            // libclang hides the step into an anonymous struct or union, which is an unnamed field of the class around it.
+            let around = anonymous.parent()?.ty().fields();
+            let step = around.into_iter().find(|step| step.ty().decl() == Some(anonymous))?;
+            Some(self.offset(step)? + own)
         })
     }
 

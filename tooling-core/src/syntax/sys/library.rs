@@ -81,7 +81,7 @@ pub(crate) fn load(path: &Path) -> Result<String, String> {
             clang_isConstQualifiedType clang_isVolatileQualifiedType clang_getTypedefDeclUnderlyingType
             clang_getNumArgTypes clang_getArgType clang_getTemplateCursorKind clang_Type_getNamedType
             clang_Type_getNumTemplateArguments clang_Type_getTemplateArgumentAsType clang_Type_visitFields
-            clang_getResultType clang_Type_getOffsetOf clang_Cursor_isBitField clang_Cursor_isAnonymousRecordDecl
+            clang_getResultType clang_Cursor_isBitField clang_Cursor_isAnonymousRecordDecl
             clang_CXXConstructor_isCopyConstructor clang_CXXConstructor_isMoveConstructor
             clang_CXXMethod_isCopyAssignmentOperator clang_CXXMethod_isMoveAssignmentOperator
         );

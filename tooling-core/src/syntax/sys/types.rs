@@ -79,12 +79,6 @@ impl<'tu> RawType<'tu> {
         Self::new(clang!(clang_getArgType(self.0, index as _)))
     }
 
-    /// The offset of a field of this record, or of an anonymous one inside it.
-    pub(crate) fn field_offset_in_bits(self, name: &str) -> Option<i64> {
-        let name = std::ffi::CString::new(name).ok()?;
-        Some(clang!(clang_Type_getOffsetOf(self.0, name.as_ptr()))).filter(|offset| *offset >= 0)
-    }
-
     pub(crate) fn fields(self) -> Vec<Cursor<'tu>> {
         let mut fields = Vec::new();
         if self.kind() == CXType_Record {
