@@ -185,3 +185,17 @@ fn the_callees_of_a_dispatcher_are_judged_by_all_their_arguments() {
     };
     assert_eq!((findings_with(2), findings_with(31)), (0, 31));
 }
+
+#[test]
+fn a_function_in_a_shared_header_is_linked_as_without_prefixes() {
+    let shared = "#pragma once\n#include <iostream>\n#include <regex>\nvoid clear(float *v, int blocks);
+        static void too_many() { float *v; (void)cudaMalloc(&v, 64 * sizeof(float)); clear(v, 3); (void)cudaFree(v); }\n";
+    let kernel = "__global__ void zero(float *v) { v[blockIdx.x * 32 + threadIdx.x] = 0; }
+        void clear(float *v, int blocks) { zero<<<blocks, 32>>>(v); }\n";
+    let user = "#include \"shared.h\"\n";
+    let project = cuda(&[("shared.h", shared), ("a.cu", user), ("b.cu", user), ("c.cu", user), ("kernel.cu", kernel)]);
+    let report = project.report("--checks=-*,gpu-out-of-bounds");
+    assert_eq!(project.places_in(&report), ["kernel.cu:1"]);
+    let plain = project.report("--checks=-*,gpu-out-of-bounds --no-cache --no-pch");
+    assert_eq!((&report["findings"], &report["verdicts"]), (&plain["findings"], &plain["verdicts"]));
+}

@@ -21,8 +21,12 @@ pub(super) struct Links<'u> {
 }
 
 /// Links some units, and returns the functions of the first that have the keys `starts`. Each of `symbols` is an id, and
-/// the position of the unit that defines it.
-pub(crate) fn link<'u>(units: &[&'u Unit<'u>], symbols: &[(String, usize)], starts: &[String]) -> Vec<Decl<'u>> {
+/// the position of the unit that defines it. Also says whether all were found, which those in a prefix are not.
+pub(crate) fn link<'u>(
+    units: &[&'u Unit<'u>],
+    symbols: &[(String, usize)],
+    starts: &[String],
+) -> (Vec<Decl<'u>>, bool) {
     let (links, mut definitions) = (&units[0].analyses().links, FxHashMap::default());
     for (position, unit) in units.iter().enumerate() {
         for function in functions(&unit.roots()).into_iter().filter(|function| function.is_external()) {
@@ -32,10 +36,14 @@ pub(crate) fn link<'u>(units: &[&'u Unit<'u>], symbols: &[(String, usize)], star
             }
         }
     }
+    let has_all_symbols = definitions.len() == symbols.len();
     links.definitions.get_or_init(|| definitions);
     let gpu_unit = units.iter().find(|unit| unit.arch().is_some()).or_else(|| units.iter().find(|unit| unit.is_gpu()));
     links.gpu_unit.get_or_init(|| gpu_unit.unwrap_or(&units[0]));
-    functions(&units[0].roots()).into_iter().filter(|function| starts.contains(&key_of(*function))).collect()
+    let mut found = functions(&units[0].roots());
+    found.retain(|function| starts.contains(&key_of(*function)));
+    let has_all_starts = starts.iter().all(|start| found.iter().any(|function| key_of(*function) == *start));
+    (found, has_all_symbols && has_all_starts)
 }
 
 impl<'u> Unit<'u> {

@@ -76,7 +76,7 @@ struct Missing {
     command: ClangCommand,
     needs_parse: bool,
     needs_clang_tidy: bool,
-    /// It is parsed with other jobs. A prefix would hide its own headers' functions from them.
+    /// It is parsed with other jobs.
     is_linked: bool,
 }
 
@@ -130,7 +130,7 @@ impl Engine<'_> {
         let warnings = analysis.warnings.then_some(&command.warnings);
         let group = digest_of(&(self.identity, &command.common, &command.forced, analysis.preprocessor, warnings));
         // Some warnings, such as that of an unused function, need the whole unit at once, and so does clang-tidy.
-        let with_own = !analysis.warnings && missing.needs_parse;
+        let with_own = !analysis.warnings && (missing.needs_parse || missing.is_linked);
         let head = Head::of(&work.source, command, self.scanner, with_own, !analysis.preprocessor);
         let exact = digest_of(&(&group, &command.own, analysis, Target::of(&work.job)));
         let forces_overlay = command.forced_headers.iter().any(|header| self.scanner.may_read_overlay(header, command))

@@ -8,7 +8,7 @@ use crate::engine::cache::{Outcome, Part};
 use crate::engine::link::Group;
 use crate::engine::prefix::{Covered, Plan, Prefix, Store};
 use crate::engine::toolchain::ClangCommand;
-use crate::engine::worker::{Analysis, Link, Lost, PREFIX_NEEDS_EDITS, Request};
+use crate::engine::worker::{Analysis, Link, Lost, NEEDS_LIBRARY_PREFIX, Request};
 use crate::syntax::ast::Target;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
@@ -28,6 +28,14 @@ enum Task {
     Build { node: usize },
     Parse { job: usize },
     ClangTidy { job: usize },
+}
+
+/// The headers that a parse may take from a prefix.
+#[derive(Clone, Copy)]
+enum InPrefix {
+    All,
+    Libraries,
+    None,
 }
 
 pub(super) struct Tasks<'t> {
@@ -209,7 +217,7 @@ impl<'t> Tasks<'t> {
         while let Some((covered, prefix)) = step.take() {
             let on_prefix = |own| Outcome { shared: prefix.chain().map(|prefix| prefix.part.clone()).collect(), own };
             match self.ask(&Request { blanked: covered.blanked.clone(), ..request(Some(prefix)) }) {
-                Err(Lost(_, why)) if why == PREFIX_NEEDS_EDITS => step = self.library_prefix(job),
+                Err(Lost(_, why)) if why == NEEDS_LIBRARY_PREFIX => step = self.library_prefix(job),
                 Ok(own) if !own.has_errors() || lacks_header(&own) => outcome = Some(on_prefix(own)),
                 Ok(own) if self.engine.is_draft && !has_doubtful_error(&own) => return Ok(on_prefix(own)),
                 Err(lost @ Lost(Status::Timeout, _)) => return Err(lost),
@@ -235,11 +243,16 @@ impl<'t> Tasks<'t> {
 
     /// Analyses the starts of a group, whose members are at these positions of the plan.
     pub(super) fn analyse_together(&self, jobs: &[usize], group: &Group<'_>) -> Result<Outcome, Lost> {
-        let attempt = |takes_prefixes: bool| {
+        let attempt = |headers: InPrefix| {
             let (mut requests, mut shared) = (Vec::new(), Vec::new());
             for &job in jobs {
                 let Missing { index, command, .. } = &self.missing[job];
-                let (work, step) = (&self.works[*index], self.prefixes(job).find(|_| takes_prefixes));
+                let work = &self.works[*index];
+                let step = match headers {
+                    InPrefix::All => self.prefixes(job).next(),
+                    InPrefix::Libraries => self.library_prefix(job),
+                    InPrefix::None => None,
+                };
                 shared.extend(step.iter().flat_map(|(_, prefix)| prefix.chain()).map(|prefix| prefix.part.clone()));
                 requests.push(Request {
                     overlay: self.engine.texts_for(work, command),
@@ -251,7 +264,9 @@ impl<'t> Tasks<'t> {
             let link = Some(Link { others: requests, starts, symbols: group.symbols() });
             Ok(Outcome { shared, own: self.ask(&Request { link, ..first })? })
         };
-        attempt(true).or_else(|lost: Lost| if lost.0 == Status::Timeout { Err(lost) } else { attempt(false) })
+        attempt(InPrefix::All)
+            .or_else(|lost: Lost| if lost.1 == NEEDS_LIBRARY_PREFIX { attempt(InPrefix::Libraries) } else { Err(lost) })
+            .or_else(|lost: Lost| if lost.0 == Status::Timeout { Err(lost) } else { attempt(InPrefix::None) })
     }
 }
 

@@ -13,7 +13,6 @@ mod variants;
 
 pub(crate) use analyse::analyse;
 pub(crate) use dialect::is_harmless;
-pub(crate) use overlay::PREFIX_NEEDS_EDITS;
 pub(crate) use process::{Cancellation, Limits, Lost, Workers, is_worker, serve, tune_allocator, watch};
 
 use crate::engine::cache::Part;
@@ -23,6 +22,9 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
+
+/// The failure of a request whose prefix holds a header of the project that must be mended, or a function to link.
+pub(crate) const NEEDS_LIBRARY_PREFIX: &str = "a header of the project must be read outside the prefix";
 
 /// What to look for. Units that were parsed alike give the same result for equal values of this.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

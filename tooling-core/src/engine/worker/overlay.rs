@@ -1,6 +1,6 @@
 //! Parsing a unit, again if nvcc would accept what clang refused, with texts in memory in the place of files.
 
-use super::{Request, dialect, mend};
+use super::{NEEDS_LIBRARY_PREFIX, Request, dialect, mend};
 use crate::base::files::{digest, real};
 use crate::syntax::sys::{Diagnostic, File, Level, ParseOptions, TranslationUnit};
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,9 +14,6 @@ const WITHOUT_SIDES: &str = "-D__GPU_TIDY_WITHOUT_SIDES";
 /// Has `assert` vanish under `NDEBUG`, as it does in the build, and the header that otherwise keeps it.
 const DROP_ASSERTIONS: &str = "-D__GPU_TIDY_DROP_ASSERTIONS";
 const KEPT_ASSERTIONS: &str = "gpu_tidy_assumed.h";
-
-/// The failure of a job whose prefix holds a header of the project that must be mended.
-pub(crate) const PREFIX_NEEDS_EDITS: &str = "the prefix needs edits in memory";
 
 pub(super) struct Parsed {
     pub(super) unit: TranslationUnit,
@@ -106,7 +103,7 @@ impl Parser<'_> {
             // A mended prefix would be refused for every later job, since its files differ from those on disk.
             let is_in_prefix = |(file, _): &(File<'_>, _)| self.request.prefix_files.contains(&real(&file.name()));
             if self.request.save_as.is_some() || mends.iter().any(is_in_prefix) {
-                return Err(PREFIX_NEEDS_EDITS.to_owned());
+                return Err(NEEDS_LIBRARY_PREFIX.to_owned());
             }
             for (file, mend) in mends {
                 let contents = || unit.contents(file).to_vec();

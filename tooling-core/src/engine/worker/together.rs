@@ -3,7 +3,7 @@
 use super::analyse::{checks_for, inputs_of, load_solver, open, seal_fixes};
 use super::models::{Scope, ask_models};
 use super::overlay::parse;
-use super::{Link, Request, Response};
+use super::{Link, NEEDS_LIBRARY_PREFIX, Request, Response};
 use crate::analysis::{Results, link};
 use crate::check::finding::COMPILE_ERROR;
 use crate::engine::cache::Part;
@@ -31,7 +31,10 @@ pub(super) fn analyse(first: &Request, wanted: &Link, registered: &[Arc<dyn Chec
     let metas: Vec<_> = checks.iter().map(|check| check.meta()).collect();
     let mut contexts: Vec<_> = metas.iter().map(|meta| Context::new(meta.name(), &first.analysis.options)).collect();
     load_solver(first)?;
-    let starts = link(&units, &wanted.symbols, &wanted.starts);
+    let (starts, has_all) = link(&units, &wanted.symbols, &wanted.starts);
+    if !has_all && requests.iter().any(|request| !request.prefix_files.is_empty()) {
+        return Err(NEEDS_LIBRARY_PREFIX.to_owned());
+    }
     let mut spent = vec![Duration::ZERO; checks.len()];
     part.facts = ask_models(Scope::Linked(&starts), &analyses, &checks, &metas, &mut contexts, &mut spent);
     part.take_from(contexts, &analyses);
