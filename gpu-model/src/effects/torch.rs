@@ -118,7 +118,7 @@ pub(super) const TORCH: &[Row] = &[
     row("DeviceGuard::* OptionalDeviceGuard::* CUDAGuard::* OptionalCUDAGuard::* CUDAStreamGuard::*
          OptionalCUDAStreamGuard::* HIPGuard*::* OptionalHIPGuard*::* HIPStreamGuard*::* OptionalHIPStreamGuard*::*",
         E::GuardDevice, &[]),
-    row("set_device SetDevice", E::SetDevice, &[Device]),
+    row("set_device SetDevice MaybeSetDevice ExchangeDevice MaybeExchangeDevice", E::SetDevice, &[Device]),
     row("current_device", E::GetDevice, &[]),
     row("getDeviceProperties", E::QueryDevice, &[Device]),
     row("getCurrentDeviceProperties", E::QueryDevice, &[]),
