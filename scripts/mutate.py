@@ -48,7 +48,9 @@ EDITS = {
         (r"(wait_prior|wait_group|cp_async_wait|warpgroup_wait)<([^<>]+)>", r"\1<(\2) + 1>"),
         (r"(__pipeline_wait_prior)\(([^()]+)\)", r"\1((\2) + 1)"),
     ],
-    "phase": [(r"((?:wait_parity\w*|wait_barrier|mbarrier_wait|Bar\w*::wait)\((?:[^;]*, )?)([^,;()]+)\)", r"\1(\2) ^ 1)")],
+    "phase": [
+        (r"((?:wait_parity\w*|wait_barrier|mbarrier_wait|Bar\w*::wait)\((?:[^;]*, )?)([^,;()]+)\)", r"\1(\2) ^ 1)"),
+    ],
     "arrivals": [(r"(\b(?:init|mbarrier_init|initialize_barrier)\([^,;]*bar[^,;]*, )([^;]+)\);", r"\1(\2) + 1);")],
 }
 
@@ -85,10 +87,16 @@ def copy_of(build: Path, _thread: int) -> tempfile.TemporaryDirectory[str]:
     """A copy of the project for one thread. Its files are hard links, so each must be replaced and never written to."""
     project = build.parent
     folder = tempfile.TemporaryDirectory(dir=project.parent)
-    shutil.copytree(project, folder.name, copy_function=os.link, ignore=shutil.ignore_patterns(".git"), dirs_exist_ok=True)
-    database = Path(folder.name, build.name, "compile_commands.json")
-    replace(database, database.read_text(encoding="latin-1").replace(str(project), folder.name))
+    history = shutil.ignore_patterns(".git")
+    shutil.copytree(project, folder.name, copy_function=os.link, ignore=history, dirs_exist_ok=True)
     return folder
+
+
+def database_for(source: Source, copied_project: Path) -> str:
+    """A source is checked alone, which is much quicker, and a header with all the jobs that include it."""
+    entries = json.loads((source.build / "compile_commands.json").read_text())
+    own = [entry for entry in entries if Path(entry["directory"], entry["file"]) == source.file]
+    return json.dumps(own or entries).replace(str(source.build.parent), str(copied_project))
 
 
 def replace(file: Path, text: str) -> None:
@@ -114,7 +122,7 @@ def mutants(source: Source, kind: str) -> Iterator[Mutant]:
 @dataclass(frozen=True)
 class Outcome:
     findings: frozenset[tuple[int, str]]
-    # For the line of each of the file's kernels, the statuses that the checks give it. One that no job compiled has none.
+    # For the line of each of the file's kernels, the checks' statuses. A kernel that no job compiled has none.
     statuses: dict[int, set[str]]
     # The lines with the offered fixes applied, or None if none is offered.
     fixed: tuple[str, ...] | None
@@ -122,7 +130,8 @@ class Outcome:
 
 def with_fixes(text: str, findings: list[dict[str, Any]], file: str) -> tuple[str, ...] | None:
     fixes = [found["fix"] for found in findings if found.get("fix")]
-    edits = {(edit["start"], edit["end"], edit["text"]) for fix in fixes for edit in fix["edits"] if edit["file"] == file}
+    in_file = [edit for fix in fixes for edit in fix["edits"] if edit["file"] == file]
+    edits = {(edit["start"], edit["end"], edit["text"]) for edit in in_file}
     for start, end, new in sorted(edits, reverse=True):
         text = text[:start] + new + text[end:]
     return tuple(text.split("\n")) if edits else None
@@ -134,6 +143,7 @@ def analyse(binary: str, source: Source, lines: tuple[str, ...], checks: str) ->
     project = Path(copy_of(source.build, threading.get_ident()).name)
     copy = project / source.file.relative_to(source.build.parent)
     replace(copy, "\n".join(lines))
+    replace(project / source.build.name / "compile_commands.json", database_for(source, project))
     command = [binary, "-p", source.build.name, str(copy), f"--checks=-*,{checks}", "--cover", "--format", "json"]
     done = subprocess.run(command, cwd=project, capture_output=True, check=False)
     replace(copy, "\n".join(source.lines()))

@@ -134,13 +134,13 @@ def press(locator):
 
 
 def saved_by(button, downloads):
-    """The text of the file that a button saves. The driver does not tell of Firefox's downloads, so the folder is watched."""
+    """The text of the file that a button saves. The driver misses Firefox's downloads, so the folder is watched."""
     before, deadline = set(downloads.iterdir()), time.monotonic() + 20
     press(button)
     while time.monotonic() < deadline:
-        match list(set(downloads.iterdir()) - before):
-            case [file] if file.suffix not in [".part", ".crdownload"] and file.stat().st_size:
-                return file.read_text(encoding="utf-8-sig")
+        new = list(set(downloads.iterdir()) - before)
+        if len(new) == 1 and new[0].suffix not in [".part", ".crdownload"] and new[0].stat().st_size:
+            return new[0].read_text(encoding="utf-8-sig")
         time.sleep(0.05)
     pytest.fail("nothing was saved")
 

@@ -23,6 +23,8 @@ const MAX_TERM: i128 = 1 << 55;
 
 type Variables = Rc<BTreeSet<Atom>>;
 type Column = Rc<[i64]>;
+/// Products of atoms, each with its coefficient.
+type Sum = Vec<(Vec<Atom>, i128)>;
 
 /// Finds the variables that formulas are computed from.
 struct Dependencies<'l> {
@@ -221,7 +223,7 @@ impl<'l> Enumeration<'l> {
     }
 
     /// The terms of an equation that belong to each thread, if none belongs to both.
-    fn separated(&mut self, equation: &Polynomial) -> Option<[Vec<(Vec<Atom>, i128)>; 2]> {
+    fn separated(&mut self, equation: &Polynomial) -> Option<[Sum; 2]> {
         let mut sides = [Vec::new(), Vec::new()];
         for (atoms, coefficient) in equation.terms() {
             let all: Vec<_> = atoms.iter().map(|atom| self.dependencies.of_atom(*atom, 0)).collect::<Option<_>>()?;

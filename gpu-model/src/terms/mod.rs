@@ -127,7 +127,7 @@ impl Default for Terms {
 }
 
 impl Terms {
-    pub fn len(&self) -> usize {
+    pub fn count(&self) -> usize {
         self.entries.len()
     }
 

@@ -140,7 +140,7 @@ impl KernelModel<'_, '_> {
     fn widths(&self, arrays: &[Vec<i64>]) -> Vec<i64> {
         let terms = &self.program.terms;
         let lengths = || arrays.iter().map(|lengths| lengths.iter().product::<i64>());
-        let compared = (self.start.terms..terms.len()).map(Term::new).filter_map(|term| match terms.expr(term) {
+        let compared = (self.start.terms..terms.count()).map(Term::new).filter_map(|term| match terms.expr(term) {
             Expr::Binary(BinaryOp::Less | BinaryOp::Equal, a, b)
                 if matches!(terms.expr(terms.bare(a)), Expr::Thread(_)) =>
             {

@@ -54,11 +54,11 @@ pub struct Influences {
 
 impl Influences {
     pub(in crate::analysis) fn new(program: &Program<'_>, first: usize) -> Self {
-        let mut all = Self { first, of_terms: vec![Influence::default(); program.terms.len() - first] };
+        let mut all = Self { first, of_terms: vec![Influence::default(); program.terms.count() - first] };
         // Operands come before their users, so only what a loop carries needs another round.
         loop {
             let mut has_grown = false;
-            for index in first..program.terms.len() {
+            for index in first..program.terms.count() {
                 let term = Term::new(index);
                 let influence = all.compute(program, term);
                 let known = std::mem::replace(&mut all.of_terms[index - first], influence);

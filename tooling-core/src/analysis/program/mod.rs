@@ -250,7 +250,7 @@ impl<'u> Program<'u> {
 
     pub(super) fn mark(&self) -> Mark {
         Mark {
-            terms: self.terms.len(),
+            terms: self.terms.count(),
             objects: self.objects.len(),
             paths: self.paths.len(),
             frames: self.frames.len(),
@@ -282,7 +282,7 @@ impl<'u> Program<'u> {
     /// Forgets everything since a mark.
     pub(super) fn reset(&mut self, mark: Mark) {
         self.forget_events(mark);
-        for index in mark.terms..self.terms.len() {
+        for index in mark.terms..self.terms.count() {
             self.names.remove(&Term::new(index));
         }
         self.loop_results.get_mut().retain(|term, _| term.index() < mark.terms);

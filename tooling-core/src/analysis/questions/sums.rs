@@ -71,7 +71,7 @@ impl<'u> KernelModel<'_, 'u> {
         };
         // Code that handles an odd stride asks for its lowest bit.
         let is_parity = |term| matches!(terms.expr(term), Expr::Binary(BinaryOp::And | BinaryOp::Rem, own, _) if terms.bare(own) == stride.term);
-        let minds_parity = (self.start.terms..terms.len()).map(Term::new).any(is_parity);
+        let minds_parity = (self.start.terms..terms.count()).map(Term::new).any(is_parity);
         // Or it adds the odd value under a test of its own.
         let Some((first, _)) = writes().next().filter(|_| !minds_parity) else { return false };
         writes().all(|(site, access)| site.path == first.path && may_be_shared(program, access.address))

@@ -57,7 +57,7 @@ impl Plan {
         let mut plan = Self {
             start,
             events: Vec::new(),
-            is_relevant: vec![false; program.terms.len() - start.terms],
+            is_relevant: vec![false; program.terms.count() - start.terms],
             unit: 4,
             shared_objects: (start.objects..program.objects.len())
                 .map(ObjectId::new)

@@ -31,7 +31,7 @@ impl Counter {
         };
         let event = EventId::new((start.events..program.events.len()).rfind(is_counter)?);
         let is_drawn = |term| influences.of(program, term).has(Influence::SCHEDULE | Influence::DATA);
-        let compared = (start.terms..terms.len()).filter_map(|index| match terms.expr(Term::new(index)) {
+        let compared = (start.terms..terms.count()).filter_map(|index| match terms.expr(Term::new(index)) {
             Expr::Binary(BinaryOp::Equal, a, b) if is_drawn(a) && !terms.varies(b) => Some(b),
             Expr::Binary(BinaryOp::Equal, a, b) if is_drawn(b) && !terms.varies(a) => Some(a),
             _ => None,

@@ -40,7 +40,7 @@ impl Cache {
     pub(super) fn new(program: &Program<'_>, plan: &Plan) -> Self {
         let loops = program.loops.len() - plan.start.loops;
         Self {
-            terms: vec![(0, Lanes::default()); program.terms.len() - plan.start.terms],
+            terms: vec![(0, Lanes::default()); program.terms.count() - plan.start.terms],
             outcomes: vec![Lanes::default(); plan.events.len()],
             carried: vec![Default::default(); loops],
             times: vec![0; loops + 1],
