@@ -36,4 +36,5 @@ mod support;
 mod suppression;
 mod trials;
 mod undoing;
+mod unfollowed;
 mod unseen;

@@ -2,7 +2,7 @@
 
 use super::Arg::*;
 use super::{Effect as E, Exchange as X, GroupQuery as Q, Row, Scope, row};
-use super::{Queue, Signalling as S};
+use super::{PipelineOp, Queue, Signalling as S};
 use crate::arithmetic::{BinaryOp, UnaryOp};
 
 #[rustfmt::skip]
@@ -148,13 +148,17 @@ pub(super) const LIBCU: &[Row] = &[
     row("cp_async_bulk_tensor*", E::Signal(S::TensorCopy), &[]),
     row("cp_async_bulk cp_async_bulk_global_to_shared cp_async_bulk_shared_to_global memcpy_async_tx", E::Signal(S::BulkCopy), &[]),
     row("barrier_native_handle", E::Identity, &[]),
-    row("barrier*::arrive_and_drop __barrier*::arrive_and_drop pipeline::producer_acquire pipeline_producer_commit", E::PartialBarrier, &[]),
+    row("barrier*::arrive_and_drop __barrier*::arrive_and_drop", E::PartialBarrier, &[]),
+    row("pipeline_producer_commit", E::Signal(S::ArriveAfterCopies), &[]),
     row("fence_proxy_async*", E::ProxyFence, &[]),
-    row("mbarrier_inval atomic_thread_fence fence* pipeline::consumer_release", E::Fence, &[]),
+    row("mbarrier_inval atomic_thread_fence fence*", E::Fence, &[]),
     row("memcpy_async", E::AsyncCopy, &[Target, Source, Bytes, Any]),
     row("memcpy_async", E::AsyncCopy, &[Group, Target, Source, Bytes, Any]),
-    row("pipeline::producer_commit", E::CommitCopies(Queue::Copies), &[]),
-    row("pipeline::consumer_wait* pipeline_consumer_wait_prior", E::WaitForStage, &[]),
+    row("make_pipeline", E::Pipeline(PipelineOp::Make), &[Group]),
+    row("pipeline::producer_acquire", E::Pipeline(PipelineOp::Acquire), &[]),
+    row("pipeline::producer_commit", E::Pipeline(PipelineOp::Commit), &[]),
+    row("pipeline::consumer_wait* pipeline_consumer_wait_prior", E::Pipeline(PipelineOp::Wait), &[]),
+    row("pipeline::consumer_release", E::Pipeline(PipelineOp::Release), &[]),
     row("aligned_size_t::* ceil_div", E::Inline, &[]),
 ];
 

@@ -194,5 +194,6 @@ pub(super) const STANDARD: &[Row] = &[
     row("make_unique make_unique_for_overwrite", E::Owner(OwnerOp::Make), &[]),
     row("unique_ptr::get __shared_ptr::get", E::Owner(OwnerOp::Get), &[]),
     row("optional::optional", E::Wrap, &[Value]),
-    row("clamp swap array::* __array_traits::* pair::pair make_pair integral_constant::*", E::Inline, &[]),
+    row("clamp swap array::* __array_traits::* span::* to_address __to_address
+         pair::pair make_pair integral_constant::*", E::Inline, &[]),
 ];

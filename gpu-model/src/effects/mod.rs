@@ -138,6 +138,16 @@ pub enum Queue {
     Matrices,
 }
 
+/// An operation of a `cuda::pipeline`, in the order in which a stage goes through them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PipelineOp {
+    Make,
+    Acquire,
+    Commit,
+    Wait,
+    Release,
+}
+
 /// An operation on a barrier object. Its operands are the barrier's address and some numbers, in their order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Signalling {
@@ -271,8 +281,7 @@ pub enum Effect {
     CommitCopies(Queue),
     /// Waits for the thread's own asynchronous copies, but for the last [`Arg::Count`] batches.
     WaitForCopies(Queue),
-    /// Waits for the oldest batch of a pipeline, and for the threads that share it.
-    WaitForStage,
+    Pipeline(PipelineOp),
     /// Waits for a group's asynchronous copies, and for the group.
     WaitForGroupCopies,
     Signal(Signalling),

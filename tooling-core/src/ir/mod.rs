@@ -50,7 +50,7 @@ pub struct Slot<'u> {
     pub variable: Option<Decl<'u>>,
     pub bytes: u64,
     pub is_array: bool,
-    /// A lambda names it, and so needs its address.
+    /// A lambda names it, or an expression that is not followed, and so needs its address.
     pub is_captured: bool,
 }
 

@@ -1,12 +1,12 @@
 //! Calls: a row of the effects table, a body to inline, or else an unknown result.
 
 use super::Builder;
+use super::exposure::MAX_LOADED_BYTES;
 use crate::analysis::program::{AccessKind, Action, Batches, HostCall, ObjectKind, Reach, Term};
 use crate::analysis::verdict::Assumption;
 use crate::ir::{Body, Sort};
 use crate::syntax::ast::{Call, Decl, Kind, Node, Type};
 use crate::syntax::gpu::ExecutionSpace;
-use gpu_model::effects::api::Library;
 use gpu_model::effects::{Arg, Effect, Queue, Row};
 use std::hash::BuildHasher;
 use std::rc::Rc;
@@ -14,8 +14,6 @@ use std::rc::Rc;
 const MAX_CALL_DEPTH: usize = 200;
 /// A host function of at most this many instructions is followed even if it does nothing with the GPU.
 const MAX_HELPER_LENGTH: usize = 600;
-/// What a library's device function takes by reference counts as its argument up to this size.
-const MAX_LOADED_BYTES: u64 = 16;
 
 pub(super) struct Invocation<'u> {
     /// `None` for a call through an unknown pointer.
@@ -356,6 +354,12 @@ impl<'u> Builder<'_, 'u> {
         let changes_only_itself = writable.iter().all(|(address, _)| self.is_device() && Some(*address) == call.this);
         let is_pure = has_arguments && (is_library || !self.is_device()) && changes_only_itself;
         let pure = is_pure.then(|| self.pure_result(call));
+        if self.is_device() && !is_pure {
+            self.read_small_arguments(call);
+        }
+        if !self.is_device() {
+            self.forget_indirect_writes(call);
+        }
         for (address, bytes) in writable {
             // A library's constructor or `+=` computes its object from its arguments, as for `__half`.
             let value = match pure {
@@ -374,39 +378,9 @@ impl<'u> Builder<'_, 'u> {
             {
                 this
             }
-            (Some(result), _) if !call.returns_reference() || !self.is_device() => self.named(result, call.node),
+            // What a device function points to, as `malloc` does, is no buffer of the caller's.
+            (Some(result), _) if call.sort != Sort::Pointer || !self.is_device() => self.named(result, call.node),
             _ => self.unknown(call.sort, call.node),
-        }
-    }
-
-    /// Records what a library's device function may read, beyond the small objects that it takes by reference.
-    pub(super) fn expose_arguments(&mut self, call: &Invocation<'u>) {
-        // `printf` reads only strings, and a group holds nothing of the user's.
-        let is_harmless = |callee: Decl<'u>| {
-            callee.cursor().is_variadic() || callee.api().is_some_and(|api| api.library == Library::GROUPS)
-        };
-        let Some(callee) = call.callee.filter(|callee| !is_harmless(*callee)) else { return };
-        let mut hides_pointer = call.this.is_some()
-            && callee.effect().is_none()
-            && callee.parent().is_some_and(|class| holds_pointer(class.ty()));
-        for (index, &argument) in call.arguments.iter().enumerate() {
-            let ty = callee.ty().parameter(index);
-            match (ty.pointee(), call.pointee_bytes(index)) {
-                (Some(object), bytes) if ty.is_reference() => {
-                    hides_pointer |= holds_pointer(object);
-                    if let Some(bytes) = bytes.filter(|bytes| object.is_const() && *bytes > MAX_LOADED_BYTES) {
-                        self.load(argument, bytes, Sort::Bytes, false, call.node);
-                    }
-                }
-                (Some(object), _) if object.is_const() && !self.is_in_followed_object(argument) => {
-                    self.escape(argument, false, call.node)
-                }
-                (Some(_), _) => {}
-                (None, _) => hides_pointer |= holds_pointer(ty),
-            }
-        }
-        if hides_pointer {
-            self.gap(format!("it calls '{}', whose use of memory is not modelled", callee.name()), call.node);
         }
     }
 
@@ -477,12 +451,4 @@ fn is_address_of_name(argument: Node<'_>) -> bool {
     let argument = argument.uncast();
     argument.operator() == Some(crate::syntax::ast::Operator::AddressOf)
         && argument.inner().is_some_and(|name| name.bare().kind() != Kind::Subscript)
-}
-
-/// Whether an object may lead to other memory: it is or has a pointer, or is a lambda.
-fn holds_pointer(ty: Type<'_>) -> bool {
-    ty.pointee().is_some()
-        || ty.element().is_some_and(holds_pointer)
-        || ty.is_record()
-            && (ty.decl().is_some_and(Decl::is_lambda) || ty.fields().iter().any(|field| holds_pointer(field.ty())))
 }

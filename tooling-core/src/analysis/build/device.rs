@@ -27,7 +27,7 @@ pub(super) fn template_numbers(ty: Type<'_>) -> Vec<i64> {
 }
 
 /// The batches that a wait such as `wait_prior<1>` leaves running, if its template argument gives their number.
-fn left_running(call: &Invocation<'_>) -> Option<Batches> {
+pub(super) fn left_running(call: &Invocation<'_>) -> Option<Batches> {
     let callee = call.callee.filter(|callee| !callee.name().ends_with("wait"))?;
     match callee.template_arguments().first()? {
         TemplateArgument::Integer(count) => Some(Batches::AllButLast(usize::try_from(*count).ok()?)),
@@ -81,7 +81,6 @@ impl<'u> Builder<'_, 'u> {
                     LaneExchange { kind, value: *call.arguments.first()?, lane: Term::FALSE, width: None, mask: None };
                 return Some(self.outcome(Action::Exchange(exchange), call.sort, node));
             }
-            Effect::PartialBarrier if self.is_for_one_thread(call) => {}
             Effect::PartialBarrier => self.barrier(Reach::Partial, None, node),
             Effect::Fence => {}
             Effect::ProxyFence => _ = self.record(Action::ProxyFence, node),
@@ -105,12 +104,7 @@ impl<'u> Builder<'_, 'u> {
                 let batches = left_running(call).unwrap_or_else(|| self.batches(call.role(row, Arg::Count)));
                 self.record(Action::WaitForCopies(queue, batches), node);
             }
-            Effect::WaitForStage => {
-                self.record(Action::WaitForCopies(Queue::Copies, left_running(call).unwrap_or(Batches::Oldest)), node);
-                if !self.is_for_one_thread(call) {
-                    self.record(Action::Barrier { reach: Reach::Partial, mask: None }, node);
-                }
-            }
+            Effect::Pipeline(op) => return self.pipeline_effect(op, row, call),
             Effect::WaitForGroupCopies => {
                 let reach = self.group(row, call).reach(self.warp());
                 self.record(Action::WaitForCopies(Queue::Copies, left_running(call).unwrap_or(Batches::All)), node);
@@ -135,12 +129,6 @@ impl<'u> Builder<'_, 'u> {
         count.map_or(Batches::All, |count| Batches::AllButLast(count as usize))
     }
 
-    /// Whether the pipeline that a call is about belongs to one thread.
-    fn is_for_one_thread(&self, call: &Invocation<'u>) -> bool {
-        let pipeline = call.object_type().or_else(|| Some(call.argument_node(0)?.ty()));
-        pipeline.is_some_and(|ty| ty.canonical().to_string().contains("thread_scope_thread"))
-    }
-
     fn exchange(&mut self, kind: Exchange, row: &'static Row, call: &Invocation<'u>) -> Option<Term> {
         let mut value_of = |role| row.position(role).and_then(|index| self.argument_value(call, index));
         let [value, lane, width, mask] = [Arg::Value, Arg::Lane, Arg::Width, Arg::Mask].map(&mut value_of);
@@ -152,6 +140,16 @@ impl<'u> Builder<'_, 'u> {
         };
         let exchange =
             LaneExchange { kind, value: value.unwrap_or(Term::TRUE), lane: lane.unwrap_or(Term::FALSE), width, mask };
+        // A reduction takes an operator, and a match says through its last argument whether all lanes agree.
+        self.expose_arguments(call);
+        let has_role = |address| {
+            row.arguments.iter().zip(&call.arguments).any(|(role, given)| *role != Arg::Any && *given == address)
+        };
+        for (address, bytes) in self.writable(call) {
+            if !has_role(address) && Some(address) != call.this {
+                self.clobber(address, bytes, None, call.node);
+            }
+        }
         Some(self.outcome(Action::Exchange(exchange), call.sort, call.node))
     }
 

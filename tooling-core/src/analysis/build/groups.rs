@@ -163,7 +163,13 @@ impl<'u> Builder<'_, 'u> {
         self.program.terms.binary(BinaryOp::Rem, rank, size)
     }
 
-    fn group_query(&mut self, query: GroupQuery, group: Group, parent: Option<i64>, node: Node<'u>) -> Option<Term> {
+    pub(super) fn group_query(
+        &mut self,
+        query: GroupQuery,
+        group: Group,
+        parent: Option<i64>,
+        node: Node<'u>,
+    ) -> Option<Term> {
         match query {
             GroupQuery::RankInCluster => return self.rank_in_cluster(node),
             GroupQuery::ClusterSize => return self.program.cluster.map(|[x, y, z]| self.number(x * y * z)),

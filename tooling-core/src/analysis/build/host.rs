@@ -2,7 +2,7 @@
 
 use super::Builder;
 use super::calls::Invocation;
-use crate::analysis::program::{Action, Expr, HostCall, Launch, ObjectKind, Term};
+use crate::analysis::program::{Action, Expr, HostCall, Launch, ObjectKind, Rows, Term};
 use crate::ir::{BinaryOp, Sort};
 use crate::syntax::ast::{Decl, Node};
 use gpu_model::effects::api::Allocator;
@@ -26,8 +26,9 @@ impl<'u> Builder<'_, 'u> {
                 let address = self.address(object);
                 self.clobber_arguments(call);
                 if let Some(pitch) = call.role(row, Arg::Pitch).and_then(|place| self.peek(place, 8, Sort::SIZE)) {
-                    self.program.pitches.insert(object, pitch);
-                    self.assume_padded(pitch, call.role(row, Arg::Width)?);
+                    let width = call.role(row, Arg::Width)?;
+                    self.program.pitches.insert(object, Rows { pitch, width });
+                    self.assume_padded(pitch, width);
                 }
                 match out {
                     Some(out) => self.store_value(out, 8, address, node),
@@ -51,7 +52,11 @@ impl<'u> Builder<'_, 'u> {
             Effect::GetKernel => self.store_value(out?, 8, self.program.terms.bare(call.role(row, Arg::Kernel)?), node),
             Effect::Vector(op) => return self.vector_effect(op, call),
             Effect::Owner(op) => return self.owner_effect(op, call),
-            Effect::Algorithm(visit) => return self.algorithm(row, visit, call),
+            Effect::Algorithm(visit) => {
+                let result = self.algorithm(row, visit, call)?;
+                self.forget_what_functors_change(call);
+                return Some(result);
+            }
             Effect::DeviceWide if call.parameter_type(0)?.is_pointer() && call.parameter_type(1)?.is_reference() => {
                 return self.device_wide(row, call);
             }
@@ -88,12 +93,8 @@ impl<'u> Builder<'_, 'u> {
             }
             Effect::CurrentStream | Effect::GuardDevice => result = self.unknown(call.sort, node),
             Effect::SetDevice | Effect::Other | Effect::EndCapture => self.clobber_arguments(call),
-            Effect::Free(_)
-            | Effect::Register
-            | Effect::Advise
-            | Effect::Fill
-            | Effect::Synchronize
-            | Effect::SetKernelAttribute => {}
+            Effect::Fill => self.forget_what_is_filled(call.role(row, Arg::Target), node),
+            Effect::Free(_) | Effect::Register | Effect::Advise | Effect::Synchronize | Effect::SetKernelAttribute => {}
             Effect::BeginCapture
             | Effect::RunGraph
             | Effect::DestroyStream
@@ -274,7 +275,8 @@ impl<'u> Builder<'_, 'u> {
                     if let (Some(array), Some(kernel)) = (argument_array, launch.kernel) {
                         launch.arguments = self.arguments_in(array, kernel, node);
                     }
-                    self.under(condition, |builder| builder.record(Action::Launch(launch), node));
+                    self.under(condition, |builder| builder.record(Action::Launch(launch.clone()), node));
+                    self.forget_what_kernel_writes(&launch, node);
                 }
             }
         }

@@ -51,6 +51,14 @@ enum Target {
     Elsewhere,
 }
 
+/// Whether a local array is a short list of pointers, as `float *buffers[2] = {a, b}` is. Its elements are followed.
+fn is_choice_of_buffers(array: Decl<'_>) -> bool {
+    let (ty, list) = (array.ty(), array.initializer());
+    let is_listed = |length| list.is_some_and(|list| list.operands().count() as u64 == length);
+    ty.element().is_some_and(|element| element.is_pointer())
+        && ty.length().is_some_and(|length| length <= MAX_CHOICES && is_listed(length))
+}
+
 fn names_unit_count(node: Node<'_>) -> bool {
     node.decl().is_some_and(|decl| decl.name() == "multiProcessorCount")
 }
@@ -67,7 +75,9 @@ impl<'u> Builder<'_, 'u> {
         }
         let slot = &frame.body.slots[id.index()];
         let kind = match slot.variable {
-            Some(array) if slot.is_array && self.is_device() => ObjectKind::LocalArray(array),
+            Some(array) if slot.is_array && self.is_device() && !is_choice_of_buffers(array) => {
+                ObjectKind::LocalArray(array)
+            }
             variable => ObjectKind::Local(variable),
         };
         let bytes = slot.bytes;
@@ -462,6 +472,10 @@ impl<'u> Builder<'_, 'u> {
         } else {
             unknown
         };
+        self.replace_contents(object, contents, node);
+    }
+
+    pub(super) fn replace_contents(&mut self, object: ObjectId, contents: Term, node: Node<'u>) {
         self.write_cell(Cell::whole(object), contents, node);
     }
 

@@ -12,14 +12,17 @@ mod closures;
 mod containers;
 mod contracts;
 mod device;
+mod exposure;
 mod flow;
 mod groups;
+mod hidden;
 mod host;
 mod inert;
 mod loops;
 mod matrices;
 mod memory;
 mod ownership;
+mod pipelines;
 mod preconditions;
 mod searches;
 mod signals;
@@ -39,6 +42,7 @@ use crate::syntax::ast::{Decl, Kind, Node};
 use crate::syntax::gpu::{Builtin, ThreadIndex};
 use memory::Cell;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeSet;
 
 /// The most instructions that are run for one kernel, and for one host function, calls included.
 const MAX_KERNEL_STEPS: usize = 1_500_000;
@@ -75,6 +79,8 @@ struct Builder<'p, 'u> {
     first_own_object: usize,
     /// The host's variables that a kernel's lambda names. It has a copy of each.
     captured_objects: FxHashSet<ObjectId>,
+    /// The variables that lambdas may change which code that is not followed has been given.
+    changed_by_closures: BTreeSet<ObjectId>,
     /// For a pointer that a kernel loads, the value that the host copied there.
     uploaded: FxHashMap<Term, Term>,
     dynamic_shared: Option<ObjectId>,
@@ -151,6 +157,7 @@ impl<'p, 'u> Builder<'p, 'u> {
             plans: FxHashMap::default(),
             transforms: FxHashMap::default(),
             captured_objects: FxHashSet::default(),
+            changed_by_closures: BTreeSet::new(),
             uploaded: FxHashMap::default(),
             extents: None,
             shared_bytes: None,
@@ -318,6 +325,8 @@ impl<'p, 'u> Builder<'p, 'u> {
                     self.gap((*why).to_owned(), node);
                 } else if node.kind() == Kind::Try {
                     self.take_for_granted(Assumption::NoException);
+                } else if node.kind().is_expression() {
+                    self.forget_changed_in(node);
                 }
                 self.unknown(sort, node)
             }

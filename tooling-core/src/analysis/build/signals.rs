@@ -2,7 +2,9 @@
 
 use super::Builder;
 use super::calls::Invocation;
-use crate::analysis::program::{Access, AccessKind, Action, Completion, Counting, Reach, Signal, SignalKind, Term};
+use crate::analysis::program::{
+    Access, AccessKind, Action, Completion, Counting, Reach, Signal, SignalKind, Term, Usage,
+};
 use crate::analysis::simulate::may_be_shared;
 use crate::analysis::verdict::Assumption;
 use crate::ir::{BinaryOp, Sort};
@@ -13,6 +15,7 @@ use gpu_model::effects::{Queue, Signalling};
 const MAX_SPIN_LENGTH: usize = 90;
 /// The innermost size of a tensor's box is a multiple of this many bytes.
 const LEAST_BOX_BYTES: i64 = 16;
+const BARRIER_BYTES: i64 = 8;
 
 /// The operands of a call or an instruction, without the tags that only choose a space or a scope.
 #[derive(Default)]
@@ -85,7 +88,8 @@ impl<'u> Builder<'_, 'u> {
                     Signalling::WaitForParity | Signalling::TestParity => (SignalKind::WaitForParity, number?, zero),
                     _ => (SignalKind::Arrive, number.unwrap_or(one), zero),
                 };
-                let barrier = operands.addresses[0];
+                let (barrier, size) = (operands.addresses[0], self.number(BARRIER_BYTES));
+                self.note_use(barrier, Usage::Element { bytes: size, field: None }, node);
                 self.record(Action::Signal(Signal { kind, barrier, count, bytes }), node);
                 if what == Signalling::ArriveAndWait {
                     self.signal(SignalKind::Wait, barrier, zero, node);

@@ -35,6 +35,13 @@ use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
 
+/// The bytes from one row of a pitched allocation to the next, and those that were asked for.
+#[derive(Clone, Copy)]
+pub(super) struct Rows {
+    pub(super) pitch: Term,
+    pub(super) width: Term,
+}
+
 ids! {
     /// One call of a function.
     FrameId;
@@ -68,8 +75,7 @@ pub struct Program<'u> {
     pub(super) copied_captures: FxHashMap<ObjectId, Vec<(Decl<'u>, ObjectId)>>,
     /// The objects that code which is not followed may know of, each with the number of events before that.
     pub(super) handed_over: FxHashMap<ObjectId, usize>,
-    /// The bytes from one row to the next of each pitched allocation.
-    pub(super) pitches: FxHashMap<ObjectId, Term>,
+    pub(super) pitches: FxHashMap<ObjectId, Rows>,
     /// The blocks of the kernel's clusters along each axis, where its definition fixes them.
     pub(super) cluster: Option<[i64; 3]>,
     /// The terms that are a block's rank in its cluster.

@@ -18,6 +18,8 @@ use crate::syntax::ast::{Decl, Node};
 use gpu_model::effects::Effect;
 use gpu_model::logic::Interval;
 
+/// What the runtime pads the rows of a pitched allocation to, on today's GPUs.
+const USUAL_ROW_ALIGNMENT: u64 = 512;
 /// An index that the source itself keeps within this many times its array's size does not follow an input.
 const FIXED_EXCESS: i128 = 1024;
 /// An input that only the size depends on is made this many times larger, to see whether the overrun needs it small.
@@ -274,16 +276,27 @@ impl<'p, 'u> HostModel<'p, 'u> {
         if size == bytes && pointer == start {
             return None;
         }
-        let (of_size, of_copy) = (integer_inputs(program, [size]), integer_inputs(program, [pointer, bytes]));
+        // A pitch is not the caller's to choose, and follows from the width.
+        let inputs_of = |terms: &[Term]| {
+            let width_for = |input| program.pitches.values().find(|rows| rows.pitch == input).map(|rows| rows.width);
+            let inputs = integer_inputs(program, terms.iter().copied());
+            integer_inputs(program, inputs.into_iter().map(|input| width_for(input).unwrap_or(input)))
+        };
+        let (of_size, of_copy) = (inputs_of(&[size]), inputs_of(&[pointer, bytes]));
         let has_same_inputs =
             |other: &[Term]| other.len() == of_size.len() && other.iter().all(|input| of_size.contains(input));
         // Where other inputs say where the copy starts, it counts only if it is longer than the whole buffer.
         let pointer = match has_same_inputs(&of_copy) {
             true => pointer,
-            false if has_same_inputs(&integer_inputs(program, [bytes])) => start,
+            false if has_same_inputs(&inputs_of(&[bytes])) => start,
             false => return None,
         };
         let mut evaluation = self.reach(site.path, &[Goal::at_least(size, 1)])?;
+        for rows in program.pitches.values() {
+            let pitch = evaluation.number(rows.width).cast_unsigned().checked_next_multiple_of(USUAL_ROW_ALIGNMENT)?;
+            evaluation.set(rows.pitch, Some(pitch.cast_signed()));
+        }
+        (program.pitches.is_empty() || evaluation.holds(program.condition(site.path))).then_some(())?;
         let room = evaluation.exact(start)? + evaluation.exact(size)? - evaluation.exact(pointer)?;
         let length = evaluation.exact(bytes).filter(|length| *length > room)?;
         // A test that is not followed, as one of `typeid`, may be there to pick the copy that fits.

@@ -22,7 +22,7 @@ fn scaled_pitch<'u>(program: &Program<'u>, uses: &[Use<'u>]) -> Option<Misplaced
     uses.iter().filter(|_| !program.pitches.is_empty()).find_map(|used| {
         let Usage::Offset { address, scale: 2.., .. } = used.usage else { return None };
         let object = program.object_of(address)?;
-        let pitch = *program.pitches.get(&object)?;
+        let pitch = program.pitches.get(&object)?.pitch;
         Linear::of(program, used.term).factors().find(|factor| *factor == pitch)?;
         let (name, made) = (buffer_name(used.site.node)?, program.object(object).kind.node()?);
         Some(Misplaced { site: used.site, name, made, is_through_this: false })
@@ -70,7 +70,7 @@ impl<'u> KernelModel<'_, 'u> {
         let program = self.program;
         self.accesses().find_map(|(_, site, access)| {
             let object = program.object_of(access.address)?;
-            let pitch = *program.pitches.get(&object)?;
+            let pitch = program.pitches.get(&object)?.pitch;
             let copies_by_pitch = |event: &crate::analysis::program::Event<'u>| {
                 matches!(&event.action, Action::Call(call) if call.effect() == Some(Effect::Copy) && call.argument(Arg::Pitch).is_some() && call.arguments.contains(&pitch))
             };

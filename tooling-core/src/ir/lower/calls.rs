@@ -165,22 +165,37 @@ impl<'u> Builder<'_, 'u> {
     }
 
     pub(super) fn new_expression(&mut self, node: Node<'u>) -> Lowered {
-        let text = node.text();
-        // Placement `new` and a class's own `operator new` allocate in other ways.
-        let is_placed = text
-            .trim_start_matches([':', ' '])
-            .strip_prefix("new")
-            .is_some_and(|rest| rest.trim_start().starts_with('('));
-        let element = node.ty().pointee().filter(|element| !is_placed && !element.is_record());
-        let Some(element) = element else { return self.unknown(node) };
+        let Some(element) = node.ty().pointee() else { return self.unsupported(node) };
+        let after_keyword = node.text().trim_start_matches([':', ' ']).strip_prefix("new").map(str::to_owned);
+        let Some(text) = after_keyword else { return self.unsupported(node) };
+        let operands: Vec<_> = node.operands().collect();
+        if text.trim_start().starts_with('(') {
+            return self.placed_object(node, element, &operands).unwrap_or_else(|| self.unsupported(node));
+        }
+        // A class may have its own `operator new`.
+        if element.is_record() {
+            return self.unsupported(node);
+        }
+        let is_array = text.split(['(', '{']).next().is_some_and(|written| written.contains('['));
+        let (count, initializer) =
+            if is_array { (operands.first(), operands.get(1)) } else { (None, operands.first()) };
         let mut bytes = self.constant(self.layouts.of(element).bytes as i64, Sort::SIZE, node);
-        if text.contains('[')
-            && let Some(count) = node.operands().next()
-        {
-            let count = self.value(count);
+        if let Some(count) = count {
+            let count = self.value(*count);
             let count = self.convert(count, Sort::SIZE, node);
             bytes = self.emit(Instruction::Binary(BinaryOp::Mul, count, bytes), Sort::SIZE, node);
         }
+        initializer.into_iter().for_each(|initializer| _ = self.value(*initializer));
         Lowered::Value(self.emit(Instruction::New { bytes }, Sort::Pointer, node))
+    }
+
+    /// `new (address) T(arguments)`.
+    fn placed_object(&mut self, node: Node<'u>, ty: Type<'u>, operands: &[Node<'u>]) -> Option<Lowered> {
+        let &[place, initializer] = operands else { return None };
+        let is_plain = place.ty().pointee()?.is_void() && !node.text().trim_end().ends_with(']');
+        (is_plain && super::classes::is_same(initializer.ty(), ty)).then_some(())?;
+        let address = self.value(place);
+        self.initialize(address, ty, initializer);
+        Some(Lowered::Value(address))
     }
 }

@@ -19,7 +19,7 @@ pub(super) fn is_same_class(a: Type<'_>, b: Type<'_>) -> bool {
     a.is_record() && is_same(a, b)
 }
 
-fn is_same(a: Type<'_>, b: Type<'_>) -> bool {
+pub(super) fn is_same(a: Type<'_>, b: Type<'_>) -> bool {
     a.raw.canonical().unqualified().id() == b.raw.canonical().unqualified().id()
 }
 

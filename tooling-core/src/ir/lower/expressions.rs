@@ -60,10 +60,15 @@ impl<'u> Builder<'_, 'u> {
             let sort = Some(self.sort_of_node(node)).filter(|sort| sort.is_integer()).unwrap_or(Sort::UNSIGNED);
             return Lowered::Value(self.convert(value, sort, node));
         }
-        self.by_kind(node).unwrap_or_else(|| {
-            let unsupported = Instruction::Unsupported("it has an expression that cannot be followed");
-            Lowered::Value(self.emit(unsupported, self.sort_of_node(node), node))
-        })
+        self.by_kind(node).unwrap_or_else(|| self.unsupported(node))
+    }
+
+    pub(super) fn unsupported(&mut self, node: Node<'u>) -> Lowered {
+        for variable in node.descendants().filter(|name| name.kind() == Kind::DeclRef).filter_map(Node::decl) {
+            self.variables.get(&variable).into_iter().for_each(|slot| self.body.slots[slot.index()].is_captured = true);
+        }
+        let unsupported = Instruction::Unsupported("it has an expression that cannot be followed");
+        Lowered::Value(self.emit(unsupported, self.sort_of_node(node), node))
     }
 
     fn by_kind(&mut self, node: Node<'u>) -> Option<Lowered> {
@@ -141,15 +146,23 @@ impl<'u> Builder<'_, 'u> {
 
     /// A default argument, `T()`, a type trait, or another expression that libclang does not name.
     fn unexposed(&mut self, node: Node<'u>) -> Lowered {
-        if let Some(constant) = self.evaluated(node) {
+        if let Some(constant) = self.evaluated(node).filter(|_| !node.descendants().any(changes_variable)) {
             return constant;
         }
-        if self.sort_of_node(node) == Sort::Pointer && node.operands().next().is_none() {
-            return Lowered::Value(self.constant(0, Sort::Pointer, node));
+        let operands: Vec<_> = node.operands().collect();
+        match operands[..] {
+            [] if self.sort_of_node(node) == Sort::Pointer => Lowered::Value(self.constant(0, Sort::Pointer, node)),
+            [] => self.unknown(node),
+            [operand] if node.cursor().kind() == clang_sys::CXCursor_BuiltinBitCastExpr => {
+                self.value(operand);
+                self.unknown(node)
+            }
+            // Which operands run, and what is done with them, is not known.
+            [first, ..] => {
+                self.expression(first);
+                self.unsupported(node)
+            }
         }
-        // The operands of `a ?: b` repeat, and the first is the one that runs.
-        node.operands().take(1).for_each(|operand| _ = self.expression(operand));
-        self.unknown(node)
     }
 
     fn conversion(&mut self, node: Node<'u>, operand: Node<'u>) -> Lowered {
@@ -301,7 +314,7 @@ impl<'u> Builder<'_, 'u> {
         )
     }
 
-    fn pointer_difference(&mut self, a: ValueId, b: ValueId, ty: Type<'u>, node: Node<'u>) -> ValueId {
+    pub(super) fn pointer_difference(&mut self, a: ValueId, b: ValueId, ty: Type<'u>, node: Node<'u>) -> ValueId {
         let [a, b] = [a, b].map(|pointer| self.convert(pointer, Sort::LONG, node));
         let bytes = self.emit(Instruction::Binary(BinaryOp::Sub, a, b), Sort::LONG, node);
         let size = self.constant(self.element_bytes(ty), Sort::LONG, node);
@@ -379,6 +392,13 @@ impl<'u> Builder<'_, 'u> {
         let chosen = self.load_bytes(result, bytes, sort, node);
         Some(if gives_place { Lowered::Place(chosen) } else { Lowered::Value(chosen) })
     }
+}
+
+/// clang evaluates an expression as if these were not there.
+fn changes_variable(node: Node<'_>) -> bool {
+    node.kind() == Kind::CompoundAssign
+        || matches!(node.kind(), Kind::Unary | Kind::Binary)
+            && node.operator().is_some_and(|operator| operator == Operator::Assign || operator.is_step())
 }
 
 /// Whether an arm of `?:` is an object that no conversion has read.

@@ -113,6 +113,12 @@ impl<'u> Builder<'_, 'u> {
         self.unsupported_if(self.layouts.implicit_code(node.ty()).destroys, IMPLICIT_CALL, node);
     }
 
+    /// A lambda may hold a copy of a variable that it names.
+    pub(super) fn note_capture(&mut self, ty: Type<'u>, lambda: Node<'u>) {
+        let may_copy = || !lambda.text().starts_with("[&]");
+        self.unsupported_if(self.layouts.implicit_code(ty).copies && may_copy(), IMPLICIT_CALL, lambda);
+    }
+
     /// An argument, or for one that the call leaves out, the expression that the user's function declares for it.
     pub(super) fn with_default(&mut self, call: Call<'u>, index: usize, argument: Node<'u>) -> Node<'u> {
         let is_left_out = argument.is_default_argument() && argument.integer().is_none();

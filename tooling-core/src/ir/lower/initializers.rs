@@ -10,6 +10,10 @@ use std::iter::Peekable;
 /// The elements of a longer list, which is a table of data, are left unknown.
 const MAX_LIST_LENGTH: usize = 64;
 
+fn names_something(node: Node<'_>) -> bool {
+    matches!(node.kind(), Kind::DeclRef | Kind::Member | Kind::This)
+}
+
 impl<'u> Builder<'_, 'u> {
     pub(super) fn variable(&mut self, node: Node<'u>) {
         let Some(variable) = node.decl() else { return };
@@ -89,12 +93,17 @@ impl<'u> Builder<'_, 'u> {
             return self.initialize(address, ty, only);
         }
         let is_table = list.operands().nth(MAX_LIST_LENGTH).is_some();
+        // A vector of the compiler's has no fields.
+        let is_filled = !is_table && (ty.is_array() || ty.is_record() || list.operands().next().is_none());
         let background =
-            self.emit(if is_table { Instruction::Unknown } else { Instruction::Constant(0) }, layout.sort, list);
+            self.emit(if is_filled { Instruction::Constant(0) } else { Instruction::Unknown }, layout.sort, list);
         self.store(address, ty, background, false, list);
-        if !is_table {
-            self.fill(address, ty, &mut list.operands().peekable(), list);
+        let mut items = list.operands().peekable();
+        if is_filled {
+            self.fill(address, ty, &mut items, list);
         }
+        // What is not stored is still computed.
+        items.filter(|item| item.descendants().any(names_something)).for_each(|item| _ = self.value(item));
     }
 
     /// Takes initialisers for the parts of an array or a record. libclang shows them as written, braces left out or not.
@@ -123,7 +132,7 @@ impl<'u> Builder<'_, 'u> {
         }
         for field in ty.fields() {
             let Some(offset) = self.layouts.offset(field) else {
-                items.next();
+                items.next().into_iter().for_each(|item| _ = self.value(item));
                 continue;
             };
             let part = self.field(address, offset, list);

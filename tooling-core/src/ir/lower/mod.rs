@@ -7,6 +7,7 @@ mod implicit;
 mod initializers;
 mod layouts;
 mod names;
+mod ranges;
 mod statements;
 
 pub(crate) use layouts::Layouts;

@@ -124,19 +124,20 @@ impl<'u> Builder<'_, 'u> {
                 && let Some(initializer) = children.next_if(|next| next.kind().is_expression())
             {
                 self.initialized_variable(variable, initializer);
-                self.capture(variable);
+                self.capture(variable, node);
             }
         }
         node.descendants()
             .filter(|inner| inner.kind() == Kind::DeclRef)
             .filter_map(Node::decl)
-            .for_each(|decl| self.capture(decl));
+            .for_each(|decl| self.capture(decl, node));
         Lowered::Value(self.emit(Instruction::Closure, Sort::Bytes, node))
     }
 
-    fn capture(&mut self, variable: Decl<'u>) {
+    fn capture(&mut self, variable: Decl<'u>, lambda: Node<'u>) {
         if let Some(slot) = self.variables.get(&variable) {
             self.body.slots[slot.index()].is_captured = true;
+            self.note_capture(variable.ty(), lambda);
         }
     }
 }

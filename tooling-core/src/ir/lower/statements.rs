@@ -97,7 +97,7 @@ impl<'u> Builder<'_, 'u> {
         self.place(end);
     }
 
-    fn loop_body(&mut self, body: Node<'u>, next: Label, end: Label) {
+    pub(super) fn loop_body(&mut self, body: Node<'u>, next: Label, end: Label) {
         let outer = (self.on_break, self.on_continue);
         (self.on_break, self.on_continue) = (self.destination(end), self.destination(next));
         self.statement(body);
@@ -135,49 +135,6 @@ impl<'u> Builder<'_, 'u> {
         self.place(end);
     }
 
-    /// An array or a braced list is counted through. Any other range has an unknown number of unknown elements.
-    fn range_loop(&mut self, node: Node<'u>) {
-        let Some(Loop { init: Some(range), body, .. }) = Loop::cast(node) else { return };
-        let mut wrappers =
-            std::iter::successors(Some(range), |node| if node.kind() == Kind::Implicit { node.inner() } else { None });
-        let array = wrappers.find(|node| node.ty().length().is_some());
-        let first = self.place_of(array.unwrap_or(range));
-        let count = match array.and_then(|array| array.ty().length()) {
-            Some(length) => self.constant(length as i64, Sort::LONG, node),
-            None => self.emit(Instruction::Unknown, Sort::LONG, range),
-        };
-        let counter = self.temporary(8, node);
-        let zero = self.constant(0, Sort::LONG, node);
-        self.store_bytes(counter, 8, zero, node);
-
-        let (start, next, end) = (self.label(), self.label(), self.label());
-        self.place(start);
-        let index = self.load_bytes(counter, 8, Sort::LONG, node);
-        let has_more = self.emit(Instruction::Binary(BinaryOp::Less, index, count), Sort::BOOL, range);
-        self.branch(has_more, end, node);
-        if let Some(variable) = node.children().find(|child| child.kind() == Kind::Variable).and_then(Node::decl) {
-            let layout = self.layouts.of(variable.ty());
-            let value = match array.and_then(|array| array.ty().element()) {
-                Some(element) => {
-                    let scale = self.layouts.of(element).bytes as i64;
-                    let step =
-                        Instruction::Element { base: first, index, scale, is_subscript: true, field_length: None };
-                    let address = self.emit(step, Sort::Pointer, range);
-                    if layout.is_reference { address } else { self.load(address, element, range) }
-                }
-                None => self.emit(Instruction::Unknown, layout.sort, variable.node()),
-            };
-            let value = self.convert(value, layout.sort, node);
-            self.bind(variable, value, node);
-        }
-        self.loop_body(body, next, end);
-        let one = self.constant(1, Sort::LONG, node);
-        let following = self.emit(Instruction::Binary(BinaryOp::Add, index, one), Sort::LONG, node);
-        self.store_bytes(counter, 8, following, node);
-        self.jump(start);
-        self.place(end);
-    }
-
     fn switch(&mut self, node: Node<'u>) {
         let (Some(subject), Some(body)) = (node.operands().next(), node.children().last()) else { return };
         self.condition_variable(node);
@@ -192,8 +149,7 @@ impl<'u> Builder<'_, 'u> {
                 fallback = label;
                 continue;
             };
-            let constant = self.constant(constant.integer().unwrap_or(0), self.sort_of(value), case);
-            let matches = self.emit(Instruction::Binary(BinaryOp::Equal, value, constant), Sort::BOOL, subject);
+            let matches = self.matches_case(value, case, constant, subject);
             let differs = self.emit(Instruction::Unary(UnaryOp::Not, matches), Sort::BOOL, subject);
             self.branch(differs, label, node);
         }
@@ -203,6 +159,19 @@ impl<'u> Builder<'_, 'u> {
         self.statement(body);
         self.on_break = outer;
         self.place(end);
+    }
+
+    /// Whether a value is that of a case, or lies in the range of `case 1 ... 3`.
+    fn matches_case(&mut self, value: ValueId, case: Node<'u>, first: Node<'u>, subject: Node<'u>) -> ValueId {
+        let sort = self.sort_of(value);
+        let least = self.constant(first.integer().unwrap_or(0), sort, case);
+        let Some(last) = case.children().nth(1).filter(|_| case.children().count() == 3) else {
+            return self.emit(Instruction::Binary(BinaryOp::Equal, value, least), Sort::BOOL, subject);
+        };
+        let greatest = self.constant(last.integer().unwrap_or(0), sort, case);
+        let raised = self.emit(Instruction::Binary(BinaryOp::Max, value, least), sort, subject);
+        let clamped = self.emit(Instruction::Binary(BinaryOp::Min, raised, greatest), sort, subject);
+        self.emit(Instruction::Binary(BinaryOp::Equal, value, clamped), Sort::BOOL, subject)
     }
 
     fn assembly(&mut self, node: Node<'u>) {

@@ -2,7 +2,7 @@
 
 use crate::syntax::ast::{Decl, Kind};
 use gpu_model::effects::api::{Api, Library, Role};
-use gpu_model::effects::{Arg, Effect, Family, Known, Row, Scope, plain_name};
+use gpu_model::effects::{Arg, Effect, Family, Known, PipelineOp, Row, Scope, plain_name};
 
 /// A prefix counts if a capital letter or `_` follows it.
 #[rustfmt::skip]
@@ -191,7 +191,9 @@ fn role(row: &Row, library: Library) -> Role {
         | Effect::Signal(_)
         | Effect::CommitCopies(_)
         | Effect::WaitForCopies(_)
-        | Effect::WaitForStage => Role::OtherSync,
+        | Effect::Pipeline(PipelineOp::Acquire | PipelineOp::Commit | PipelineOp::Wait | PipelineOp::Release) => {
+            Role::OtherSync
+        }
         Effect::Fence if library != Library::INTRINSIC => Role::OtherSync,
         Effect::Exit => Role::Exit,
         _ => Role::Other,

@@ -1,0 +1,140 @@
+//! What the host no longer knows of its memory once a kernel has run, or a call that is not followed.
+//!
+//! After `*count = 0; kernel<<<1, 32>>>(count);` in managed memory, or after `std::for_each(a, b, [&](int) { count++; })`,
+//! the count is unknown. Pointers are taken to stay as they were.
+
+use super::Builder;
+use super::calls::Invocation;
+use crate::analysis::program::{Expr, Launch, ObjectId, ObjectKind, Term};
+use crate::ir::Sort;
+use crate::syntax::ast::assignments::may_change;
+use crate::syntax::ast::{Decl, Kind, Node, Type};
+use crate::syntax::gpu::MemorySpace;
+use gpu_model::effects::api::Allocator;
+
+/// The most parts of some values that are looked through for addresses.
+const MAX_PARTS: usize = 400;
+
+impl<'u> Builder<'_, 'u> {
+    /// The objects whose addresses some values hold, and those that their contents lead to.
+    fn reached_from(&self, mut open: Vec<Term>) -> Vec<ObjectId> {
+        let mut reached = Vec::new();
+        for _ in 0..MAX_PARTS {
+            let Some(part) = open.pop() else { break };
+            match self.program.terms.expr(part) {
+                Expr::With { whole, value, .. } => open.extend([whole, value]),
+                Expr::Select(_, a, b) => open.extend([a, b]),
+                _ if self.program.terms.sort(part) == Sort::Pointer => {
+                    for object in self.program.roots(part).into_iter().filter_map(|root| self.program.object_at(root)) {
+                        if !reached.contains(&object) {
+                            reached.push(object);
+                            open.extend(self.state.get(object));
+                        }
+                    }
+                }
+                _ => {}
+            }
+        }
+        reached
+    }
+
+    /// Makes an object unknown, but for the pointers that were stored in it.
+    fn forget_numbers(&mut self, object: ObjectId, node: Node<'u>) {
+        let has_ended =
+            matches!(self.program.object(object).kind, ObjectKind::Local(_)) && self.state.get(object).is_none();
+        let (mut contents, mut pointers) = (self.contents(object), Vec::new());
+        if has_ended || self.program.terms.sort(contents) == Sort::Pointer {
+            return;
+        }
+        let whole = contents;
+        while let Expr::With { whole, offset, bytes, value } = self.program.terms.expr(contents) {
+            pointers.extend((self.program.terms.sort(value) == Sort::Pointer).then_some((offset, bytes)));
+            contents = whole;
+        }
+        let mut forgotten = self.unknown(Sort::Bytes, node);
+        for (offset, bytes) in pointers {
+            let pointer = self.program.terms.part(whole, offset, bytes, Sort::Pointer);
+            forgotten = self.program.terms.with(forgotten, offset, bytes, pointer);
+        }
+        self.replace_contents(object, forgotten, node);
+    }
+
+    fn is_on_both_sides(&self, object: ObjectId) -> bool {
+        matches!(self.program.object(object).kind, ObjectKind::Allocation(Allocator::Managed | Allocator::Pinned, _))
+    }
+
+    pub(super) fn forget_what_is_filled(&mut self, target: Option<Term>, node: Node<'u>) {
+        let object = target.and_then(|target| self.program.object_of(target));
+        if let Some(object) = object.filter(|object| self.is_on_both_sides(*object)) {
+            self.forget_numbers(object, node);
+        }
+    }
+
+    pub(super) fn forget_what_kernel_writes(&mut self, launch: &Launch<'u>, node: Node<'u>) {
+        let is_read_only = |index: usize| {
+            let parameter = launch.kernel.map(|kernel| kernel.ty().parameter(index));
+            parameter.and_then(Type::pointee).is_some_and(|target| target.is_const() && !target.is_record())
+        };
+        let given = launch.arguments.iter().enumerate().filter(|(index, _)| !is_read_only(*index));
+        let mut written = self.reached_from(given.map(|(_, argument)| *argument).collect());
+        written.retain(|object| self.is_on_both_sides(*object));
+        let managed = self.globals.iter().filter(|(decl, _)| decl.memory_space() == MemorySpace::Managed);
+        written.extend(managed.map(|(_, object)| *object));
+        written.sort();
+        written.into_iter().for_each(|object| self.forget_numbers(object, node));
+    }
+
+    /// What a call may write beyond the objects that it is given the address of.
+    pub(super) fn forget_indirect_writes(&mut self, call: &Invocation<'u>) {
+        let given: Vec<_> = call.this.iter().chain(&call.arguments).copied().collect();
+        let is_library = call.callee.is_some_and(|callee| callee.is_library() || callee.is_system());
+        let mut runs_closures = !is_library || call.callee.is_some_and(|callee| callee.name() == "operator()");
+        for object in self.reached_from(given.clone()) {
+            let is_given = given.iter().any(|argument| self.program.object_of(*argument) == Some(object));
+            match self.program.object(object).kind {
+                ObjectKind::Closure(..) => {
+                    runs_closures = true;
+                    let changed = self.changed_by_closure(object);
+                    self.changed_by_closures.extend(changed);
+                }
+                // Its iterators lead to a vector's elements.
+                ObjectKind::Vector { .. } if !is_given => self.forget_numbers(object, call.node),
+                ObjectKind::Local(_) if !is_given && !is_library => self.forget_numbers(object, call.node),
+                _ => {}
+            }
+        }
+        if runs_closures {
+            self.changed_by_closures.clone().into_iter().for_each(|object| self.forget_numbers(object, call.node));
+        }
+    }
+
+    /// What the lambdas that an algorithm is given may change.
+    pub(super) fn forget_what_functors_change(&mut self, call: &Invocation<'u>) {
+        let closures = self.reached_from(call.arguments.clone());
+        let changed: Vec<_> = closures.into_iter().flat_map(|closure| self.changed_by_closure(closure)).collect();
+        changed.into_iter().for_each(|object| self.forget_numbers(object, call.node));
+    }
+
+    /// The variables that some code may change, though it is not run here.
+    pub(super) fn forget_changed_in(&mut self, code: Node<'u>) {
+        let changed: Vec<_> = changed_in(code).filter_map(|variable| self.variable_in(self.frame, variable)).collect();
+        changed.into_iter().for_each(|object| self.forget_numbers(object, code));
+    }
+
+    /// What a lambda captures by reference and may change.
+    fn changed_by_closure(&self, closure: ObjectId) -> Vec<ObjectId> {
+        let Some((frame, lambda)) = self.lambda_of(closure) else { return Vec::new() };
+        let is_copied = |variable| self.program.copied_captures[&closure].iter().any(|(copied, _)| *copied == variable);
+        let object_of = |variable: Decl<'u>| {
+            let own = self.variable_in(frame, variable)?;
+            if variable.ty().is_reference() { self.program.object_of(self.state.get(own)?) } else { Some(own) }
+        };
+        changed_in(lambda).filter(|variable| !is_copied(*variable)).filter_map(object_of).collect()
+    }
+}
+
+/// The numbers and records of the user's that some code may change.
+fn changed_in(code: Node<'_>) -> impl Iterator<Item = Decl<'_>> {
+    let names = code.descendants().filter(|name| name.kind() == Kind::DeclRef && may_change(*name));
+    names.filter(|name| name.ty().decl().is_none_or(|class| !class.is_library())).filter_map(Node::variable)
+}
