@@ -341,3 +341,12 @@ fn an_elementwise_kernel_of_pycuda_has_its_loop() {
     assert_eq!(with("'v[i] = v[i + 1]'"), (vec!["a.py:3".to_owned()], Some(json!("kernel"))));
     assert_eq!(with("'s[4] = v[i]', loop_prep='float s[4]'").0, ["a.py:3"]);
 }
+
+#[test]
+fn two_programs_of_one_file_may_give_their_kernels_one_name() {
+    let mended = RACY.replace("  v[threadIdx.x] =", "  __syncthreads(); v[threadIdx.x] =");
+    let text = format!(
+        "import cupy\ncupy.RawKernel('''{RACY}''', 'flip')\nflip = cupy.RawKernel('''{mended}''', 'flip')\nflip((1,), (128,), (cupy.zeros(128, 'float32'),))"
+    );
+    assert_eq!(folder(&[("a.py", &text)]).places("a.py"), ["a.py:5"]);
+}

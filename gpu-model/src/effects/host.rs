@@ -11,7 +11,7 @@ pub(super) const RUNTIME: &[Row] = &[
     row("MallocAsync", E::Allocate(Memory::Device), &[Out, Bytes, Stream]),
     row("MallocAsync MallocFromPoolAsync", E::Allocate(Memory::Device), &[Out, Bytes, Any, Stream]),
     row("MallocPitch", E::Allocate(Memory::Device), &[Out, Pitch, Width, Height]),
-    row("Malloc3D", E::Allocate(Memory::Device), &[Out, Any]),
+    row("Malloc3D", E::Allocate(Memory::Device), &[Out, Extent]),
     row("MallocManaged", E::Allocate(Memory::Managed), &[Out, Bytes, Flags]),
     row("MallocHost", E::Allocate(Memory::Pinned), &[Out, Bytes]),
     row("HostAlloc HostMalloc", E::Allocate(Memory::Pinned), &[Out, Bytes, Flags]),
@@ -193,6 +193,7 @@ pub(super) const STANDARD: &[Row] = &[
     row("unique_ptr::unique_ptr unique_ptr::reset shared_ptr::shared_ptr __shared_ptr::reset", E::Owner(OwnerOp::Take), &[]),
     row("make_unique make_unique_for_overwrite", E::Owner(OwnerOp::Make), &[]),
     row("unique_ptr::get __shared_ptr::get", E::Owner(OwnerOp::Get), &[]),
+    row("unique_ptr::~unique_ptr*", E::Owner(OwnerOp::Destroy), &[]),
     row("optional::optional", E::Wrap, &[Value]),
     row("clamp swap array::* __array_traits::* span::* to_address __to_address
          pair::pair make_pair integral_constant::*", E::Inline, &[]),

@@ -184,6 +184,7 @@ pub(super) const THRUST: &[Row] = &[
     row("vector_base::data vector_base::begin vector_base::cbegin", E::Vector(V::Data), &[]),
     row("vector_base::end vector_base::cend", E::Vector(V::End), &[]),
     row("vector_base::operator[]", E::Vector(V::Element), &[Any]),
+    row("device_vector::~device_vector*", E::Vector(V::Destroy), &[]),
     row("vector_base::size", E::Vector(V::Size), &[]),
     row("raw_pointer_cast device_pointer_cast device_ptr::device_ptr device_ptr::get pointer::get normal_iterator::normal_iterator \
          counting_iterator::counting_iterator make_counting_iterator", E::Iterator(I::Same), &[]),

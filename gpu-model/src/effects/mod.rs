@@ -98,6 +98,7 @@ pub enum VectorOp {
     End,
     Element,
     Size,
+    Destroy,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -107,6 +108,8 @@ pub enum OwnerOp {
     /// Makes an array on the heap.
     Make,
     Get,
+    /// Hands the pointer to its deleter.
+    Destroy,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -391,6 +394,8 @@ pub struct Known {
 
 /// The row of a `delete` expression.
 pub static DELETE: Row = row("delete", Effect::Free(Allocator::New), &[Arg::Target]);
+/// What the destructor of Thrust's vector does with its elements.
+pub static FREE_ELEMENTS: Row = row("~device_vector", Effect::Free(Allocator::Device), &[Arg::Target]);
 
 const fn row(names: &'static str, effect: Effect, arguments: &'static [Arg]) -> Row {
     Row { names, effect, arguments }

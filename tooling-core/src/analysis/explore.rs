@@ -8,7 +8,7 @@ use super::host::HostModel;
 use super::kernel::{Appended, KernelModel, SolverUse};
 use super::program::{Action, Launch, Program, Site};
 use super::symbols::Symbol;
-use crate::base::files::digest;
+use crate::base::files::{digest, is_python};
 use crate::syntax::ast::{Decl, Kind, Node};
 use crate::syntax::gpu::ExecutionSpace;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -41,7 +41,10 @@ pub(crate) fn key_of(function: Decl<'_>) -> String {
     let named = if is_kernel { function.pattern() } else { function };
     // Two programs of one database may each define a name in their own way.
     let file = named.definition().map_or_else(|| named.location(), Node::location).file;
-    format!("{} {}", digest(named.usr()), file.display())
+    // So may two strings or cells of one Python file, which have texts of their own.
+    let own_text =
+        named.cursor().position().in_file().filter(|_| is_python(&file)).map(|place| named.unit().contents(place.file));
+    format!("{} {}", digest([named.usr().as_bytes(), own_text.unwrap_or_default()].concat()), file.display())
 }
 
 /// The functions that have a body and are no template. Lambdas count as part of the function around them.

@@ -93,3 +93,8 @@ pub(crate) fn is_vendored(path: &Path) -> bool {
         node_modules site-packages dist-packages cmakefiles";
     path.iter().any(|part| NAMES.split_whitespace().any(|name| part.eq_ignore_ascii_case(name)))
 }
+
+/// Whether a file is a Python source or a notebook.
+pub(crate) fn is_python(file: &Path) -> bool {
+    file.extension().is_some_and(|extension| extension == "py" || extension == "ipynb")
+}

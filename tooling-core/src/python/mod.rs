@@ -83,10 +83,6 @@ impl Program {
     }
 }
 
-pub(crate) fn is_python(file: &Path) -> bool {
-    file.extension().is_some_and(|extension| extension == "py" || extension == "ipynb")
-}
-
 /// The programs of a file, in the order in which they are found.
 pub(crate) fn programs(file: &Path, bytes: &[u8]) -> Result<Vec<Program>, String> {
     programs_among(file, bytes, &|_| None)

@@ -11,7 +11,7 @@ use crate::ir::{BinaryOp, Sort};
 use crate::syntax::ast::{Call, Decl, Kind, Node, Type};
 use crate::syntax::sys::TemplateArgument;
 use gpu_model::effects::api::Allocator;
-use gpu_model::effects::{IteratorOp, OwnerOp, VectorOp};
+use gpu_model::effects::{FREE_ELEMENTS, IteratorOp, OwnerOp, VectorOp};
 
 /// The elements that a vector has, and those that it has room for.
 #[derive(Clone, Copy)]
@@ -182,6 +182,11 @@ impl<'u> Builder<'_, 'u> {
             return self.set_size(call, VectorSize { length, room: length });
         }
         let handle = self.load(this, 8, Sort::Pointer, false, node);
+        if op == VectorOp::Destroy {
+            let key = self.program.terms.intern(Expr::Property(Property::Length, handle, Term::FALSE), Sort::SIZE);
+            let elements = self.behind.get(&key).copied().map(|object| self.address(object));
+            return Some(elements.map_or(Term::UNSET, |elements| self.release(&FREE_ELEMENTS, elements, node)));
+        }
         let length = self.length_of(handle);
         match op {
             VectorOp::Size => return Some(self.named(length, node)),
@@ -220,7 +225,7 @@ impl<'u> Builder<'_, 'u> {
             OwnerOp::Take => {
                 let (this, pointer) = (call.this?, *call.arguments.first()?);
                 call.parameter_type(0)?.is_pointer().then_some(())?;
-                // Its deleter frees the memory, in a way that is not followed.
+                // Its deleter frees the memory, in ways that are not all followed.
                 self.hand_over(pointer);
                 self.store_value(this, 8, pointer, call.node);
                 Some(Term::UNSET)
@@ -234,7 +239,18 @@ impl<'u> Builder<'_, 'u> {
                 Some(self.program.terms.with(Term::UNSET, 0, 8, pointer))
             }
             OwnerOp::Get => Some(self.load(call.this?, 8, Sort::Pointer, false, call.node)),
+            OwnerOp::Destroy => Some(self.run_deleter(call).unwrap_or(Term::UNSET)),
         }
+    }
+
+    /// Calls a deleter that is a class of the user's with no data.
+    fn run_deleter(&mut self, call: &Invocation<'u>) -> Option<Term> {
+        let deleter = type_argument(call.node.ty(), 1).filter(|ty| self.program.unit.layouts().is_empty(*ty))?;
+        let operator =
+            deleter.methods().into_iter().find(|method| method.name() == "operator()" && !method.is_templated())?;
+        let pointer =
+            self.peek(call.this?, 8, Sort::Pointer).filter(|pointer| self.program.object_of(*pointer).is_some())?;
+        Some(self.call(Invocation { callee: Some(operator), arguments: vec![pointer], ..*call }))
     }
 
     /// The address of a vector's elements.

@@ -4,6 +4,7 @@ use super::Builder;
 use super::calls::Invocation;
 use crate::analysis::program::{Action, Buffer, HostCall, LibraryWork, ObjectKind, Requirement, Side, Term};
 use crate::ir::{BinaryOp, Sort};
+use crate::syntax::ast::{Kind, Operator};
 use gpu_model::effects::libraries::{Extent, FIRST_QUASIRANDOM, HandleOp, NCCL_ELEMENT_BYTES, Operand};
 use gpu_model::effects::{Arg, Effect, Row};
 
@@ -87,13 +88,32 @@ impl<'u> Builder<'_, 'u> {
                             .map(|size| self.program.terms.convert(size, Sort::LONG));
                         let runs = Runs { length, count, step };
                         self.require_room(call, &runs, "pitch >= width".to_owned());
+                        self.require_width(call, address, &runs);
                         Some(self.span(&runs))
                     }
                     _ => call.role(row, Arg::Bytes),
                 };
+            bytes.into_iter().for_each(|bytes| _ = self.require_within_record(call, position, bytes));
             buffers.push(Buffer { position, address, bytes, reads: !writes, writes, side: usual });
         }
         buffers
+    }
+
+    /// `&record->pointer` is a buffer only as long as the rest of the record, wherever that lies.
+    fn require_within_record(&mut self, call: &Invocation<'u>, position: usize, bytes: Term) -> Option<()> {
+        let written = Some(call.argument_node(position)?.uncast());
+        let member = written.filter(|node| node.operator() == Some(Operator::AddressOf))?.inner()?.bare();
+        let field = member.decl().filter(|field| field.kind() == Kind::Field && field.ty().is_pointer())?;
+        if self.program.may_have_size(call.arguments[position]) {
+            return None;
+        }
+        let rest = field.parent()?.ty().size()?.checked_sub(self.program.unit.layouts().offset(field)?)?;
+        let terms = &mut self.program.terms;
+        let (room, bytes) = (terms.constant(rest as i64, Sort::SIZE), terms.convert(bytes, Sort::SIZE));
+        let is_longer = terms.binary(BinaryOp::Less, room, bytes);
+        let (holds, name) = (terms.not(is_longer), field.name());
+        self.require_of_call(call, holds, format!("size <= the {rest} bytes at the address of the pointer {name}"));
+        Some(())
     }
 
     /// The elements from the first of a matrix to its last.

@@ -6,7 +6,7 @@ use crate::analysis::program::{Action, Expr, HostCall, Launch, ObjectKind, Rows,
 use crate::ir::{BinaryOp, Sort};
 use crate::syntax::ast::{Decl, Node};
 use gpu_model::effects::api::Allocator;
-use gpu_model::effects::{Arg, DELETE, Effect, Row};
+use gpu_model::effects::{Arg, Effect, Row};
 
 /// The most kernels that one launch may choose among.
 const MAX_KERNELS: usize = 256;
@@ -29,6 +29,9 @@ impl<'u> Builder<'_, 'u> {
                     let width = call.role(row, Arg::Width)?;
                     self.program.pitches.insert(object, Rows { pitch, width });
                     self.assume_padded(pitch, width);
+                }
+                if let (Some(out), Some(extent)) = (out, call.role(row, Arg::Extent)) {
+                    self.describe_volume(object, out, extent, node);
                 }
                 match out {
                     Some(out) => self.store_value(out, 8, address, node),
@@ -157,11 +160,12 @@ impl<'u> Builder<'_, 'u> {
         self.address(object)
     }
 
-    pub(super) fn delete(&mut self, pointer: Term, node: Node<'u>) -> Term {
+    /// Frees memory in a way that is no call of the source's.
+    pub(super) fn release(&mut self, row: &'static Row, pointer: Term, node: Node<'u>) -> Term {
         if !self.is_device() {
             let call = HostCall {
                 callee: None,
-                row: Some(&DELETE),
+                row: Some(row),
                 this: None,
                 arguments: vec![pointer],
                 result: Term::UNSET,

@@ -410,7 +410,7 @@ impl<'p, 'u> Builder<'p, 'u> {
                 Term::UNSET
             }
             Instruction::New { bytes } => self.new_expression(of(bytes), node),
-            Instruction::Delete(pointer) => self.delete(of(pointer), node),
+            Instruction::Delete(pointer) => self.release(&gpu_model::effects::DELETE, of(pointer), node),
         }
     }
 

@@ -6,8 +6,9 @@
 use super::Builder;
 use super::calls::Invocation;
 use super::contracts::Runs;
-use crate::analysis::program::{Buffer, Side, Term};
+use crate::analysis::program::{Buffer, ObjectId, Rows, Side, Term};
 use crate::ir::{BinaryOp, Sort};
+use crate::syntax::ast::Node;
 use gpu_model::effects::{Arg, Row};
 
 /// Where `cudaMemcpy3DParms` has each side, which is an array, a position and a pitched pointer, and its extent.
@@ -32,6 +33,35 @@ impl<'u> Builder<'_, 'u> {
         for promise in [terms.not(is_narrower), terms.binary(BinaryOp::Equal, rest, zero)] {
             self.path = self.path.map(|path| self.program.extend(path, promise, None));
         }
+    }
+
+    /// Fills the sizes of the pitched pointer that an allocation in three dimensions gives.
+    pub(super) fn describe_volume(
+        &mut self,
+        object: ObjectId,
+        pointer: Term,
+        extent: Term,
+        node: Node<'u>,
+    ) -> Option<()> {
+        let [width, height] = [0, 8].map(|field| self.program.terms.part(extent, field, 8, Sort::SIZE));
+        let [pitch, width_field, height_field] = [8, 16, 24].map(|field| self.offset(pointer, field));
+        let pitch = self.peek(pitch, 8, Sort::SIZE)?;
+        self.store_value(width_field, 8, width, node);
+        self.store_value(height_field, 8, height, node);
+        self.program.pitches.insert(object, Rows { pitch, width });
+        self.assume_padded(pitch, width);
+        Some(())
+    }
+
+    /// Notes that a call must not use more of each row of a pitched allocation than was asked for.
+    pub(super) fn require_width(&mut self, call: &Invocation<'u>, address: Term, runs: &Runs) -> Option<()> {
+        let rows = *self.program.pitches.get(&self.program.object_of(address)?)?;
+        let [pitch, width] = [rows.pitch, rows.width].map(|size| self.program.terms.convert(size, Sort::LONG));
+        if runs.step == pitch {
+            let text = "width <= the width in bytes that was allocated".to_owned();
+            self.require_room(call, &Runs { step: width, ..*runs }, text);
+        }
+        Some(())
     }
 
     pub(super) fn volumes(&mut self, row: &Row, call: &Invocation<'u>) -> Option<Vec<Buffer>> {
@@ -71,7 +101,9 @@ impl<'u> Builder<'_, 'u> {
     ) -> Buffer {
         let pointer = self.program.terms.part(record, offset, 8, Sort::Pointer);
         let [pitch, _, rows] = self.sizes_in(record, offset + 8);
-        self.require_room(call, &Runs { length: width, count: height, step: pitch }, "pitch >= width".to_owned());
+        let runs = Runs { length: width, count: height, step: pitch };
+        self.require_room(call, &runs, "pitch >= width".to_owned());
+        self.require_width(call, pointer, &runs);
         let count = self.span(&Runs { length: height, count: depth, step: rows });
         let bytes = self.span(&Runs { length: width, count, step: pitch });
         let terms = &mut self.program.terms;

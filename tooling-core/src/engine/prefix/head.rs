@@ -1,6 +1,7 @@
 //! The headers that a job includes before any code of its own, in the order in which they end.
 
 use super::library::{IN_CUDA_PRELUDE, IN_NVCC_PRELUDE, cost_of, implied_by, is_of_unordered_library, is_standard};
+use crate::base::files::is_python;
 use crate::engine::scan::{Arms, Include, Line, Macro, Macros, Scan, Scanner};
 use crate::engine::toolchain::{ClangCommand, may_be_systems};
 use crate::python;
@@ -105,7 +106,7 @@ impl Head {
             read: FxHashMap::default(),
             counted: FxHashSet::default(),
         };
-        if python::is_python(file) {
+        if is_python(file) {
             builder.walk_program(file);
         } else {
             builder.walk(&file.into(), true);

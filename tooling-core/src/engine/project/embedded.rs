@@ -2,7 +2,7 @@
 
 use super::folders::files_under;
 use super::guess::{python_folders, pytorch_flags};
-use crate::base::files::digest_of;
+use crate::base::files::{digest_of, is_python};
 use crate::python::{self, Compiler, PROGRAM_FLAG, Program};
 use compile_db::Entry;
 use rayon::prelude::*;
@@ -70,10 +70,9 @@ pub(super) fn sources_read_by(files: &[PathBuf]) -> Vec<PathBuf> {
 /// A named Python file, or those under a folder that have programs.
 pub(super) fn files_at(path: &Path) -> Vec<PathBuf> {
     if !path.is_dir() {
-        return Some(path.to_owned()).filter(|file| python::is_python(file) && file.exists()).into_iter().collect();
+        return Some(path.to_owned()).filter(|file| is_python(file) && file.exists()).into_iter().collect();
     }
-    let (files, _) =
-        files_under(path, |file| python::is_python(file) && !file.iter().any(|part| part == "site-packages"));
+    let (files, _) = files_under(path, |file| is_python(file) && !file.iter().any(|part| part == "site-packages"));
     let has_programs = |file: &PathBuf| {
         !python::programs(file, &std::fs::read(file).unwrap_or_default()).is_ok_and(|programs| programs.is_empty())
     };

@@ -212,7 +212,7 @@ impl<'c> Collector<'c> {
         let (status, reason) = match result {
             Ok(outcome) if work.is_stray && outcome.own.has_errors() => {
                 let reason =
-                    if crate::python::is_python(&work.source) { PYTHON_WITH_ERRORS } else { STRAY_WITH_ERRORS };
+                    if crate::base::files::is_python(&work.source) { PYTHON_WITH_ERRORS } else { STRAY_WITH_ERRORS };
                 (Status::Skipped, Some(reason.to_owned()))
             }
             Err(Lost(_, reason)) if work.is_stray => {

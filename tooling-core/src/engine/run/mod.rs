@@ -49,7 +49,7 @@ impl Work {
 
     /// clang-tidy cannot read a Python file.
     fn runs_clang_tidy(&self) -> bool {
-        self.settings.clang_tidy.is_some() && !crate::python::is_python(&self.source)
+        self.settings.clang_tidy.is_some() && !crate::base::files::is_python(&self.source)
     }
 
     pub(crate) fn with_job(&self, job: Job) -> Self {

@@ -6,6 +6,7 @@ mod directives;
 pub(crate) use conditions::{Arms, Macro, Macros, words};
 pub(crate) use directives::{Include, Line, Scan};
 
+use crate::base::files::is_python;
 use crate::base::memo::Memo;
 use crate::base::overlay::Overlay;
 use crate::engine::toolchain::ClangCommand;
@@ -86,7 +87,7 @@ impl Scanner {
             let read = python::files_read_by(file, &self.overlay.read(file).unwrap_or_default(), &unsaved);
             read.into_iter().map(Arc::from).collect()
         };
-        if python::is_python(file) { self.python_reads.get(file, find) } else { Vec::new() }
+        if is_python(file) { self.python_reads.get(file, find) } else { Vec::new() }
     }
 
     pub(crate) fn may_read_overlay(&self, file: &Path, command: &ClangCommand) -> bool {

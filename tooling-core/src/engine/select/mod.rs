@@ -170,7 +170,7 @@ impl Selector<'_> {
 
     /// The jobs of one file. For a header they are those of the one file that serves it best.
     pub(crate) fn for_file(self, file: &Path) -> anyhow::Result<Selection> {
-        let mut selected = match crate::python::is_python(file) {
+        let mut selected = match crate::base::files::is_python(file) {
             true => Selected {
                 works: self.project.python_works(&[file.to_owned()], &self.scanner.overlay)?,
                 ..Selected::default()

@@ -20,7 +20,7 @@ pub(crate) fn analyse(request: &Request, registered: &[Arc<dyn Check>]) -> Resul
     if let Some(link) = &request.link {
         return super::together::analyse(request, link, registered);
     }
-    if crate::python::is_python(&request.file) {
+    if crate::base::files::is_python(&request.file) {
         return super::embedded::analyse(request, |request| analyse_unit(request, registered));
     }
     analyse_unit(request, registered)

@@ -68,6 +68,7 @@ impl<'u> Builder<'_, 'u> {
         let has_this = matches!(callee.kind(), Kind::Method | Kind::Conversion | Kind::Destructor)
             && !callee.cursor().is_static_method();
         let this = has_this.then(|| self.object_address(call.object(), callee, node));
+        this.into_iter().for_each(|this| self.note_method_object(call.object(), this));
         Some(self.finish_call(call, Callee::Direct(callee), this, callee.ty()))
     }
 

@@ -2,6 +2,7 @@
 
 use super::Builder;
 use super::classes::is_same_class;
+use super::owners::destructor_of_variable;
 use crate::ir::{Instruction, Sort, ValueId};
 use crate::syntax::ast::{Call, Decl, Kind, Node, Type};
 use crate::syntax::gpu::MemorySpace;
@@ -37,7 +38,8 @@ impl<'u> Builder<'_, 'u> {
         let slot = self.new_slot(Some(variable), layout.bytes);
         if layout.sort == Sort::Bytes {
             self.emit(Instruction::Declare(slot), Sort::Bytes, initializer);
-            self.to_destroy.extend(self.layouts.destructor(ty).map(|destructor| (slot, destructor)));
+            let destructor = self.layouts.destructor(ty).or_else(|| destructor_of_variable(variable));
+            self.to_destroy.extend(destructor.map(|destructor| (slot, destructor)));
         }
         let address = self.address_of(slot, initializer);
         self.initialize(address, ty, initializer);

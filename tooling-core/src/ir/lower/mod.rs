@@ -7,6 +7,7 @@ mod implicit;
 mod initializers;
 mod layouts;
 mod names;
+mod owners;
 mod ranges;
 mod statements;
 
@@ -59,6 +60,8 @@ struct Builder<'b, 'u> {
     result: Option<(SlotId, Type<'u>)>,
     /// The objects in scope that have a destructor, with it.
     to_destroy: Vec<(SlotId, Decl<'u>)>,
+    /// The address, the destructor and the making of each temporary that frees memory when its statement ends.
+    temporary_owners: Vec<(ValueId, Decl<'u>, Node<'u>)>,
 }
 
 impl<'u> Body<'u> {
@@ -104,6 +107,7 @@ impl<'b, 'u> Builder<'b, 'u> {
             on_return: Label(0),
             result: None,
             to_destroy: Vec::new(),
+            temporary_owners: Vec::new(),
         }
     }
 

@@ -4,10 +4,16 @@ use super::{Builder, Destination, Label};
 use crate::ir::Operand;
 use crate::ir::assembly::Assembly;
 use crate::ir::{BinaryOp, Callee, Instruction, Sort, UnaryOp, ValueId};
-use crate::syntax::ast::{If, Kind, Loop, Node};
+use crate::syntax::ast::{Decl, If, Kind, Loop, Node};
 
 impl<'u> Builder<'_, 'u> {
     pub(super) fn statement(&mut self, node: Node<'u>) {
+        let outer_temporaries = self.temporary_owners.len();
+        self.statement_by_kind(node);
+        self.destroy_temporary_owners(outer_temporaries);
+    }
+
+    fn statement_by_kind(&mut self, node: Node<'u>) {
         match node.kind() {
             Kind::Block => {
                 let alive = self.to_destroy.len();
@@ -68,6 +74,7 @@ impl<'u> Builder<'_, 'u> {
     fn destroy_down_to(&mut self, alive: usize, node: Node<'u>) {
         for index in (alive..self.to_destroy.len()).rev() {
             let (slot, destructor) = self.to_destroy[index];
+            let node = self.body.slots[slot.index()].variable.map_or(node, Decl::node);
             let this = Some(self.address_of(slot, node));
             let call = Instruction::Call { callee: Callee::Direct(destructor), this, arguments: Box::default() };
             self.emit(call, Sort::Bytes, node);
