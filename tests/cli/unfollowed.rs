@@ -1,4 +1,4 @@
-//! Statements whose effect is easy to lose. Each makes a kernel pass the end of its array, so none may be proved.
+//! Statements whose effect is easy to lose. Each leaves a kernel faulty, so none may be proved.
 
 use crate::support::Project;
 
@@ -19,6 +19,15 @@ typedef float Vector __attribute__((vector_size(16)));
 #define WARP cg::tiled_partition<32>(cg::this_thread_block())
 ";
 
+const WAITING_HELPERS: &str = "#include <cooperative_groups.h>
+#include <cuda/barrier>
+#include <cuda/pipeline>
+#include <cuda_pipeline.h>
+#define ARRIVE __shared__ cuda::barrier<cuda::thread_scope_block> bar; if (threadIdx.x == 0) init(&bar, 64); \\
+  __syncthreads(); s[threadIdx.x] = 1; (void)bar.arrive();
+#define HAS_ENDED bar.try_wait_parity_for(0, cuda::std::chrono::nanoseconds(1))
+";
+
 const HOST_HELPERS: &str = "#include <algorithm>
 #include <functional>
 #include <vector>
@@ -31,13 +40,18 @@ __global__ void set(int *p) { *p = 65; }
 __global__ void set_total() { total = 65; }
 ";
 
-/// The statements whose kernels are proved to stay in bounds. `program` is given a kernel's name and a statement.
-fn proved<'s>(helpers: &str, statements: &[&'s str], program: impl Fn(&str, &str) -> String) -> Vec<&'s str> {
+/// The statements whose kernels a check proves. `program` is given a kernel's name and a statement.
+fn proved<'s>(
+    check: &str,
+    helpers: &str,
+    statements: &[&'s str],
+    program: impl Fn(&str, &str) -> String,
+) -> Vec<&'s str> {
     let names: Vec<_> = (0..statements.len()).map(|number| format!("kernel{number}")).collect();
     let programs: Vec<_> = names.iter().zip(statements).map(|(name, statement)| program(name, statement)).collect();
     let project = Project::new(&[("a.cu", &format!("{helpers}{}", programs.join("\n")))]);
-    let arguments = "--checks=-*,gpu-out-of-bounds --format json a.cu -- nvcc -std=c++20 -arch=sm_80";
-    let report = project.run(arguments).exits(0).json();
+    let arguments = format!("--checks=-*,{check} --format json a.cu -- nvcc -std=c++20 -arch=sm_90");
+    let report = project.run(&arguments).exits(0).json();
     let is_proved = |name: &String| {
         let verdict = report["verdicts"].as_array().unwrap().iter().find(|verdict| verdict["function"] == *name);
         verdict.unwrap()["status"] == "proved"
@@ -74,7 +88,7 @@ fn no_access_of_a_kernel_is_overlooked() {
              void run_{name}(float t) {{ {name}<<<1, 64>>>(t); }}"
         )
     };
-    assert_eq!(proved(DEVICE_HELPERS, &statements, program), [harmless]);
+    assert_eq!(proved("gpu-out-of-bounds", DEVICE_HELPERS, &statements, program), [harmless]);
 }
 
 #[test]
@@ -100,5 +114,27 @@ fn no_change_of_a_launch_is_overlooked() {
              void run_{name}() {{ int threads = 64; {statement} {name}<<<1, threads>>>(); }}"
         )
     };
-    assert_eq!(proved(HOST_HELPERS, &statements, program), [harmless]);
+    assert_eq!(proved("gpu-out-of-bounds", HOST_HELPERS, &statements, program), [harmless]);
+}
+
+#[test]
+fn no_wait_is_taken_for_more_than_it_is() {
+    let harmless = "ARRIVE while (!HAS_ENDED);";
+    let statements = [
+        harmless,
+        "ARRIVE for (int tries = 0; tries < 2; tries++) if (HAS_ENDED) break;",
+        "s[threadIdx.x] = 1; asm volatile(\"barrier.cluster.arrive.relaxed; barrier.cluster.wait;\");",
+        "__pipeline_memcpy_async(s + threadIdx.x, v, 4); __pipeline_commit(); __pipeline_wait_prior(n); __syncthreads();",
+        "__shared__ cuda::pipeline_shared_state<cuda::thread_scope_block, 2> state;
+         auto pipe = cuda::make_pipeline(cooperative_groups::this_thread_block(), &state);
+         pipe.producer_acquire(); s[threadIdx.x] = 1; pipe.producer_commit();
+         (void)pipe.consumer_wait_for(cuda::std::chrono::nanoseconds(1));",
+    ];
+    let program = |name: &str, statement: &str| {
+        format!(
+            "__global__ void {name}(float *v, int n) {{ __shared__ float s[64]; {statement} v[1] = s[63 - threadIdx.x]; }}
+             void run_{name}(float *v, int n) {{ {name}<<<1, 64>>>(v, n); }}"
+        )
+    };
+    assert_eq!(proved("gpu-shared-memory-race", WAITING_HELPERS, &statements, program), [harmless]);
 }

@@ -165,7 +165,8 @@ impl<'u> Builder<'_, 'u> {
             Effect::PartialBarrier => self.barrier(Reach::Partial, None, node),
             Effect::CommitCopies(queue) => _ = self.record(Action::CommitCopies(queue), node),
             Effect::WaitForCopies(queue) => {
-                _ = self.record(Action::WaitForCopies(queue, self.batches(role(Arg::Count))), node)
+                let batches = self.batches(role(Arg::Count), node);
+                self.record(Action::WaitForCopies(queue, batches), node);
             }
             Effect::Identity => return role(Arg::Source),
             Effect::Arithmetic => return self.arithmetic(line, values, node),
@@ -191,7 +192,8 @@ impl<'u> Builder<'_, 'u> {
             Effect::Fence | Effect::Exchange(_) | Effect::Exit => {}
             Effect::Signal(what) => {
                 // A result stands before the first address, and hints and tokens after the operands that count.
-                let mut operands = Operands::default();
+                let is_relaxed = line.qualifiers().any(|qualifier| qualifier == "relaxed");
+                let mut operands = Operands { is_relaxed, ..Operands::default() };
                 for (argument, value) in line.arguments.iter().zip(values).skip(memory.unwrap_or(0)) {
                     let value = value.unwrap_or_else(|| self.unknown(Sort::LONG, node));
                     if argument.is_memory() { operands.addresses.push(value) } else { operands.numbers.push(value) }

@@ -101,7 +101,7 @@ impl<'u> Builder<'_, 'u> {
             Effect::MapToPeer => return Some(self.in_peer(*call.arguments.first()?, *call.arguments.get(1)?)),
             Effect::CommitCopies(queue) => _ = self.record(Action::CommitCopies(queue), node),
             Effect::WaitForCopies(queue) => {
-                let batches = left_running(call).unwrap_or_else(|| self.batches(call.role(row, Arg::Count)));
+                let batches = left_running(call).unwrap_or_else(|| self.batches(call.role(row, Arg::Count), node));
                 self.record(Action::WaitForCopies(queue, batches), node);
             }
             Effect::Pipeline(op) => return self.pipeline_effect(op, row, call),
@@ -124,9 +124,13 @@ impl<'u> Builder<'_, 'u> {
         Some(if call.sort == Sort::BOOL { Term::TRUE } else { self.unknown(call.sort, node) })
     }
 
-    pub(super) fn batches(&self, count: Option<Term>) -> Batches {
-        let count = count.and_then(|count| self.program.terms.value(count));
-        count.map_or(Batches::All, |count| Batches::AllButLast(count as usize))
+    pub(super) fn batches(&mut self, count: Option<Term>, node: Node<'u>) -> Batches {
+        match count.map(|count| self.program.terms.value(count)) {
+            Some(Some(count)) => return Batches::AllButLast(count as usize),
+            Some(None) => self.gap("it waits for a number of batches that is no constant".to_owned(), node),
+            None => {}
+        }
+        Batches::All
     }
 
     fn exchange(&mut self, kind: Exchange, row: &'static Row, call: &Invocation<'u>) -> Option<Term> {

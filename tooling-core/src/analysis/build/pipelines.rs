@@ -5,6 +5,7 @@ use super::Builder;
 use super::calls::Invocation;
 use super::device::left_running;
 use super::groups::Group;
+use super::signals::ONLY_TESTS;
 use crate::analysis::program::{Action, Batches, LaneExchange, Queue, Reach, SignalKind, Term};
 use crate::analysis::simulate::may_be_shared;
 use crate::ir::{BinaryOp, Sort};
@@ -50,6 +51,9 @@ impl<'u> Builder<'_, 'u> {
             if !is_private && matches!(op, PipelineOp::Acquire | PipelineOp::Wait) {
                 self.record(Action::Barrier { reach: Reach::Partial, mask: None }, call.node);
             }
+        }
+        if call.sort == Sort::BOOL && !self.is_in_spin_loop(call.node) {
+            self.gap(ONLY_TESTS.to_owned(), call.node);
         }
         // A wait that returns whether it is over is taken to succeed.
         Some(if call.sort == Sort::BOOL { Term::TRUE } else { Term::UNSET })

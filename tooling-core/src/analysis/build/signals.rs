@@ -8,7 +8,7 @@ use crate::analysis::program::{
 use crate::analysis::simulate::may_be_shared;
 use crate::analysis::verdict::Assumption;
 use crate::ir::{BinaryOp, Sort};
-use crate::syntax::ast::{Loop, Node, Type};
+use crate::syntax::ast::{Kind, Loop, Node, Operator, Type};
 use gpu_model::effects::{Queue, Signalling};
 
 /// A loop with at most this many nodes around a test of a barrier does nothing but spin on it.
@@ -17,11 +17,15 @@ const MAX_SPIN_LENGTH: usize = 90;
 const LEAST_BOX_BYTES: i64 = 16;
 const BARRIER_BYTES: i64 = 8;
 
+pub(super) const ONLY_TESTS: &str = "it tests a barrier without waiting for it, which is not modelled";
+
 /// The operands of a call or an instruction, without the tags that only choose a space or a scope.
 #[derive(Default)]
 pub(super) struct Operands {
     pub(super) addresses: Vec<Term>,
     pub(super) numbers: Vec<Term>,
+    /// The operation does not order the accesses around it.
+    pub(super) is_relaxed: bool,
 }
 
 pub(super) fn is_barrier_object(ty: Type<'_>) -> bool {
@@ -30,10 +34,11 @@ pub(super) fn is_barrier_object(ty: Type<'_>) -> bool {
 
 impl<'u> Builder<'_, 'u> {
     pub(super) fn operands_of(&mut self, call: &Invocation<'u>) -> Operands {
-        let mut operands = Operands { addresses: call.this.into_iter().collect(), numbers: Vec::new() };
+        let mut operands = Operands { addresses: call.this.into_iter().collect(), ..Operands::default() };
         for (index, &argument) in call.arguments.iter().enumerate() {
             let Some(ty) = call.parameter_type(index) else { continue };
             let value_type = if ty.is_reference() { ty.pointee().unwrap_or(ty) } else { ty };
+            operands.is_relaxed |= ty.canonical().to_string().contains("dot_sem::relaxed");
             if ty.is_pointer() || is_barrier_object(ty) {
                 operands.addresses.push(argument);
             } else if value_type.is_integer() || value_type.decl().is_some_and(|class| class.name() == "aligned_size_t")
@@ -59,6 +64,9 @@ impl<'u> Builder<'_, 'u> {
         node: Node<'u>,
     ) -> Option<Term> {
         let (zero, one, number) = (self.number(0), self.number(1), operands.numbers.first().copied());
+        if operands.is_relaxed && what != Signalling::ExpectBytes {
+            self.gap("it uses a barrier with relaxed order, which is not modelled".to_owned(), node);
+        }
         match what {
             Signalling::NamedArrive => self.signal(SignalKind::NamedArrive, number?, *operands.numbers.get(1)?, node),
             Signalling::NamedSync => self.signal(SignalKind::NamedSync, number?, *operands.numbers.get(1)?, node),
@@ -70,7 +78,7 @@ impl<'u> Builder<'_, 'u> {
             // A barrier in global memory is one of several blocks, whose threads are chosen at run time.
             _ if !may_be_shared(self.program, *operands.addresses.first()?) => self.barrier(Reach::Partial, None, node),
             Signalling::Test | Signalling::TestParity if !spins && !self.is_in_spin_loop(node) => {
-                self.gap("it tests a barrier without waiting for it, which is not modelled".to_owned(), node);
+                self.gap(ONLY_TESTS.to_owned(), node);
                 return Some(Term::FALSE);
             }
             _ => {
@@ -99,17 +107,24 @@ impl<'u> Builder<'_, 'u> {
         Some(Term::TRUE)
     }
 
-    fn is_in_spin_loop(&self, node: Node<'u>) -> bool {
+    pub(super) fn is_in_spin_loop(&self, node: Node<'u>) -> bool {
         let trail = self.program.trail(self.site(node));
         let nearest = trail
             .iter()
             .rev()
             .find_map(|step| Some((step.node, step.node.ancestors().find(|above| above.kind().is_loop())?)));
         nearest.is_some_and(|(test, the_loop)| {
-            let is_its_condition = Loop::cast(the_loop)
-                .and_then(|parts| parts.condition)
-                .is_some_and(|condition| condition.contains(test));
-            is_its_condition || the_loop.descendants().len() <= MAX_SPIN_LENGTH
+            let condition = Loop::cast(the_loop).and_then(|parts| parts.condition);
+            let is_its_condition = condition.is_some_and(|condition| condition.contains(test));
+            // A loop that counts its tries may give up.
+            let is_limit = |part: Node<'u>| {
+                part.kind() == Kind::Binary
+                    && part
+                        .operator()
+                        .is_some_and(|op| op.is_comparison() && !matches!(op, Operator::Equal | Operator::NotEqual))
+            };
+            let may_give_up = condition.is_some_and(|condition| condition.descendants().any(is_limit));
+            !may_give_up && (is_its_condition || the_loop.descendants().len() <= MAX_SPIN_LENGTH)
         })
     }
 

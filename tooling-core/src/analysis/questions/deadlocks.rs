@@ -4,7 +4,7 @@
 //! or it covers every input and is exact. With `init(bar, 64)` and 32 arrivals, the wait for phase 0 is found.
 
 use crate::analysis::kernel::KernelModel;
-use crate::analysis::program::{Action, Influence, Site};
+use crate::analysis::program::{Action, Influence, Signal, SignalKind, Site};
 use crate::analysis::search::Taint;
 use crate::analysis::simulate::{Ordered, StallCause, Thread, may_be_shared};
 use crate::analysis::verdict::{Answer, Fault, Reason};
@@ -51,8 +51,8 @@ impl<'u> KernelModel<'_, 'u> {
             else {
                 return;
             };
-            let is_unsure =
-                replay.taint.has(Taint::LOADED | Taint::UNDEFINED | Taint::SCHEDULE) || self.runs().is_shape_chosen;
+            let is_unsure = replay.taint.has(Taint::LOADED | Taint::UNDEFINED | Taint::SCHEDULE)
+                || self.runs().is_shape_chosen && !self.counts_arrivals_by_block();
             let witness = self.witness_of_run(run, &[stall.event]).low_confidence_if(is_unsure);
             found.push(Deadlock {
                 site: self.program.event(stall.event).site,
@@ -60,6 +60,21 @@ impl<'u> KernelModel<'_, 'u> {
                 cause: stall.cause,
                 witness,
             });
+        })
+    }
+
+    /// Whether every barrier object's count is computed from the block's size, and so is meant for any block.
+    fn counts_arrivals_by_block(&self) -> bool {
+        let of_block = self.program.inputs_of([self.launch.block[0]]);
+        self.events().all(|(_, event)| match event.action {
+            Action::Signal(Signal { kind: SignalKind::Initialise, count, .. }) => {
+                self.program.inputs_of([count]).iter().any(|input| of_block.contains(input))
+            }
+            Action::Signal(Signal { kind, bytes, .. }) => {
+                !matches!(kind, SignalKind::NamedArrive | SignalKind::NamedSync)
+                    && self.program.terms.value(bytes) == Some(0)
+            }
+            _ => true,
         })
     }
 
