@@ -36,6 +36,7 @@ fn faults_that_span_files_are_found() {
         "gpu-global-memory-race.shape-from-caller",
         "gpu-index-overflow.grid-from-helper",
         "gpu-out-of-bounds.allocator",
+        "gpu-out-of-bounds.plan-from-helper",
     ] {
         let (files, check) = (fixture(name), name.split('.').next().unwrap());
         let project = project_of(&files);

@@ -60,6 +60,7 @@ pub(super) const RUNTIME: &[Row] = &[
     row("FuncSetAttribute", E::SetKernelAttribute, &[Kernel, Attribute, Value]),
 
     row("KernelSetAttributeForDevice", E::SetKernelAttribute, &[Kernel, Attribute, Value, Device]),
+    row("HostGetDevicePointer", E::MapToDevice, &[Out, Source, Flags]),
     row("GetKernel", E::GetKernel, &[Out, Kernel]),
     row("DeviceSynchronize ThreadSynchronize", E::Synchronize, &[]),
     row("StreamSynchronize", E::Synchronize, &[Stream]),

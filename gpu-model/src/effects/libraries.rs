@@ -4,7 +4,7 @@
 //! `A` of `m` rows and `k` columns, or the reverse if `transa` is set, whose columns lie `lda` elements apart.
 
 use super::Arg::*;
-use super::{Effect as E, IteratorOp as I, Row, VectorOp as V, Visit, row};
+use super::{Effect as E, IteratorOp as I, ReferenceOp, Row, VectorOp as V, Visit, row};
 
 /// What a call does with one of its pointers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -191,4 +191,7 @@ pub(super) const THRUST: &[Row] = &[
     row("make_transform_iterator", E::Iterator(I::Transform), &[]),
     row("operator+ iterator_facade::operator+", E::Iterator(I::Forward), &[]),
     row("iterator_facade::operator-", E::Iterator(I::Back), &[]),
+    row("device_reference::operator= reference::operator=", E::Reference(ReferenceOp::Write), &[]),
+    row("iterator_facade::operator[] iterator_facade::operator*", E::Reference(ReferenceOp::Make), &[]),
+    row("reference::operator*", E::Reference(ReferenceOp::Read), &[]),
 ];

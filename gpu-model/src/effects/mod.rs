@@ -112,6 +112,14 @@ pub enum OwnerOp {
     Destroy,
 }
 
+/// What device code does with the object that stands for an element behind one of Thrust's pointers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReferenceOp {
+    Make,
+    Read,
+    Write,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum IteratorOp {
     /// Gives the same position in another type.
@@ -207,6 +215,8 @@ pub enum Effect {
     SetKernelAttribute,
     /// Gives a handle that stands for a kernel.
     GetKernel,
+    /// Gives the device's address of pinned memory.
+    MapToDevice,
     CreateStream,
     DestroyStream,
     CreateEvent,
@@ -285,6 +295,7 @@ pub enum Effect {
     /// Waits for the thread's own asynchronous copies, but for the last [`Arg::Count`] batches.
     WaitForCopies(Queue),
     Pipeline(PipelineOp),
+    Reference(ReferenceOp),
     /// Waits for a group's asynchronous copies, and for the group.
     WaitForGroupCopies,
     Signal(Signalling),

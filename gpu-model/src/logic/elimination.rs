@@ -8,6 +8,7 @@
 //! `w * (h - 1 - y)` gives `h * w - 1`.
 
 use super::formula::Node;
+use super::polynomial::Monomial;
 use super::{Atom, Definition, Formula, Int, Logic};
 use crate::arithmetic::gcd;
 
@@ -121,7 +122,7 @@ impl<'a> Search<'a> {
         if of_guard.terms().is_empty() || of_integer.atoms().chain(of_guard.atoms()).any(|other| other == atom) {
             return None;
         }
-        let content = |terms: &[(Vec<Atom>, i128)]| terms.iter().fold(0, |all, (_, value)| gcd(all, *value));
+        let content = |terms: &[(Monomial, i128)]| terms.iter().fold(0, |all, (_, value)| gcd(all, *value));
         let factor = content(of_guard.terms()) / gcd(content(of_guard.terms()), content(of_integer.terms()));
         let coefficient = self.logic.integer(of_integer);
         let coefficient = self.logic.scale(coefficient, factor);

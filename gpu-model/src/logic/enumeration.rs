@@ -8,6 +8,7 @@
 //! pairs are tried that satisfy the equations between the two, as a database joins two tables.
 
 use super::formula::Node;
+use super::polynomial::Monomial;
 use super::{Atom, Definition, Formula, Int, Interval, Logic, Polynomial};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
@@ -24,7 +25,7 @@ const MAX_TERM: i128 = 1 << 55;
 type Variables = Rc<BTreeSet<Atom>>;
 type Column = Rc<[i64]>;
 /// Products of atoms, each with its coefficient.
-type Sum = Vec<(Vec<Atom>, i128)>;
+type Sum = Vec<(Monomial, i128)>;
 
 /// Finds the variables that formulas are computed from.
 struct Dependencies<'l> {
@@ -143,7 +144,7 @@ impl<'l> Table<'l> {
         self.sum(self.logic.polynomial(integer).terms().iter())
     }
 
-    fn sum<'a>(&mut self, terms: impl Iterator<Item = &'a (Vec<Atom>, i128)>) -> Option<Vec<i64>> {
+    fn sum<'a>(&mut self, terms: impl Iterator<Item = &'a (Monomial, i128)>) -> Option<Vec<i64>> {
         let mut sums = vec![0; self.rows];
         for (atoms, coefficient) in terms {
             let greatest = atoms.iter().fold(coefficient.abs(), |product, atom| {

@@ -200,7 +200,7 @@ impl Logic {
                 _ if *sign > 0 => Interval::at_least(limit),
                 _ => Interval::at_most(limit),
             };
-            let monomial = self.integer(Polynomial::monomial(atoms.clone()));
+            let monomial = self.integer(Polynomial::monomial(atoms));
             self.narrow(monomial, interval);
         }
     }

@@ -54,7 +54,8 @@ impl Logic {
         let products = || polynomial.terms().iter().map(|(atoms, _)| atoms).filter(|atoms| atoms.len() > 1);
         let mut factors = BTreeSet::new();
         for &atom in products().flatten() {
-            let mut common: Vec<Atom> = products().find(|atoms| atoms.contains(&atom)).cloned().unwrap_or_default();
+            let mut common: Vec<Atom> =
+                products().find(|atoms| atoms.contains(&atom)).map(|atoms| atoms.to_vec()).unwrap_or_default();
             common.dedup();
             common.retain(|other| products().filter(|atoms| atoms.contains(&atom)).all(|atoms| atoms.contains(other)));
             factors.extend([vec![atom], common]);
@@ -62,7 +63,7 @@ impl Logic {
         let mut factorings = Vec::new();
         for factor in factors {
             let cofactor = self.integer(polynomial.split(&factor, 1).0);
-            let factor = self.integer(Polynomial::monomial(factor));
+            let factor = self.integer(Polynomial::monomial(&factor));
             factorings.extend(self.primitive(cofactor).map(|cofactor| (factor, cofactor)));
         }
         factorings

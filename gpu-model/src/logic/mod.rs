@@ -160,7 +160,7 @@ impl Logic {
     }
 
     pub fn of_atom(&mut self, atom: Atom) -> Int {
-        self.integer(Polynomial::monomial(vec![atom]))
+        self.integer(Polynomial::monomial(&[atom]))
     }
 
     /// The atom of a definition, and whether it is new. One that can have only one value is that constant.

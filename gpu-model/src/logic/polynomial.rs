@@ -4,6 +4,7 @@
 
 use super::Atom;
 use crate::arithmetic::gcd;
+use smallvec::SmallVec;
 
 /// A polynomial past one of these limits is not formed.
 const MAX_MONOMIALS: usize = 96;
@@ -11,7 +12,7 @@ const MAX_DEGREE: usize = 8;
 const MAX_COEFFICIENT: i128 = 1 << 96;
 
 /// A product of atoms, in order. The empty one is 1.
-pub type Monomial = Vec<Atom>;
+pub type Monomial = SmallVec<[Atom; 4]>;
 
 /// Its monomials are in order, and no coefficient is 0.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -19,7 +20,7 @@ pub struct Polynomial(Vec<(Monomial, i128)>);
 
 /// A monomial without the factors of another, if it has them all.
 fn without(monomial: &[Atom], factors: &[Atom]) -> Option<Monomial> {
-    let mut rest = monomial.to_vec();
+    let mut rest = Monomial::from_slice(monomial);
     for factor in factors {
         rest.remove(rest.iter().position(|atom| atom == factor)?);
     }
@@ -28,11 +29,11 @@ fn without(monomial: &[Atom], factors: &[Atom]) -> Option<Monomial> {
 
 impl Polynomial {
     pub fn constant(value: i128) -> Self {
-        Self::normalised(vec![(Vec::new(), value)])
+        Self(if value == 0 { Vec::new() } else { vec![(Monomial::new(), value)] })
     }
 
-    pub fn monomial(atoms: Monomial) -> Self {
-        Self(vec![(atoms, 1)])
+    pub fn monomial(atoms: &[Atom]) -> Self {
+        Self(vec![(Monomial::from_slice(atoms), 1)])
     }
 
     fn normalised(mut terms: Vec<(Monomial, i128)>) -> Self {
@@ -89,10 +90,11 @@ impl Polynomial {
         if self.0.len() * other.0.len() > 4 * MAX_MONOMIALS {
             return None;
         }
-        let mut terms = Vec::new();
+        let mut terms = Vec::with_capacity(self.0.len() * other.0.len());
         for (left, a) in &self.0 {
             for (right, b) in &other.0 {
-                let mut atoms = [&left[..], right].concat();
+                let mut atoms = Monomial::from_slice(left);
+                atoms.extend_from_slice(right);
                 atoms.sort();
                 terms.push((atoms, a.checked_mul(*b).filter(|product| product.abs() <= MAX_COEFFICIENT)?));
             }

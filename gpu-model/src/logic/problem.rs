@@ -14,6 +14,8 @@ use std::fmt::Write;
 const MAX_RELATED_APPLICATIONS: usize = 8;
 /// How often premises are added that share an atom with what the problem has so far.
 const PREMISE_ROUNDS: usize = 2;
+/// Nearly every term of a sum is written in this many bytes.
+const BYTES_OF_TERM: usize = 24;
 
 /// Whether a problem has the facts of the atoms that are marked as details. Leaving them out only adds solutions.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -163,8 +165,8 @@ struct Printer<'l> {
     products_text: String,
 }
 
-fn numeral(value: i128) -> String {
-    if value < 0 { format!("(- {})", -value) } else { value.to_string() }
+fn numeral(value: i128) -> impl std::fmt::Display {
+    std::fmt::from_fn(move |text| if value < 0 { write!(text, "(- {})", -value) } else { write!(text, "{value}") })
 }
 
 impl<'l> Printer<'l> {
@@ -175,7 +177,7 @@ impl<'l> Printer<'l> {
 
     fn print(mut self, facts: &[Formula], preferences: &[Formula]) -> Problem {
         for (number, atom) in self.atoms.iter().enumerate() {
-            self.declare(vec![*atom], format!("a{number}"));
+            self.declare(Monomial::from_slice(&[*atom]), format!("a{number}"));
         }
         let mut asserted = FxHashSet::default();
         for fact in facts.iter().filter(|fact| asserted.insert(**fact)) {
@@ -209,23 +211,25 @@ impl<'l> Printer<'l> {
         self.variables.insert(monomial, name);
     }
 
-    fn variable(&mut self, monomial: &Monomial) -> String {
+    fn variable(&mut self, monomial: &Monomial) -> &str {
         if !self.variables.contains_key(monomial) {
             let name = format!("m{}", self.variables.len());
             let factors: Vec<_> = monomial.iter().map(|atom| self.variables[&[*atom][..]].as_str()).collect();
             let _ = writeln!(self.products_text, "(assert (= {name} (* {})))", factors.join(" "));
             self.declare(monomial.clone(), name);
         }
-        self.variables[monomial].clone()
+        &self.variables[monomial]
     }
 
     fn comparison(&mut self, relation: &str, integer: Int) -> String {
         let polynomial = self.logic.polynomial(integer);
-        let mut sum = String::new();
+        let mut text = String::with_capacity(BYTES_OF_TERM * (1 + polynomial.terms().len()));
+        text.extend(["(", relation, " (+ 0"]);
         for (monomial, coefficient) in polynomial.variable_terms() {
-            let _ = write!(sum, " (* {} {})", numeral(*coefficient), self.variable(monomial));
+            let _ = write!(text, " (* {} {})", numeral(*coefficient), self.variable(monomial));
         }
-        format!("({relation} (+ 0{sum}) {})", numeral(-polynomial.constant_part()))
+        let _ = write!(text, ") {})", numeral(-polynomial.constant_part()));
+        text
     }
 
     /// The text of a formula. A conjunction gets a name, since formulas share their parts.

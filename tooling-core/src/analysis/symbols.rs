@@ -267,14 +267,18 @@ impl<'u> Graph<'u> {
 fn is_helper(function: Decl<'_>) -> bool {
     let (result, is_member) = (function.result_type(), matches!(function.kind(), Kind::Constructor | Kind::Method));
     let is_number = |ty: Type<'_>| ty.is_integer() || ty.is_floating() || ty.is_dim3();
+    let is_numbers = |ty: Type<'_>| {
+        let is_users = ty.is_record() && ty.decl().is_some_and(|class| !class.is_system());
+        is_number(ty) || is_users && ty.fields().iter().all(|field| is_number(field.ty()))
+    };
     let is_closed = |summary: Rc<Summary<'_>>| {
         summary.definition().descendants().len() <= MAX_HELPER_LENGTH
             && summary.globals().all(|name| name.integer().is_some())
     };
-    (is_member || is_quantity(result) && !result.is_pointer())
+    (is_member || is_quantity(result) && !result.is_pointer() || result.is_record() && is_numbers(result))
         && function
             .parameters()
-            .all(|parameter| is_number(referent(parameter.ty())) || is_member && is_quantity(parameter.ty()))
+            .all(|parameter| is_numbers(referent(parameter.ty())) || is_member && is_quantity(parameter.ty()))
         && Summary::of(function).is_some_and(is_closed)
 }
 

@@ -90,6 +90,7 @@ impl<'u> Builder<'_, 'u> {
             }
             Effect::Generator { is_seeded } => return self.generator(is_seeded, call),
             Effect::Surface { is_write } => return self.surface_access(is_write, call),
+            Effect::Reference(op) => return self.reference_effect(op, call),
             Effect::Transfer => return self.transfer(row, call),
             Effect::MatrixTransfer => self.matrix_transfer(row, call),
             Effect::AsyncCopy => self.async_copy(row, call)?,
@@ -291,6 +292,7 @@ impl<'u> Builder<'_, 'u> {
         };
         self.expose_arguments(call);
         let result = self.outcome(Action::Collective(collective), call.sort, call.node);
+        self.transfer_items(class.name(), call);
         for (index, (address, bytes)) in
             self.writable(call).into_iter().filter(|(address, _)| *address != this).enumerate()
         {

@@ -59,7 +59,7 @@ impl<'u> Builder<'_, 'u> {
         self.replace_contents(object, forgotten, node);
     }
 
-    fn is_on_both_sides(&self, object: ObjectId) -> bool {
+    pub(super) fn is_on_both_sides(&self, object: ObjectId) -> bool {
         matches!(self.program.object(object).kind, ObjectKind::Allocation(Allocator::Managed | Allocator::Pinned, _))
     }
 

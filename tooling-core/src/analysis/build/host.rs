@@ -53,6 +53,12 @@ impl<'u> Builder<'_, 'u> {
                 return Some(result);
             }
             Effect::GetKernel => self.store_value(out?, 8, self.program.terms.bare(call.role(row, Arg::Kernel)?), node),
+            Effect::MapToDevice => match call.role(row, Arg::Source) {
+                Some(pinned) if self.program.object_of(pinned).is_some_and(|object| self.is_on_both_sides(object)) => {
+                    self.store_value(out?, 8, pinned, node)
+                }
+                _ => return None,
+            },
             Effect::Vector(op) => return self.vector_effect(op, call),
             Effect::Owner(op) => return self.owner_effect(op, call),
             Effect::Algorithm(visit) => {

@@ -12,6 +12,7 @@ mod closures;
 mod containers;
 mod contracts;
 mod device;
+mod elements;
 mod exposure;
 mod flow;
 mod groups;

@@ -28,7 +28,7 @@ impl Prover<'_, '_, '_> {
             let scale =
                 multiples.iter().flat_map(Polynomial::terms).fold(0, |all, (_, coefficient)| gcd(all, *coefficient));
             let logic = &mut self.encoder.logic;
-            let stride = logic.integer(Polynomial::monomial(factor.clone()));
+            let stride = logic.integer(Polynomial::monomial(&factor));
             let stride = logic.scale(stride, scale);
             let [rows, columns] = {
                 let parts = polynomials.each_ref().map(|polynomial| polynomial.split(&factor, scale));

@@ -3,7 +3,8 @@
 use super::buffer_name;
 use crate::analysis::host::HostModel;
 use crate::analysis::kernel::KernelModel;
-use crate::analysis::program::{Action, Influence, Linear, Program, Site, Usage, Use};
+use crate::analysis::program::{Action, Expr, Influence, Linear, Program, Site, Term, Usage, Use};
+use crate::ir::BinaryOp;
 use crate::syntax::ast::Node;
 use gpu_model::effects::{Arg, Effect};
 use rustc_hash::FxHashSet;
@@ -47,9 +48,16 @@ impl<'u> KernelModel<'_, 'u> {
         let uses =
             self.uses().iter().filter(|used| used.usage == Usage::HostMemory && !is_mapped && seen.insert(used.term));
         let is_argument = |root| self.launch.arguments.iter().any(|argument| program.root(*argument) == Some(root));
+        // A loaded flag may keep the device from the pointer, but a loaded count lets the first thread through.
+        let is_passed = |test: Term| {
+            let influence = self.influence(test);
+            let is_guard = matches!(program.terms.expr(test), Expr::Binary(BinaryOp::Less, index, _)
+                if self.influence(index).has(Influence::THREAD) && !self.influence(index).has(Influence::DATA));
+            !influence.has(Influence::LOST) && (!influence.has(Influence::DATA) || is_guard)
+        };
         let certain = uses.filter(|used| {
             !is_argument(used.term)
-                && !self.influence(program.condition(used.site.path)).has(Influence::DATA | Influence::LOST)
+                && program.terms.conjuncts(program.condition(used.site.path)).into_iter().all(is_passed)
         });
         let misplaced = certain.filter_map(|used| {
             let made = program.object(program.object_at(used.term)?).kind.node()?;

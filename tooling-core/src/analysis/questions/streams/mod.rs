@@ -65,12 +65,16 @@ struct Usage<'u> {
 struct Footprint {
     reads: bool,
     writes: bool,
-    /// Another parameter says where in the memory it works, or it shares it on purpose through atomics.
+    /// Another parameter says where in the memory it works, or it shares it on purpose through volatile accesses.
     is_partial: bool,
+    /// It may share the memory with other kernels, but not with a plain access of the host.
+    has_atomics: bool,
 }
 
 struct Walk<'p, 'u> {
     program: &'p Program<'u>,
+    /// The event that is being gone through.
+    position: usize,
     order: Order,
     pending: FxHashMap<Term, Vec<Usage<'u>>>,
     freed: FxHashMap<Term, Site<'u>>,
@@ -78,6 +82,8 @@ struct Walk<'p, 'u> {
     registered: Vec<Term>,
     /// Work is being recorded into a graph, and does not run.
     is_capturing: bool,
+    /// What the function's graph does, as long as it has made just one and has not changed it.
+    captured: Option<Vec<Usage<'u>>>,
     footprints: FxHashMap<Decl<'u>, Vec<Footprint>>,
     /// A loop is being gone through again, so equal terms may stand for different values.
     is_repeating: bool,
@@ -88,11 +94,13 @@ impl<'u> HostModel<'_, 'u> {
     pub fn stream_races(&self) -> Vec<StreamRace<'u>> {
         let mut walk = Walk {
             program: self.program,
+            position: 0,
             order: Order::default(),
             pending: FxHashMap::default(),
             freed: FxHashMap::default(),
             registered: Vec::new(),
             is_capturing: false,
+            captured: Some(Vec::new()),
             footprints: FxHashMap::default(),
             is_repeating: false,
             found: Vec::new(),
@@ -124,7 +132,8 @@ fn footprints(kernel: Decl<'_>) -> Vec<Footprint> {
         let footprint = &mut footprints[position];
         footprint.reads |= access.kind != AccessKind::Write;
         footprint.writes |= access.kind.writes();
-        footprint.is_partial |= is_shifted || access.is_volatile || access.kind == AccessKind::Atomic;
+        footprint.is_partial |= is_shifted || access.is_volatile;
+        footprint.has_atomics |= access.kind == AccessKind::Atomic;
     }
     footprints
 }
@@ -134,6 +143,7 @@ impl<'u> Walk<'_, 'u> {
         let (program, mut index) = (self.program, range.start);
         while index < range.end {
             let (site, action) = (program.events[index].site, &program.events[index].action);
+            self.position = index;
             index += 1;
             match action {
                 Action::Loop(id) => {
@@ -171,6 +181,9 @@ impl<'u> Walk<'_, 'u> {
     fn call(&mut self, site: Site<'u>, call: &HostCall<'u>) {
         let (named, event) = (call.argument(Arg::Stream), call.argument(Arg::Event));
         let stream = Stream::of(self.program, named);
+        if ["SetParams", "Update", "SetEnabled"].iter().any(|word| call.name().contains(word)) {
+            self.captured = None;
+        }
         match (call.effect(), event) {
             (Some(Effect::Copy | Effect::Fill), _) => {
                 let work = Some((stream, self.order.issue(stream)));
@@ -191,10 +204,12 @@ impl<'u> Walk<'_, 'u> {
                 self.registered.extend(call.argument(Arg::Target).and_then(|address| self.program.root(address)))
             }
             (Some(effect @ (Effect::BeginCapture | Effect::EndCapture)), _) => {
-                self.is_capturing = effect == Effect::BeginCapture
+                self.is_capturing = effect == Effect::BeginCapture;
+                self.captured.take_if(|earlier| self.is_capturing && !earlier.is_empty());
             }
             (Some(Effect::RunGraph), _) => {
                 self.order.issue_after_all(stream);
+                self.replay_captured(site, call);
                 // A graph's launch allocates its memory again, at the same address.
                 self.freed.retain(|root, _| self.program.object_at(*root).is_some());
             }
@@ -203,6 +218,7 @@ impl<'u> Walk<'_, 'u> {
             (Some(Effect::Touch | Effect::Algorithm(_)), _) => self.transfer(site, call, None),
             (Some(Effect::Free(allocator)), _) => self.free(site, call, allocator),
             (Some(Effect::RecordEvent), Some(event)) => self.order.record(event, stream),
+            (Some(Effect::WaitForEvent), Some(event)) if self.was_never_recorded(event) => {}
             (Some(Effect::WaitForEvent), Some(event)) => self.order.wait_for_event(event, Some(stream)),
             (Some(Effect::Synchronize | Effect::Poll), Some(event)) => self.order.wait_for_event(event, None),
             (Some(Effect::Synchronize | Effect::Poll), None) if named.is_some() => self.order.wait_for_stream(stream),
@@ -214,6 +230,34 @@ impl<'u> Walk<'_, 'u> {
             }
             _ => {}
         }
+    }
+
+    /// A wait for an event that has only been created waits for nothing.
+    fn was_never_recorded(&self, event: Term) -> bool {
+        let is_own = |event| {
+            self.program
+                .object_at(event)
+                .is_some_and(|own| self.program.handed_over.get(&own).is_none_or(|since| *since > self.position))
+        };
+        !self.is_repeating
+            && is_own(event)
+            && self.order.recorded().all(|other| other != event && self.program.object_at(other).is_some())
+    }
+
+    /// Reports a graph that uses memory which was freed after its capture.
+    fn replay_captured(&mut self, site: Site<'u>, launch: &HostCall<'u>) -> Option<()> {
+        let program = self.program;
+        (!program.terms.is_given(*launch.arguments.first()?)).then_some(())?;
+        let captured = self.captured.as_ref()?;
+        let (usage, free) = captured.iter().find_map(|usage| {
+            let root = program.root(usage.address)?;
+            let is_the_graphs = captured.iter().any(|other| other.manner == Manner::Free && other.address == root);
+            let is_certain = |free: &&Site<'u>| program.common_ancestor(free.path, site.path) == free.path;
+            Some((*usage, *self.freed.get(&root).filter(|free| !is_the_graphs && is_certain(free))?))
+        })?;
+        self.captured = None;
+        self.report(Clash::UseAfterFree, free, Usage { site, ..usage }, Confidence::High);
+        Some(())
     }
 
     /// Whether a call that is not followed may wait for the device. One that takes a status only looks at that.
@@ -295,15 +339,16 @@ impl<'u> Walk<'_, 'u> {
                 let all = self.footprints.entry(kernel).or_insert_with(|| footprints(kernel));
                 all.get(position).copied().unwrap_or_default()
             }
-            _ => Footprint { reads: manner == Manner::Read, writes: manner != Manner::Read, is_partial: false },
+            _ => Footprint { reads: manner == Manner::Read, writes: manner != Manner::Read, ..Footprint::default() },
         }
     }
 
     fn add(&mut self, usage: Usage<'u>) {
         let program = self.program;
-        let Some(root) = program.root(usage.address).filter(|_| !self.is_capturing || usage.work.is_none()) else {
-            return;
-        };
+        if self.is_capturing && usage.work.is_some() {
+            return self.captured.iter_mut().for_each(|captured| captured.push(usage));
+        }
+        let Some(root) = program.root(usage.address) else { return };
         if let Some(&free) = self.freed.get(&root) {
             // The free must lie on every way here, and so must not be one of an earlier iteration.
             let is_certain = !self.is_repeating && program.common_ancestor(free.path, usage.site.path) == free.path;
@@ -360,7 +405,8 @@ impl<'u> Walk<'_, 'u> {
             return false;
         }
         let [first, second] = [earlier, later].map(|usage| self.footprint(usage.manner));
-        let is_apart = (first.is_partial || second.is_partial) && later.manner != Manner::Free;
+        let is_shared = later.work.is_some() && (first.has_atomics || second.has_atomics);
+        let is_apart = (first.is_partial || second.is_partial || is_shared) && later.manner != Manner::Free;
         let is_used = |footprint: Footprint| footprint.reads || footprint.writes;
         // Streams that repeat the same work, as a benchmark's do, store the same values.
         let is_same_work = earlier.site.node == later.site.node && !first.reads;

@@ -115,6 +115,10 @@ impl Order {
         self.events.insert(event, self.before(stream));
     }
 
+    pub(super) fn recorded(&self) -> impl Iterator<Item = Term> {
+        self.events.keys().copied()
+    }
+
     /// Makes a stream, or with `None` the host, wait. An event that was not seen recorded may stand for anything.
     pub(super) fn wait_for_event(&mut self, event: Term, waiter: Option<Stream>) {
         let done = self.events.get(&event).cloned().unwrap_or_else(|| self.before(Stream::Unknown));
