@@ -340,3 +340,22 @@ int main() {
     let report = cuda(&[("a.cu", source)], "").report("");
     assert_eq!(verdict(&report, "clear", BOUNDS)["status"], "proved", "{report:#}");
 }
+
+#[test]
+fn a_device_job_is_run_with_the_settings_of_its_own_architecture() {
+    let table = |ampere: u32| {
+        let rows: String = (1..=80).map(|kind| format!("  if (kind == {kind} + 100) return {kind} * 32;\n")).collect();
+        format!(
+            "constexpr int threads_for(int kind) {{\n{rows}  return kind == 8 ? {ampere} : 256;\n}}
+             struct Gpu {{ int cc; }};
+             const Gpu &this_gpu();
+             __global__ void stage() {{ __shared__ int s[__CUDA_ARCH__ >= 800 ? 64 : 256]; s[threadIdx.x] = 0; }}
+             void run() {{ stage<<<1, this_gpu().cc >= 800 ? threads_for(8) : threads_for(7)>>>(); }}"
+        )
+    };
+    let findings = |ampere| {
+        let project = cuda(&[("a.cu", &table(ampere))], "-arch=sm_80");
+        each(&project.report("--cuda-device-only --checks=-*,gpu-out-of-bounds")["findings"], "check")
+    };
+    assert_eq!((findings(64), findings(128)), (vec![], vec![json!(BOUNDS)]));
+}

@@ -7,8 +7,8 @@
 use super::build::UNSETTLED_LOOP;
 use super::launchable::PastSearch;
 use super::program::{
-    Access, Action, Event, EventId, Influence, Influences, Launch, LoopId, Mark, PathId, Program, Ranges, Site, Term,
-    Use,
+    Access, Action, Event, EventId, Expr, Influence, Influences, Launch, LoopId, Mark, PathId, Program, Ranges, Site,
+    Term, Use,
 };
 use super::prove::Premises;
 use super::scenarios::Runs;
@@ -16,6 +16,7 @@ use super::search::{Evaluation, Goal};
 use super::simulate::{Origin, Run, may_be_shared};
 use super::witness::Witness;
 use crate::base::confidence::Confidence;
+use crate::ir::BinaryOp;
 use crate::syntax::ast::{Decl, Node};
 use crate::syntax::gpu::{ExecutionSpace, Kernel};
 use gpu_model::effects::limits::{MAX_THREADS, USUAL_GRID};
@@ -124,6 +125,7 @@ pub struct KernelModel<'p, 'u> {
     pub(super) premises: [OnceCell<Premises>; 2],
     pub(crate) solver_use: Cell<SolverUse>,
     pub(super) likely_launch: OnceCell<Vec<Goal>>,
+    architecture: OnceCell<Vec<Goal>>,
     pub(super) past_searches: RefCell<Vec<PastSearch>>,
     pub(super) runs: OnceCell<Runs>,
     pub(super) traffic: OnceCell<Option<super::questions::Traffic>>,
@@ -148,6 +150,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             premises: Default::default(),
             solver_use: Default::default(),
             likely_launch: OnceCell::new(),
+            architecture: OnceCell::new(),
             past_searches: RefCell::default(),
             runs: OnceCell::new(),
             traffic: OnceCell::new(),
@@ -244,7 +247,27 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         let extents =
             self.launch.grid.into_iter().zip(USUAL_GRID).chain(self.launch.block.into_iter().zip(limits.block));
         let valid = extents.map(|(extent, limit)| Goal::between(extent, 1, limit));
-        Goal::of_path(self.program, self.host_path()).into_iter().chain(valid).collect()
+        let architecture = self.architecture.get_or_init(|| self.architecture_goals().unwrap_or_default());
+        [architecture.clone(), Goal::of_path(self.program, self.host_path()), valid.collect()].concat()
+    }
+
+    /// A device job's text runs only on its own architecture, so runs take that for the GPU's. The host's number for it
+    /// is one that it looks up, and compares with the job's `__CUDA_ARCH__` or calls `cc`. Proofs assume no such thing.
+    fn architecture_goals(&self) -> Option<Vec<Goal>> {
+        let (program, terms) = (self.program, &self.program.terms);
+        let own = 10 * i64::from(program.unit.arch()?.compute_capability()?);
+        let chosen =
+            self.launch.block.into_iter().chain([self.launch.shared_bytes, program.condition(self.host_path())]);
+        let compared = program.below(chosen, |term| terms.is_input(term)).into_iter().filter_map(|term| {
+            let Expr::Binary(BinaryOp::Less | BinaryOp::Equal, a, b) = terms.expr(term) else { return None };
+            let (number, input) =
+                [(a, b), (b, a)].into_iter().find_map(|(a, b)| Some((terms.value(a)?, terms.bare(b))))?;
+            let is_named_so =
+                || program.name_of(input).is_some_and(|name| name.rsplit(['.', '>']).next() == Some("cc"));
+            let is_looked_up = terms.is_input(input) && !terms.is_given(input);
+            (is_looked_up && (number == own || number > own && is_named_so())).then_some(input)
+        });
+        Some(compared.map(|input| Goal::equal(input, own)).collect())
     }
 
     /// As [`Self::callers_goals`], and that no assertion stops the kernel.

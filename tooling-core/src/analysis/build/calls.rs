@@ -75,7 +75,7 @@ impl<'u> Builder<'_, 'u> {
             return result;
         }
         let is_simple = row.is_some_and(|row| row.effect == Effect::Inline);
-        match self.body_to_inline(callee, is_simple) {
+        match self.body_to_inline(callee, &call.arguments, is_simple) {
             Some(body) => {
                 let sort = call.sort;
                 let result = self.inline_call(callee, body, call);
@@ -90,7 +90,7 @@ impl<'u> Builder<'_, 'u> {
         }
     }
 
-    fn body_to_inline(&mut self, callee: Decl<'u>, is_simple: bool) -> Option<Rc<Body<'u>>> {
+    fn body_to_inline(&mut self, callee: Decl<'u>, arguments: &[Term], is_simple: bool) -> Option<Rc<Body<'u>>> {
         if (callee.is_library() || callee.api().is_some()) && !is_simple
             || callee.cursor().is_virtual() && callee.kind() != Kind::Destructor
         {
@@ -102,8 +102,13 @@ impl<'u> Builder<'_, 'u> {
         }
         let unit = self.program.unit;
         let matters = self.is_device() || unit.reaches_gpu(callee);
-        let is_long =
-            || callee.definition().is_some_and(|definition| definition.descendants().len() > MAX_HELPER_LENGTH);
+        // A table of settings takes few steps when it is looked up with constants, however long it is.
+        let is_looked_up =
+            !arguments.is_empty() && arguments.iter().all(|term| self.program.terms.value(*term).is_some());
+        let is_long = || {
+            callee.definition().is_some_and(|definition| definition.descendants().len() > MAX_HELPER_LENGTH)
+                && !(is_looked_up && callee.is_constexpr())
+        };
         let is_foreign_helper = callee.is_system() && !is_simple && callee.execution_space() == ExecutionSpace::Host;
         if !matters && (is_foreign_helper || is_long() || unit.never_returns(callee)) {
             return None;

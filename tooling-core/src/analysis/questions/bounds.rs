@@ -20,6 +20,8 @@ use gpu_model::logic::Interval;
 
 /// What the runtime pads the rows of a pitched allocation to, on today's GPUs.
 const USUAL_ROW_ALIGNMENT: u64 = 512;
+/// An address that is further from its buffer than this comes from another pointer, such as a null one.
+const MAX_LIKELY_DISTANCE: u64 = 1 << 44;
 /// An index that the source itself keeps within this many times its array's size does not follow an input.
 const FIXED_EXCESS: i128 = 1024;
 /// An input that only the size depends on is made this many times larger, to see whether the overrun needs it small.
@@ -109,6 +111,7 @@ impl<'u> KernelModel<'_, 'u> {
             || run.scenario.origin == Origin::Counterexample && (overrun.size == 0 || threads > MAX_LIKELY_THREADS);
         let is_unsure = overrun.condition_taint.has(Taint::SCATTERED)
             || is_extreme
+            || overrun.offset.unsigned_abs() > MAX_LIKELY_DISTANCE
             || self.needs_assumed_rows(run, overrun)
             || !self.is_inherent(run, overrun, site, access);
         let size = self.program.object(overrun.object).bytes;
