@@ -8,6 +8,7 @@ const DEVICE_HELPERS: &str = "#include <cooperative_groups.h>
 #include <mma.h>
 #include <new>
 #include <thrust/device_ptr.h>
+#include <utility>
 namespace cg = cooperative_groups;
 struct Free { float *p; };
 __device__ float *begin(Free range) { return range.p; }
@@ -15,6 +16,9 @@ __device__ float *end(Free range) { return range.p + 65; }
 struct Copied { float *p; __device__ Copied(float *p) : p(p) {} __device__ Copied(const Copied &other) { other.p[64] = 0; } };
 struct Reads { float *p; __device__ float operator()(float a, float b) const { return a + p[64]; } };
 struct Pair { float x, y; };
+struct Span { float *first, *last; __device__ float *begin() { return first; } __device__ float *end() { return last; } };
+struct Longer : Span { __device__ float *end() { return last + 1; } };
+struct Moves { int v; __device__ Moves operator()(Moves a, Moves b) const { return std::move(a); } };
 typedef float Vector __attribute__((vector_size(16)));
 #define WARP cg::tiled_partition<32>(cg::this_thread_block())
 ";
@@ -35,6 +39,7 @@ struct Holder { int *p; };
 struct Sets { int *p; ~Sets() { *p = 65; } };
 void elsewhere(const Holder &);
 void elsewhere(int **);
+extern cudaGraphExec_t graph;
 __managed__ int total;
 __global__ void set(int *p) { *p = 65; }
 __global__ void set_total() { total = 65; }
@@ -65,6 +70,9 @@ fn no_access_of_a_kernel_is_overlooked() {
     let statements = [
         harmless,
         "for (float x : Free{s}) t += x;",
+        "for (float x : Span{s + 2 * threadIdx.x, s + 64}) t += x;",
+        "for (float x : Longer{{s, s + 64}}) t += x;",
+        "t = s[cg::reduce(WARP, Moves{64}, Moves{}).v];",
         "t = t ?: s[64];",
         "t = __builtin_bit_cast(int, s[64]);",
         "t = __builtin_choose_expr(1, s[64], 0);",
@@ -104,6 +112,7 @@ fn no_change_of_a_launch_is_overlooked() {
         "int *p = &threads; elsewhere(&p);",
         "int *p; cudaMallocManaged(&p, 4); *p = 64; set<<<1, 1>>>(p); cudaDeviceSynchronize(); threads = *p;",
         "int *p; cudaMallocHost(&p, 4); *p = 64; cudaMemset(p, 65, 1); cudaDeviceSynchronize(); threads = *p;",
+        "int *p; cudaMallocManaged(&p, 4); *p = 64; cudaGraphLaunch(graph, 0); cudaDeviceSynchronize(); threads = *p;",
         "total = 64; set_total<<<1, 1>>>(); cudaDeviceSynchronize(); threads = total;",
         "std::vector<int> v(1); v[0] = 64; for (int &item : v) item++; threads = v[0];",
         "std::vector<int> v(1); v[0] = 64; ++*v.begin(); threads = v[0];",
@@ -123,6 +132,7 @@ fn no_wait_is_taken_for_more_than_it_is() {
     let statements = [
         harmless,
         "ARRIVE for (int tries = 0; tries < 2; tries++) if (HAS_ENDED) break;",
+        "ARRIVE while (!HAS_ENDED && n--);",
         "s[threadIdx.x] = 1; asm volatile(\"barrier.cluster.arrive.relaxed; barrier.cluster.wait;\");",
         "__pipeline_memcpy_async(s + threadIdx.x, v, 4); __pipeline_commit(); __pipeline_wait_prior(n); __syncthreads();",
         "__shared__ cuda::pipeline_shared_state<cuda::thread_scope_block, 2> state;

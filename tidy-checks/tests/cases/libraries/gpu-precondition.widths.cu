@@ -45,3 +45,16 @@ void part_of_each_row(int width, int height, int used) {
 void sets_the_pointer(Buffer *on_device, float *data) {
   cudaMemcpy(&on_device->data, &data, sizeof data, cudaMemcpyHostToDevice);
 }
+struct Either { long kind; union { float *floats; int *integers; }; };
+void sets_a_pointer_of_a_union(Either *on_device, float *data) {
+  cudaMemcpy(&on_device->floats, &data, sizeof data, cudaMemcpyHostToDevice);
+}
+void sets_the_pointer_of_each(Buffer *on_device, float **all) {
+  cudaMemcpy2D(&on_device->data, sizeof(Buffer), all, 8, 8, 16, cudaMemcpyHostToDevice);
+}
+void square_with_its_padding(int side) {
+  float *image;
+  size_t pitch;
+  cudaMallocPitch(&image, &pitch, side * sizeof(float), side);
+  cudaMemset2D(image, pitch, 0, pitch, side);
+}

@@ -79,3 +79,19 @@ void graph_with_its_own_memory(cudaStream_t stream) {
   cudaGraphInstantiate(&instance, graph, 0);
   cudaGraphLaunch(instance, stream);
 }
+void waits_from_the_second_round(int *data, int rounds) {
+  cudaStream_t first, second;
+  cudaEvent_t filled, counted;
+  cudaStreamCreate(&first), cudaStreamCreate(&second), cudaEventCreate(&filled), cudaEventCreate(&counted);
+  cudaMemsetAsync(data, 0, 128, first);
+  for (int round = 0; round < rounds; round++) {
+    if (round > 0) {
+      cudaStreamWaitEvent(second, filled);
+      cudaMemsetAsync(data, 0, 128, second);
+      cudaEventRecord(counted, second);
+      cudaStreamWaitEvent(first, counted);
+    }
+    fill<<<1, 32, 0, first>>>(data);
+    cudaEventRecord(filled, first);
+  }
+}

@@ -65,3 +65,9 @@ void reset_by_hand() {
   fill<<<1, 32>>>(owner.get());
   owner.reset();
 }
+thrust::device_vector<float> made_elsewhere(int length);
+void two_from_one_function() {
+  auto first = made_elsewhere(32), second = made_elsewhere(32);
+  fill<<<1, 32>>>(thrust::raw_pointer_cast(first.data()));
+  fill<<<1, 32>>>(thrust::raw_pointer_cast(second.data()));
+}

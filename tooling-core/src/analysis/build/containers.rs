@@ -184,7 +184,9 @@ impl<'u> Builder<'_, 'u> {
         let handle = self.load(this, 8, Sort::Pointer, false, node);
         if op == VectorOp::Destroy {
             let key = self.program.terms.intern(Expr::Property(Property::Length, handle, Term::FALSE), Sort::SIZE);
-            let elements = self.behind.get(&key).copied().map(|object| self.address(object));
+            // Two calls that are not followed may give one handle, though their vectors differ.
+            let object = self.behind.get(&key).copied().filter(|_| self.vector_sizes.contains_key(&handle));
+            let elements = object.map(|object| self.address(object));
             return Some(elements.map_or(Term::UNSET, |elements| self.release(&FREE_ELEMENTS, elements, node)));
         }
         let length = self.length_of(handle);

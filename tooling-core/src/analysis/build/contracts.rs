@@ -93,7 +93,9 @@ impl<'u> Builder<'_, 'u> {
                     }
                     _ => call.role(row, Arg::Bytes),
                 };
-            bytes.into_iter().for_each(|bytes| _ = self.require_within_record(call, position, bytes));
+            if let Some(bytes) = call.role(row, Arg::Bytes) {
+                self.require_within_record(call, position, bytes);
+            }
             buffers.push(Buffer { position, address, bytes, reads: !writes, writes, side: usual });
         }
         buffers
@@ -107,7 +109,8 @@ impl<'u> Builder<'_, 'u> {
         if self.program.may_have_size(call.arguments[position]) {
             return None;
         }
-        let rest = field.parent()?.ty().size()?.checked_sub(self.program.unit.layouts().offset(field)?)?;
+        let record = field.scopes().find(|scope| !scope.cursor().is_anonymous_record())?;
+        let rest = record.ty().size()?.checked_sub(self.program.unit.layouts().offset(field)?)?;
         let terms = &mut self.program.terms;
         let (room, bytes) = (terms.constant(rest as i64, Sort::SIZE), terms.convert(bytes, Sort::SIZE));
         let is_longer = terms.binary(BinaryOp::Less, room, bytes);

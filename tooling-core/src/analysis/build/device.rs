@@ -292,7 +292,7 @@ impl<'u> Builder<'_, 'u> {
         };
         self.expose_arguments(call);
         let result = self.outcome(Action::Collective(collective), call.sort, call.node);
-        self.transfer_items(class.name(), call);
+        self.transfer_items(class, call);
         for (index, (address, bytes)) in
             self.writable(call).into_iter().filter(|(address, _)| *address != this).enumerate()
         {

@@ -6,8 +6,11 @@ use super::containers::{Sequence, sequence_of};
 use super::groups::Group;
 use crate::analysis::program::{AccessKind, Term};
 use crate::ir::{BinaryOp, Sort};
-use crate::syntax::ast::{Kind, Type};
+use crate::syntax::ast::{Decl, Kind, Type};
 use gpu_model::effects::{GroupQuery, ReferenceOp};
+
+/// A thread with more items is not followed.
+const MAX_ITEMS: u64 = 32;
 
 impl<'u> Builder<'_, 'u> {
     pub(super) fn reference_effect(&mut self, op: ReferenceOp, call: &Invocation<'u>) -> Option<Term> {
@@ -43,30 +46,42 @@ impl<'u> Builder<'_, 'u> {
         call.this
     }
 
-    /// One thread's part of `Load(pointer, items, valid)` or `Store`. Its items are taken to lie side by side, which
-    /// only some algorithms promise. So this finds faults, and the pointer still counts as handed to unknown code.
-    pub(super) fn transfer_items(&mut self, class: &str, call: &Invocation<'u>) -> Option<()> {
-        let kind = match (class, call.callee?.name()) {
+    /// One thread's part of `Load(pointer, items, valid)` or `Store`. An algorithm may choose wider accesses, so this
+    /// finds faults, and the pointer still counts as handed to unknown code.
+    pub(super) fn transfer_items(&mut self, class: Decl<'u>, call: &Invocation<'u>) -> Option<()> {
+        let kind = match (class.name(), call.callee?.name()) {
             ("BlockLoad", "Load") => AccessKind::Read,
             ("BlockStore", "Store") => AccessKind::Write,
             _ => return None,
         };
-        let items = call.parameter_type(1)?.pointee().and_then(Type::length)?;
+        let items = call.parameter_type(1)?.pointee().and_then(Type::length).filter(|items| *items <= MAX_ITEMS)?;
         let element_bytes = call.pointee_bytes(0).filter(|_| call.parameter_type(0).is_some_and(Type::is_pointer))?;
-        let rank = self.group_query(GroupQuery::Rank, Group::Block, None, call.node)?;
-        let [zero, items, size] = [0, items, element_bytes].map(|number| self.number(number as i64));
-        let terms = &mut self.program.terms;
-        let rank = terms.convert(rank, Sort::LONG);
-        let first = terms.binary(BinaryOp::Mul, rank, items);
-        let count = call.arguments.get(2).map_or(items, |valid| {
-            let valid = terms.convert(*valid, Sort::LONG);
-            let left = terms.binary(BinaryOp::Sub, valid, first);
-            terms.binary(BinaryOp::Min, left, items)
+        let [rank, threads] = [GroupQuery::Rank, GroupQuery::Size].map(|query| {
+            let answer = self.group_query(query, Group::Block, None, call.node)?;
+            Some(self.program.terms.convert(answer, Sort::LONG))
         });
-        let [offset, bytes] = [first, count].map(|number| terms.binary(BinaryOp::Mul, number, size));
-        let (address, has_items) =
-            (terms.binary(BinaryOp::Offset, call.arguments[0], offset), terms.binary(BinaryOp::Less, zero, count));
-        self.under(has_items, |builder| builder.touch_bytes(address, bytes, kind, None, call.node));
+        // Each run of this many threads takes its items in turns: one thread alone, a warp, or the whole block.
+        let algorithm = class.ty().canonical().to_string();
+        let run = match ["_WARP_TRANSPOSE", "_TRANSPOSE", "_STRIPED"].iter().position(|name| algorithm.contains(name)) {
+            Some(0) => self.number(self.program.unit.limits().warp_size as i64),
+            Some(_) => threads?,
+            None => self.number(1),
+        };
+        let (rank, count, size) = (rank?, self.number(items as i64), self.number(element_bytes as i64));
+        let terms = &mut self.program.terms;
+        let lane = terms.binary(BinaryOp::Rem, rank, run);
+        let earlier_threads = terms.binary(BinaryOp::Sub, rank, lane);
+        let earlier_items = terms.binary(BinaryOp::Mul, earlier_threads, count);
+        let mut index = terms.binary(BinaryOp::Add, earlier_items, lane);
+        let valid = call.arguments.get(2).map(|valid| terms.convert(*valid, Sort::LONG));
+        for _ in 0..items {
+            let terms = &mut self.program.terms;
+            let offset = terms.binary(BinaryOp::Mul, index, size);
+            let address = terms.binary(BinaryOp::Offset, call.arguments[0], offset);
+            let is_valid = valid.map_or(Term::TRUE, |valid| terms.binary(BinaryOp::Less, index, valid));
+            index = terms.binary(BinaryOp::Add, index, run);
+            self.under(is_valid, |builder| builder.touch_bytes(address, size, kind, None, call.node));
+        }
         Some(())
     }
 }

@@ -13,11 +13,17 @@ const MAX_FUNCTOR_DEPTH: u32 = 4;
 
 /// Whether an object may lead to other memory: it is or has a pointer, or is a functor that does more than compute.
 fn leads_to_memory(ty: Type<'_>) -> bool {
+    leads_within(ty, MAX_FUNCTOR_DEPTH)
+}
+
+/// `depth` is the number of calls that are still looked into.
+fn leads_within(ty: Type<'_>, depth: u32) -> bool {
+    let leads_to_memory = |part| leads_within(part, depth);
     let Some(class) = ty.decl().filter(|_| ty.is_record()) else {
         return ty.pointee().is_some() || ty.element().is_some_and(leads_to_memory);
     };
     if class.is_lambda() {
-        return class.is_library() || !operators_only_compute(class);
+        return class.is_library() || !operators_only_compute(class, depth);
     }
     // A group holds nothing of the user's.
     if class.scopes().any(|scope| scope.name() == "cooperative_groups") {
@@ -26,13 +32,13 @@ fn leads_to_memory(ty: Type<'_>) -> bool {
     let bases = ty.raw.canonical().bases().unwrap_or_default();
     ty.fields().iter().any(|field| leads_to_memory(field.ty()))
         || bases.into_iter().any(|(base, _)| leads_to_memory(ty.with(base)))
-        || !class.is_library() && !operators_only_compute(class)
+        || !class.is_library() && !operators_only_compute(class, depth)
 }
 
-fn operators_only_compute(class: Decl<'_>) -> bool {
+fn operators_only_compute(class: Decl<'_>, depth: u32) -> bool {
     let members = if class.is_lambda() { class } else { class.pattern() }.node().children();
     let mut operators = members.filter_map(Node::decl).filter(|member| member.name() == "operator()");
-    operators.all(|operator| only_computes(operator, MAX_FUNCTOR_DEPTH))
+    operators.all(|operator| only_computes(operator, depth))
 }
 
 /// Whether a function of the user's reads and writes nothing but its parameters, its own variables and copies.
@@ -53,7 +59,7 @@ fn only_computes<'u>(function: Decl<'u>, depth: u32) -> bool {
         }),
         Kind::Call => Call::cast(node).is_some_and(|call| match call.likely_callee() {
             Some(callee) if callee.is_library() => {
-                callee.api().is_some() || call.arguments().iter().any(|argument| leads_to_memory(argument.ty()))
+                callee.api().is_some() || call.arguments().iter().any(|argument| leads_within(argument.ty(), depth - 1))
             }
             Some(callee) => !callee.cursor().is_defaulted() && !only_computes(callee, depth - 1),
             None => true,

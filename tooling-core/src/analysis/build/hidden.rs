@@ -73,14 +73,28 @@ impl<'u> Builder<'_, 'u> {
     pub(super) fn forget_what_kernel_writes(&mut self, launch: &Launch<'u>, node: Node<'u>) {
         let is_read_only = |index: usize| {
             let parameter = launch.kernel.map(|kernel| kernel.ty().parameter(index));
-            parameter.and_then(Type::pointee).is_some_and(|target| target.is_const() && !target.is_record())
+            parameter
+                .and_then(Type::pointee)
+                .is_some_and(|target| target.is_const() && !target.is_record() && !target.is_pointer())
         };
         let given = launch.arguments.iter().enumerate().filter(|(index, _)| !is_read_only(*index));
-        let mut written = self.reached_from(given.map(|(_, argument)| *argument).collect());
-        written.retain(|object| self.is_on_both_sides(*object));
+        self.forget_what_device_reaches(given.map(|(_, argument)| *argument).collect(), node);
+    }
+
+    /// A graph may run any kernel on any memory.
+    pub(super) fn forget_what_graph_writes(&mut self, node: Node<'u>) {
+        let all = (0..self.program.objects.len()).map(ObjectId::new);
+        let shared: Vec<_> = all.filter(|object| self.is_on_both_sides(*object)).collect();
+        let addresses = shared.into_iter().map(|object| self.address(object)).collect();
+        self.forget_what_device_reaches(addresses, node);
+    }
+
+    fn forget_what_device_reaches(&mut self, mut given: Vec<Term>, node: Node<'u>) {
         let managed = self.globals.iter().filter(|(decl, _)| decl.memory_space() == MemorySpace::Managed);
-        written.extend(managed.map(|(_, object)| *object));
+        let mut written: Vec<_> = managed.map(|(_, object)| *object).collect();
         written.sort();
+        given.extend(written.iter().filter_map(|object| self.state.get(*object)));
+        written.extend(self.reached_from(given).into_iter().filter(|object| self.is_on_both_sides(*object)));
         written.into_iter().for_each(|object| self.forget_numbers(object, node));
     }
 

@@ -102,13 +102,10 @@ impl<'u> Builder<'_, 'u> {
             }
             Effect::CurrentStream | Effect::GuardDevice => result = self.unknown(call.sort, node),
             Effect::SetDevice | Effect::Other | Effect::EndCapture => self.clobber_arguments(call),
+            Effect::RunGraph => self.forget_what_graph_writes(node),
             Effect::Fill => self.forget_what_is_filled(call.role(row, Arg::Target), node),
             Effect::Free(_) | Effect::Register | Effect::Advise | Effect::Synchronize | Effect::SetKernelAttribute => {}
-            Effect::BeginCapture
-            | Effect::RunGraph
-            | Effect::DestroyStream
-            | Effect::RecordEvent
-            | Effect::WaitForEvent => {}
+            Effect::BeginCapture | Effect::DestroyStream | Effect::RecordEvent | Effect::WaitForEvent => {}
             _ => return None,
         }
         self.record_call(Some(row), call, result);

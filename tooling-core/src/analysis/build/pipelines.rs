@@ -5,7 +5,6 @@ use super::Builder;
 use super::calls::Invocation;
 use super::device::left_running;
 use super::groups::Group;
-use super::signals::ONLY_TESTS;
 use crate::analysis::program::{Action, Batches, LaneExchange, Queue, Reach, SignalKind, Term};
 use crate::analysis::simulate::may_be_shared;
 use crate::ir::{BinaryOp, Sort};
@@ -52,8 +51,8 @@ impl<'u> Builder<'_, 'u> {
                 self.record(Action::Barrier { reach: Reach::Partial, mask: None }, call.node);
             }
         }
-        if call.sort == Sort::BOOL && !self.is_in_spin_loop(call.node) {
-            self.gap(ONLY_TESTS.to_owned(), call.node);
+        if call.sort == Sort::BOOL {
+            self.waits_by_spinning(call.node);
         }
         // A wait that returns whether it is over is taken to succeed.
         Some(if call.sort == Sort::BOOL { Term::TRUE } else { Term::UNSET })

@@ -17,8 +17,6 @@ const MAX_SPIN_LENGTH: usize = 90;
 const LEAST_BOX_BYTES: i64 = 16;
 const BARRIER_BYTES: i64 = 8;
 
-pub(super) const ONLY_TESTS: &str = "it tests a barrier without waiting for it, which is not modelled";
-
 /// The operands of a call or an instruction, without the tags that only choose a space or a scope.
 #[derive(Default)]
 pub(super) struct Operands {
@@ -77,8 +75,7 @@ impl<'u> Builder<'_, 'u> {
             }
             // A barrier in global memory is one of several blocks, whose threads are chosen at run time.
             _ if !may_be_shared(self.program, *operands.addresses.first()?) => self.barrier(Reach::Partial, None, node),
-            Signalling::Test | Signalling::TestParity if !spins && !self.is_in_spin_loop(node) => {
-                self.gap(ONLY_TESTS.to_owned(), node);
+            Signalling::Test | Signalling::TestParity if !spins && !self.waits_by_spinning(node) => {
                 return Some(Term::FALSE);
             }
             _ => {
@@ -107,25 +104,30 @@ impl<'u> Builder<'_, 'u> {
         Some(Term::TRUE)
     }
 
-    pub(super) fn is_in_spin_loop(&self, node: Node<'u>) -> bool {
+    /// A loop that does nothing but repeat a test.
+    fn spin_loop_around(&self, node: Node<'u>) -> Option<Node<'u>> {
         let trail = self.program.trail(self.site(node));
-        let nearest = trail
+        let (test, the_loop) = trail
             .iter()
             .rev()
-            .find_map(|step| Some((step.node, step.node.ancestors().find(|above| above.kind().is_loop())?)));
-        nearest.is_some_and(|(test, the_loop)| {
-            let condition = Loop::cast(the_loop).and_then(|parts| parts.condition);
-            let is_its_condition = condition.is_some_and(|condition| condition.contains(test));
-            // A loop that counts its tries may give up.
-            let is_limit = |part: Node<'u>| {
-                part.kind() == Kind::Binary
-                    && part
-                        .operator()
-                        .is_some_and(|op| op.is_comparison() && !matches!(op, Operator::Equal | Operator::NotEqual))
-            };
-            let may_give_up = condition.is_some_and(|condition| condition.descendants().any(is_limit));
-            !may_give_up && (is_its_condition || the_loop.descendants().len() <= MAX_SPIN_LENGTH)
-        })
+            .find_map(|step| Some((step.node, step.node.ancestors().find(|above| above.kind().is_loop())?)))?;
+        let is_its_condition = Loop::cast(the_loop)?.condition.is_some_and(|condition| condition.contains(test));
+        (is_its_condition || the_loop.descendants().len() <= MAX_SPIN_LENGTH).then_some(the_loop)
+    }
+
+    /// Whether a test is repeated as a wait. A loop that counts or times its tries may give up, so it gives no proof.
+    pub(super) fn waits_by_spinning(&mut self, node: Node<'u>) -> bool {
+        let is_limit = |part: Node<'u>| {
+            matches!(part.kind(), Kind::Unary | Kind::Binary)
+                && part.operator().is_some_and(|op| {
+                    op.is_step() || op.is_comparison() && !matches!(op, Operator::Equal | Operator::NotEqual)
+                })
+        };
+        let spin_loop = self.spin_loop_around(node);
+        if spin_loop.is_none_or(|the_loop| the_loop.descendants().any(is_limit)) {
+            self.gap("it tests a barrier without waiting for it, which is not modelled".to_owned(), node);
+        }
+        spin_loop.is_some()
     }
 
     /// The addresses are the target, the source or a tensor's map, and the barrier if the copy reports to one.

@@ -57,7 +57,7 @@ impl<'u> Builder<'_, 'u> {
     pub(super) fn require_width(&mut self, call: &Invocation<'u>, address: Term, runs: &Runs) -> Option<()> {
         let rows = *self.program.pitches.get(&self.program.object_of(address)?)?;
         let [pitch, width] = [rows.pitch, rows.width].map(|size| self.program.terms.convert(size, Sort::LONG));
-        if runs.step == pitch {
+        if runs.step == pitch && runs.length != pitch {
             let text = "width <= the width in bytes that was allocated".to_owned();
             self.require_room(call, &Runs { step: width, ..*runs }, text);
         }

@@ -2,11 +2,14 @@
 //!
 //! The variable's initialiser names the hidden iterator, whose own initialiser is the call of `begin`.
 
+use super::classes::is_same_class;
 use super::{Builder, Label};
 use crate::ir::{BinaryOp, Callee, Instruction, Sort, UnaryOp, ValueId};
 use crate::syntax::ast::{Call, Decl, Kind, Loop, Node, Operator, Type};
 
 const UNKNOWN_RANGE: &str = "it loops over a range whose iterators are not followed";
+/// No buffer has more.
+const MAX_ITEMS: i64 = 1 << 48;
 
 /// A loop as it is written.
 #[derive(Clone, Copy)]
@@ -54,7 +57,9 @@ impl<'u> Hidden<'u> {
         let begin = first.descendants().filter_map(Call::cast).find(|call| !call.is_construction())?;
         let method = begin.callee().filter(|callee| callee.kind() == Kind::Method)?;
         let is_as_const = |end: Decl<'u>| end.cursor().is_const_method() == method.cursor().is_const_method();
-        let end = only_method(method.parent()?.ty(), "end", 0, is_as_const)?;
+        let (class, own) = (method.parent()?.ty(), begin.object()?.bare().ty());
+        let hides_end = !is_same_class(own, class) && own.methods().iter().any(|method| method.name() == "end");
+        let end = only_method(class, "end", 0, is_as_const).filter(|_| !hides_end)?;
         Some(Self { range: variable_in(first)?, iterator, first, begin, end })
     }
 
@@ -67,7 +72,7 @@ impl<'u> Hidden<'u> {
         class.decl().filter(|declared| class.is_record() && !declared.is_library() && !end.is_reference())?;
         let takes_end = |method: Decl<'u>| {
             let ty = method.ty().parameter(0);
-            super::classes::is_same_class(if ty.is_reference() { ty.pointee().unwrap_or(ty) } else { ty }, end)
+            is_same_class(if ty.is_reference() { ty.pointee().unwrap_or(ty) } else { ty }, end)
         };
         let compare = ["operator!=", "operator=="].into_iter().find_map(|name| only_method(class, name, 1, takes_end));
         Some(Stepping { advance: only_method(class, "operator++", 0, |_| true)?, compare: compare? })
@@ -107,7 +112,11 @@ impl<'u> Builder<'_, 'u> {
         let (pointer, range) = (hidden.iterator.ty(), written.range);
         self.initialized_variable(hidden.range, range);
         let (first, end) = (self.value(hidden.begin.node()), self.call_end(hidden));
-        let count = self.pointer_difference(end, first, pointer, range);
+        // The loop ends only where the pointers are equal, so one that starts after its end goes on and on.
+        let distance = self.pointer_difference(end, first, pointer, range);
+        let (unsigned, most) = (self.convert(distance, Sort::SIZE, range), self.constant(MAX_ITEMS, Sort::SIZE, range));
+        let count = self.emit(Instruction::Binary(BinaryOp::Min, unsigned, most), Sort::SIZE, range);
+        let count = self.convert(count, Sort::LONG, range);
         self.counted_loop(written, count, |builder, item, index| {
             let address = builder.pointer_step(Operator::Add, first, index, pointer, range);
             builder.take_element(item, address);

@@ -23,6 +23,9 @@ const MAX_PENDING: usize = 16;
 const MAX_REPEATED_DEPTH: usize = 3;
 /// `cudaMemcpyDeviceToDevice`.
 const DEVICE_TO_DEVICE: i64 = 3;
+/// Parts of the names of calls after which a launched graph may be another than the captured one.
+const CHANGES_GRAPHS: [&str; 7] =
+    ["SetParams", "Update", "SetEnabled", "GraphCreate", "GraphClone", "ExecDestroy", "DestroyNode"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Clash {
@@ -181,7 +184,7 @@ impl<'u> Walk<'_, 'u> {
     fn call(&mut self, site: Site<'u>, call: &HostCall<'u>) {
         let (named, event) = (call.argument(Arg::Stream), call.argument(Arg::Event));
         let stream = Stream::of(self.program, named);
-        if ["SetParams", "Update", "SetEnabled"].iter().any(|word| call.name().contains(word)) {
+        if CHANGES_GRAPHS.iter().any(|word| call.name().contains(word)) {
             self.captured = None;
         }
         match (call.effect(), event) {
@@ -218,7 +221,7 @@ impl<'u> Walk<'_, 'u> {
             (Some(Effect::Touch | Effect::Algorithm(_)), _) => self.transfer(site, call, None),
             (Some(Effect::Free(allocator)), _) => self.free(site, call, allocator),
             (Some(Effect::RecordEvent), Some(event)) => self.order.record(event, stream),
-            (Some(Effect::WaitForEvent), Some(event)) if self.was_never_recorded(event) => {}
+            (Some(Effect::WaitForEvent), Some(event)) if site.within.is_none() && self.was_never_recorded(event) => {}
             (Some(Effect::WaitForEvent), Some(event)) => self.order.wait_for_event(event, Some(stream)),
             (Some(Effect::Synchronize | Effect::Poll), Some(event)) => self.order.wait_for_event(event, None),
             (Some(Effect::Synchronize | Effect::Poll), None) if named.is_some() => self.order.wait_for_stream(stream),
@@ -239,9 +242,7 @@ impl<'u> Walk<'_, 'u> {
                 .object_at(event)
                 .is_some_and(|own| self.program.handed_over.get(&own).is_none_or(|since| *since > self.position))
         };
-        !self.is_repeating
-            && is_own(event)
-            && self.order.recorded().all(|other| other != event && self.program.object_at(other).is_some())
+        is_own(event) && self.order.recorded().all(|other| other != event && self.program.object_at(other).is_some())
     }
 
     /// Reports a graph that uses memory which was freed after its capture.
