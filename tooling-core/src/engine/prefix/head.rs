@@ -129,6 +129,12 @@ impl Head {
         self.rest.iter().take(run.max(1)).map(|entry| (&entry.item, entry.cost))
     }
 
+    /// Those of them that bring none of the others with them.
+    pub(crate) fn innermost_next(&self) -> impl Iterator<Item = (&Item, u32)> {
+        let is_next = |name: &str| self.next().any(|(item, _)| matches!(item, Item::Standard(own) if **own == *name));
+        self.next().filter(move |(item, _)| !matches!(item, Item::Standard(name) if implied_by(name).any(is_next)))
+    }
+
     pub(crate) fn items(&self) -> Vec<Item> {
         self.rest.iter().map(|entry| entry.item.clone()).collect()
     }

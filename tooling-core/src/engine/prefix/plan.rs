@@ -8,6 +8,8 @@ use std::sync::Arc;
 
 /// Rough milliseconds that one more prefix costs beyond parsing its headers.
 const OVERHEAD: u64 = 90;
+/// Library headers that cost this much get a prefix of their own, which jobs with other flags or checks can use too.
+const COSTLY_LIBRARIES: u64 = 1000;
 
 /// A job, as far as prefixes care.
 pub(crate) struct Candidate {
@@ -125,7 +127,7 @@ impl Plan {
         node
     }
 
-    /// Splits the jobs by what they include next, most profitable first. `pending` is common to all of them, but did
+    /// Splits the jobs by what they include next. `pending` is common to all of them, but did
     /// not pay for a prefix of its own.
     fn grow(
         &mut self,
@@ -144,6 +146,8 @@ impl Plan {
                 items.push(item);
                 next =
                     best_split(&group, jobs).filter(|(_, sharing)| sharing.len() == group.len()).map(|(item, _)| item);
+                let is_own = |item: &Item| matches!(item, Item::Own(_));
+                next.take_if(|next| is_own(next) && cost >= COSTLY_LIBRARIES && !items.iter().any(is_own));
             }
             // Saving a prefix and loading its parts again takes about half as long as parsing them.
             if (group.len() as u64 - 1) * cost > OVERHEAD + cost / 2 + 5 * group.len() as u64 {
@@ -156,19 +160,27 @@ impl Plan {
     }
 }
 
-/// The item that can come next for the most gain, and the jobs, at least two, for which it can.
+/// The item to take next, and the jobs, at least two, for which it can come next. What both sides of a split include is
+/// parsed twice, so the dearest item goes first.
 fn best_split(members: &[usize], jobs: &[Candidate]) -> Option<(Item, Vec<usize>)> {
-    let mut options: BTreeMap<(&Item, &str), (u64, Vec<usize>)> = BTreeMap::new();
+    let mut options: BTreeMap<(&Item, &str), (u32, Vec<usize>)> = BTreeMap::new();
     for &job in members {
-        for (item, cost) in jobs[job].head.next() {
+        for (item, cost) in jobs[job].head.innermost_next() {
             let flags = if matches!(item, Item::Own(_)) { jobs[job].exact.as_str() } else { "" };
-            let (gain, sharing) = options.entry((item, flags)).or_default();
-            *gain += if sharing.is_empty() { 0 } else { u64::from(cost) + 1 };
+            let (dearest, sharing) = options.entry((item, flags)).or_default();
+            *dearest = cost.max(*dearest);
             sharing.push(job);
         }
     }
     let shared = options.into_iter().filter(|(_, (_, sharing))| sharing.len() > 1);
-    let ((item, _), (_, sharing)) =
-        shared.max_by_key(|(_, (gain, sharing))| (sharing.len() == members.len(), *gain))?;
+    let ((item, _), (_, sharing)) = shared.max_by_key(|(_, (cost, sharing))| {
+        // A header that costs less than a prefix is only worth one for many jobs.
+        let cost = u64::from(*cost);
+        (
+            sharing.len() == members.len(),
+            if cost > 2 * OVERHEAD { cost } else { 0 },
+            (cost + 1) * (sharing.len() as u64 - 1),
+        )
+    })?;
     Some((item.clone(), sharing))
 }
