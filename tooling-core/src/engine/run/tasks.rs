@@ -144,6 +144,7 @@ impl<'t> Tasks<'t> {
             arguments,
             folders,
             target: Target::of(&work.job),
+            sided_macros: self.engine.scanner.sided_macros(&work.source, &work.job, command),
             analysis: if with_own_flags {
                 analysis.clone()
             } else {

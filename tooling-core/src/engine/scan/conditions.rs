@@ -17,7 +17,7 @@ pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
     TOKEN.find_iter(text).map(|token| token.as_str())
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Macro {
     Defined(String),
     Undefined,
@@ -54,7 +54,16 @@ impl Macros {
         self.known.insert(name.to_owned(), state);
     }
 
-    fn get(&mut self, name: &str) -> Macro {
+    /// Follows a directive that is read, is not, or may be.
+    pub(crate) fn set_if(&mut self, is_read: Option<bool>, name: &str, state: Macro) {
+        match is_read {
+            Some(true) => self.set(name, state),
+            None => self.set(name, Macro::Unknown),
+            Some(false) => {}
+        }
+    }
+
+    pub(super) fn get(&mut self, name: &str) -> Macro {
         let known = self.known.get(name).cloned();
         let is_assumed = known.is_none() && !self.has_gap && (!may_be_systems(name) || name.starts_with("USE_"));
         self.first_tests.entry(name.to_owned()).or_insert(self.tested.len());

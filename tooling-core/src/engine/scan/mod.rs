@@ -2,9 +2,11 @@
 
 mod conditions;
 mod directives;
+mod sides;
 
 pub(crate) use conditions::{Arms, Macro, Macros, words};
 pub(crate) use directives::{Include, Line, Scan};
+pub(crate) use sides::{DEVICE_MACROS, SidedMacro, macros_of_sides};
 
 use crate::base::files::is_python;
 use crate::base::memo::Memo;

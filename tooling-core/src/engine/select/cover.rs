@@ -148,11 +148,7 @@ impl Comparer<'_> {
     fn set(&mut self, name: &str, state: &Macro, [selected, other]: [Option<bool>; 2], is_all_unseen: bool) {
         let selected = if is_all_unseen { Some(false) } else { selected };
         for (macros, is_read) in self.macros.iter_mut().zip([selected, other]) {
-            match is_read {
-                Some(true) => macros.set(name, state.clone()),
-                None => macros.set(name, Macro::Unknown),
-                Some(false) => {}
-            }
+            macros.set_if(is_read, name, state.clone());
         }
     }
 }

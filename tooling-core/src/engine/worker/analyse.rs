@@ -2,6 +2,7 @@
 
 use super::models::{Scope, ask_models};
 use super::overlay::{Parsed, parse};
+use super::variants::Variants;
 use super::{Request, Response, diagnostics};
 use crate::analysis::{Results, Symbols};
 use crate::base::files::digest;
@@ -63,7 +64,8 @@ fn analyse_unit(request: &Request, registered: &[Arc<dyn Check>]) -> Result<Resp
     if metas.iter().any(|meta| meta.wants_hosts) {
         load_solver(request)?;
     }
-    let facts = ask_models(Scope::Unit(&roots), &analyses, &checks, &metas, &mut contexts, &mut spent);
+    let variants = Variants::new(vec![(unit, &request.sided_macros)]);
+    let facts = ask_models(Scope::Unit(&roots), variants, &analyses, &checks, &metas, &mut contexts, &mut spent);
     checks.iter().zip(&mut contexts).for_each(|(check, context)| check.visit_unit(unit, context));
     lap("checks");
 

@@ -16,6 +16,7 @@ pub(crate) use dialect::is_harmless;
 pub(crate) use process::{Cancellation, Limits, Lost, Workers, is_worker, serve, tune_allocator, watch};
 
 use crate::engine::cache::Part;
+use crate::engine::scan::SidedMacro;
 use crate::matcher::Query;
 use crate::syntax::ast::Target;
 use serde::{Deserialize, Serialize};
@@ -52,6 +53,7 @@ pub(crate) struct Request {
     pub(crate) arguments: Vec<String>,
     pub(crate) folders: Vec<PathBuf>,
     pub(crate) target: Target,
+    pub(crate) sided_macros: Vec<SidedMacro>,
     pub(crate) analysis: Analysis,
     /// The `#include` lines of the file that the prefix has run already, and that must not run twice.
     pub(crate) blanked: Vec<(Range<usize>, String)>,

@@ -22,6 +22,7 @@ pub(super) enum Scope<'s, 'u> {
 /// Gives each model to the checks that want it. Returns the facts about kernels, and about the calls that were followed.
 pub(super) fn ask_models<'u>(
     scope: Scope<'_, 'u>,
+    mut variants: Variants<'u>,
     analyses: &Results<'u>,
     checks: &[Arc<dyn Check>],
     metas: &[Meta],
@@ -35,7 +36,7 @@ pub(super) fn ask_models<'u>(
     if let Scope::Unit(roots) = scope {
         recorder.add_definitions(roots);
     }
-    let (mut variants, mut differing) = (Variants::default(), FxHashSet::default());
+    let mut differing = FxHashSet::default();
     let with_kernels = metas.iter().any(|meta| meta.wants_kernels);
     let mut visit = |model: Model<'_, 'u>, key: &str| {
         let start = &if matches!(scope, Scope::Linked(_)) { Fact::start_when_linked(key) } else { key.to_owned() };

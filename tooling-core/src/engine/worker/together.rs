@@ -3,6 +3,7 @@
 use super::analyse::{checks_for, inputs_of, load_solver, open, seal_fixes};
 use super::models::{Scope, ask_models};
 use super::overlay::parse;
+use super::variants::Variants;
 use super::{Link, NEEDS_LIBRARY_PREFIX, Request, Response};
 use crate::analysis::{Results, link};
 use crate::check::finding::COMPILE_ERROR;
@@ -36,7 +37,9 @@ pub(super) fn analyse(first: &Request, wanted: &Link, registered: &[Arc<dyn Chec
         return Err(NEEDS_LIBRARY_PREFIX.to_owned());
     }
     let mut spent = vec![Duration::ZERO; checks.len()];
-    part.facts = ask_models(Scope::Linked(&starts), &analyses, &checks, &metas, &mut contexts, &mut spent);
+    let variants =
+        Variants::new(units.iter().zip(&requests).map(|(unit, request)| (*unit, &request.sided_macros[..])).collect());
+    part.facts = ask_models(Scope::Linked(&starts), variants, &analyses, &checks, &metas, &mut contexts, &mut spent);
     part.take_from(contexts, &analyses);
     seal_fixes(&mut part.findings, &units);
     let times = [("parse linked jobs", parse_time), ("check linked jobs", began.elapsed() - parse_time)];

@@ -4,10 +4,9 @@
 //! kernel, and a finding that rests on the difference has low confidence.
 
 use crate::analysis::model::KernelModel;
-use crate::engine::scan::{Arms, Line, Macro, Macros, Scan};
+use crate::engine::scan::{Arms, DEVICE_MACROS, Line, Macro, Macros, Scan, SidedMacro, macros_of_sides};
 use crate::syntax::ast::{Decl, Unit};
 use crate::{Confidence, Finding, Location};
-use compile_db::Arch;
 use regex::bytes::Regex;
 use rustc_hash::FxHashMap;
 use std::ops::RangeInclusive;
@@ -15,7 +14,6 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::LazyLock;
 
-const DEVICE_MACROS: [&str; 2] = ["__CUDA_ARCH__", "__HIP_DEVICE_COMPILE__"];
 static BARRIER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i-u)__sync|\bsync\b|\bbar\.|barrier|wait").expect("the pattern is valid"));
 
@@ -28,33 +26,23 @@ struct Region {
     has_barrier: bool,
 }
 
-#[derive(Default)]
 pub(super) struct Variants<'u> {
+    sided_macros: Vec<(&'u Unit<'u>, &'u [SidedMacro])>,
     by_file: FxHashMap<PathBuf, Rc<[Region]>>,
     by_function: FxHashMap<Decl<'u>, Vec<Region>>,
 }
 
-/// The macros of the host, and then of each GPU. All others are unknown, so that only these decide a difference.
-fn sides(unit: &Unit<'_>) -> Vec<Macros> {
-    let side = |value: Option<String>| {
-        let mut macros = Macros::unknown();
-        let own = DEVICE_MACROS[usize::from(unit.is_hip())];
-        macros.set(own, value.map_or(Macro::Undefined, Macro::Defined));
-        macros
-    };
-    let number =
-        |arch: &Arch| format!("{}0", arch.to_string().matches(|c: char| c.is_ascii_digit()).collect::<String>());
-    let mut values: Vec<_> =
-        unit.archs().iter().map(|arch| if unit.is_hip() { "1".to_owned() } else { number(arch) }).collect();
-    values.extend(values.is_empty().then(|| "unknown".to_owned()));
-    std::iter::once(None).chain(values.into_iter().map(Some)).map(side).collect()
-}
-
-fn regions_of(unit: &Unit<'_>, file: &Path, text: &[u8]) -> Rc<[Region]> {
-    if DEVICE_MACROS.iter().all(|name| memchr::memmem::find(text, name.as_bytes()).is_none()) {
+/// All macros but the sided ones are unknown until the file itself defines them.
+fn regions_of(unit: &Unit<'_>, sided: &[SidedMacro], file: &Path, text: &[u8]) -> Rc<[Region]> {
+    let mut names = DEVICE_MACROS.into_iter().chain(sided.iter().map(|sided| sided.name.as_str()));
+    if names.all(|name| memchr::memmem::find(text, name.as_bytes()).is_none()) {
         return Rc::new([]);
     }
-    let mut sides: Vec<_> = sides(unit).into_iter().map(|macros| (Arms::default(), macros)).collect();
+    let sides = macros_of_sides(&unit.archs(), unit.is_hip(), Macros::unknown);
+    let mut sides: Vec<_> = sides.into_iter().map(|macros| (Arms::default(), macros)).collect();
+    for SidedMacro { name, states } in sided {
+        sides.iter_mut().zip(states).for_each(|((_, macros), state)| macros.set(name, state.clone()));
+    }
     let line_of = |offset| memchr::memchr_iter(b'\n', &text[..offset]).count() as u32 + 1;
     let mut regions = Vec::new();
     for line in Scan::of(text).lines {
@@ -62,6 +50,13 @@ fn regions_of(unit: &Unit<'_>, file: &Path, text: &[u8]) -> Rc<[Region]> {
             Line::If(condition) => sides.iter_mut().for_each(|(arms, macros)| arms.open(&condition, macros)),
             Line::Else(condition) => sides.iter_mut().for_each(|(arms, macros)| arms.switch(&condition, macros)),
             Line::End => sides.iter_mut().for_each(|(arms, _)| arms.close()),
+            Line::Define(name, _) if sided.iter().any(|sided| sided.name == name) => {}
+            Line::Define(name, body) => sides
+                .iter_mut()
+                .for_each(|(arms, macros)| macros.set_if(arms.are_read(), &name, Macro::Defined(body.clone()))),
+            Line::Undefine(name) => {
+                sides.iter_mut().for_each(|(arms, macros)| macros.set_if(arms.are_read(), &name, Macro::Undefined))
+            }
             Line::Code(bytes) => {
                 let may_read = |(arms, _): &(Arms, Macros)| arms.are_read() != Some(false);
                 let is_hosts = may_read(&sides[0]);
@@ -78,13 +73,20 @@ fn regions_of(unit: &Unit<'_>, file: &Path, text: &[u8]) -> Rc<[Region]> {
 }
 
 impl<'u> Variants<'u> {
+    pub(super) fn new(sided_macros: Vec<(&'u Unit<'u>, &'u [SidedMacro])>) -> Self {
+        Self { sided_macros, by_file: FxHashMap::default(), by_function: FxHashMap::default() }
+    }
+
     fn in_function(&mut self, function: Decl<'u>) -> &[Region] {
         self.by_function.entry(function).or_insert_with(|| {
             let Some(definition) = function.definition() else { return Vec::new() };
             let (Some((text, lines)), file) = (definition.file_text(), definition.location().file) else {
                 return Vec::new();
             };
-            let all = self.by_file.entry(file).or_insert_with_key(|file| regions_of(function.unit(), file, text));
+            let own = self.sided_macros.iter().find(|(unit, _)| std::ptr::eq(*unit, function.unit()));
+            let sided = own.map_or(&[][..], |(_, sided)| sided);
+            let all =
+                self.by_file.entry(file).or_insert_with_key(|file| regions_of(function.unit(), sided, file, text));
             all.iter()
                 .filter(|region| region.lines.start() <= lines.end() && lines.start() <= region.lines.end())
                 .cloned()
