@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use gpu_model::effort::Effort;
-use gpu_model::logic::{Bounds, Function, Int, Interval, Logic, Outcome, Solver};
+use gpu_model::logic::{Atom, Bounds, Definition, Function, Int, Interval, Logic, Outcome, Solver};
 use std::cell::Cell;
 
 const VALUES: i128 = 48;
@@ -73,4 +73,53 @@ fn two_threads_are_proved_apart_only_if_they_are_and_nearly_always_then() {
         proved += usize::from(matches!(outcome, Outcome::Impossible));
     }
     assert!(apart > 100 && proved * 10 >= apart * 9, "{proved} of {apart}");
+}
+
+/// The value of an integer whose variables have some values, by the definitions of its atoms.
+fn evaluate(logic: &Logic, integer: Int, variables: &[i128]) -> i128 {
+    let of = |inner: &Int| evaluate(logic, *inner, variables);
+    let of_atom = |atom: &Atom| match logic.definition(*atom) {
+        Definition::Application(Function::Numbered(number), _) => variables[*number as usize],
+        Definition::Quotient(dividend, divisor) => of(dividend).div_euclid(of(divisor)),
+        Definition::Remainder(dividend, divisor) => of(dividend).rem_euclid(of(divisor)),
+        other => panic!("digits have no {other:?}"),
+    };
+    logic
+        .polynomial(integer)
+        .terms()
+        .iter()
+        .map(|(atoms, factor)| factor * atoms.iter().map(of_atom).product::<i128>())
+        .sum()
+}
+
+#[test]
+fn digits_keep_their_values_however_they_are_taken_and_put_together() {
+    let mut simplified = 0;
+    for seed in 0..3000 {
+        let (mut logic, mut random) = (Logic::default(), Rng::with_seed(seed));
+        let values = [random.i128(0..VALUES), random.i128(1..5), random.i128(1..5)];
+        let [index, width, height] =
+            [0, 1, 2].map(|number| (variable(&mut logic, number).integer, values[number as usize]));
+        let area = (logic.multiply(width.0, height.0), width.1 * height.1);
+        let sizes = [width, height, area, (logic.constant(2), 2)];
+        let (mut digits, mut sum) = (vec![index], (Int::ZERO, 0));
+        for _ in 0..random.u32(1..4) {
+            let (whole, size) = (digits[random.usize(..digits.len())], sizes[random.usize(..sizes.len())]);
+            let (quotient, remainder) = logic.floor_divide(whole.0, size.0);
+            digits.extend([(quotient, whole.1 / size.1), (remainder, whole.1 % size.1)]);
+            let stride = if random.bool() { size } else { sizes[random.usize(..sizes.len())] };
+            let row = logic.multiply(quotient, stride.0);
+            let offset = logic.add(row, remainder);
+            sum = (logic.add(sum.0, offset), sum.1 + whole.1 / size.1 * stride.1 + whole.1 % size.1);
+        }
+        let recombined = logic.recombined(sum.0);
+        simplified += usize::from(recombined != sum.0);
+        for (integer, value) in digits.into_iter().chain([sum, (recombined, sum.1)]) {
+            assert!(
+                evaluate(&logic, integer, &values) == value && logic.interval(integer).contains(value),
+                "seed {seed}"
+            );
+        }
+    }
+    assert!(simplified > 1000, "{simplified}");
 }

@@ -108,6 +108,32 @@ fn a_proof_shows_the_sizes_and_strides_that_it_needs() {
 }
 
 #[test]
+fn a_proof_about_a_strided_tensor_shows_what_it_needs_of_each_stride() {
+    let source = "__global__ void shift(float *out, const float *in, int w, int h, int pad, long row, long plane, long channel) {
+          const int x = threadIdx.x, y = blockIdx.x % h, z = blockIdx.x / h, from = y + blockIdx.y - pad;
+          if (x < w && from >= 0 && from < h) out[z * plane + y * row + blockIdx.y * channel + x] = in[z * plane + from * row + x];
+        }
+        void run(float *out, const float *in, int w, int h, int d, int pad, long row, long plane, long channel) {
+          shift<<<dim3(h * d, 3), 256>>>(out, in, w, h, pad, row, plane, channel);
+        }
+        __global__ void swapped(float *out, int w, int h, int total) {
+          const int i = blockIdx.x * blockDim.x + threadIdx.x;
+          if (i < total) out[(i / (w * h) * w + i / w % h) * h + i % w] = i;
+        }
+        void run_swapped(float *out, int w, int h, int total) { swapped<<<(total + 255) / 256, 256>>>(out, w, h, total); }
+        __global__ void tight(float *out, long row, long plane) { out[blockIdx.y * plane + blockIdx.x * row + threadIdx.x] = blockIdx.x; }
+        void run_tight(float *out, long row, long plane) { if (row >= 32 && plane == 3 * row) tight<<<dim3(4, 2), 32>>>(out, row, plane); }
+        __global__ void columns(float *m, int pitch) { m[blockIdx.x * blockDim.x + threadIdx.x + pitch] = 1; m[pitch * threadIdx.y] += 1; }";
+    let report = cuda(&[("a.cu", source)], "").report("");
+    assert_assumes(&report, "shift", GLOBAL_RACE, "the strides channel, plane, row keep rows from overlapping");
+    assert_assumes(&report, "shift", BOUNDS, "'in' holds at least h * row + d * plane + w - plane - row elements");
+    for kernel in ["swapped", "tight"] {
+        assert_ne!(verdict(&report, kernel, GLOBAL_RACE)["status"], "proved", "{kernel}");
+    }
+    assert!(!report.to_string().contains("bug in gpu-tidy"), "{report:#}");
+}
+
+#[test]
 fn a_caller_in_another_file_counts() {
     let kernel = "__global__ void fill(int *out) { __shared__ int cell[64]; cell[threadIdx.x] = 1; out[threadIdx.x] = cell[threadIdx.x]; }
         void with_threads(int *out, int threads) { fill<<<1, threads>>>(out); }
@@ -156,6 +182,23 @@ fn text_that_only_a_gpu_has_needs_a_device_job() {
         (&covered["findings"], &verdict(&covered, "rotate", SHARED_RACE)["status"]),
         (&json!([]), &json!("proved"))
     );
+}
+
+#[test]
+fn macros_decide_whether_a_gpu_has_other_text() {
+    let features = "#pragma once\n#define VOLTA 700\n#if !defined(MY_HIP_BUILD) && __CUDA_ARCH__ >= VOLTA\n#define HAS_LANES\n#endif\n";
+    let source = "#include \"features.cuh\"\n#define NEXT_GPU 1000
+        __global__ void fallback(int *v) {\n#ifdef HAS_LANES\n v[threadIdx.x] = threadIdx.x;\n#else\n v[0] = threadIdx.x;\n#endif\n}
+        __global__ void later(int *v) {\n#if __CUDA_ARCH__ >= NEXT_GPU\n v[0] = 1;\n#endif\n v[threadIdx.x] = threadIdx.x;\n}
+        void run(int *v) { fallback<<<1, 32>>>(v); later<<<1, 32>>>(v); }\n";
+    let project = cuda(&[("a.cu", source), ("features.cuh", features)], "");
+    let report = project.report("");
+    assert_undecided(&report, "fallback", GLOBAL_RACE, "--cover");
+    assert_eq!(
+        (&report["findings"], &verdict(&report, "later", GLOBAL_RACE)["status"]),
+        (&json!([]), &json!("proved"))
+    );
+    assert_eq!(verdict(&project.report("--cover"), "fallback", GLOBAL_RACE)["status"], "proved");
 }
 
 #[test]

@@ -22,6 +22,35 @@ fn text_has_what_the_projects_calls_reach_first_and_json_keeps_the_places_order(
 }
 
 #[test]
+fn an_overflow_that_needs_a_huge_buffer_comes_after_other_faults_at_scale() {
+    let source = "__global__ void clear(float *v, long n) { const long i = blockIdx.x * blockDim.x + threadIdx.x; if (i < n) v[i] = 0; }
+void run(float *v, long n) { if (n > 0) clear<<<(n + 255) / 256, 256>>>(v, n); }
+void make(float **v, int w, int h) { cudaMalloc(v, w * h * 4); }
+";
+    let text = cuda(&[("a.cu", source)]).run("--checks=-*,gpu-index-overflow").exits(0).out;
+    let lines: Vec<_> =
+        text.lines().filter(|line| line.contains("warning:")).map(|line| line.split(':').nth(1).unwrap()).collect();
+    assert_eq!(lines, ["3", "1"]);
+}
+
+#[test]
+fn atomic_add_is_advised_only_for_a_sum() {
+    for (update, advice) in [("+=", "use atomicAdd"), ("-=", "use atomicAdd"), ("*=", "leave it to one thread")] {
+        let source = format!(
+            "__global__ void k(float *v) {{ v[0] {update} v[1 + threadIdx.x]; }}\nvoid run(float *v) {{ k<<<1, 64>>>(v); }}"
+        );
+        let text = cuda(&[("a.cu", &source)]).run("--checks=-*,gpu-global-memory-race").exits(0).out;
+        assert!(text.contains(advice), "{text}");
+    }
+}
+
+#[test]
+fn a_mask_that_no_caller_gives_is_no_fault() {
+    let source = "__device__ float up(unsigned mask, float v) { return __shfl_up_sync(mask, v, 1); }";
+    assert_eq!(cuda(&[("a.cu", source)]).places("--checks=-*,gpu-collective"), NONE);
+}
+
+#[test]
 fn only_a_terminal_folds_a_long_run_of_hygiene() {
     let project = Project::new(&[("a.cpp", &format!("void f() {{\n{}}}\n", "cudaFree(0);\n".repeat(9)))]);
     let on_terminal = |flags: &str| {

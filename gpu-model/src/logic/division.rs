@@ -51,13 +51,19 @@ impl Logic {
             let multiple = self.scale(divisor, quotients.always.least);
             return (self.constant(quotients.always.least), self.subtract(dividend, multiple));
         }
+        if let Some(digits) = self.digits_of_remainder(dividend, divisor) {
+            return digits;
+        }
         let remainders = above.combine(below, |above, below| {
             let greatest = if above.least >= 0 { above.greatest } else { Interval::ALL.greatest };
             Interval::new(0, below.plus(Interval::point(-1)).greatest.min(greatest).max(0))
         });
-        let (quotient, is_new) = self.define(Definition::Quotient(dividend, divisor), quotients);
-        let (remainder, _) = self.define(Definition::Remainder(dividend, divisor), remainders);
-        if is_new {
+        let (quotient, is_new_quotient) = match self.quotient_of_quotient(dividend, divisor) {
+            Some(quotient) => (quotient, false),
+            None => self.define(Definition::Quotient(dividend, divisor), quotients),
+        };
+        let (remainder, is_new_remainder) = self.define(Definition::Remainder(dividend, divisor), remainders);
+        if is_new_quotient || is_new_remainder {
             let multiple = self.multiply(quotient, divisor);
             let sum = self.add(multiple, remainder);
             let parts = [self.equal(dividend, sum), self.less(remainder, divisor)];
@@ -67,6 +73,31 @@ impl Logic {
             self.add_fact(remainder, fact);
         }
         (quotient, remainder)
+    }
+
+    /// Whether two divisors are never negative, and not both constants.
+    fn are_sizes(&self, divisors: [Int; 2]) -> bool {
+        divisors.iter().all(|divisor| self.interval(*divisor).least >= 0)
+            && divisors.iter().any(|divisor| self.value(*divisor).is_none())
+    }
+
+    /// `x / w / h` as `x / (w * h)`, so that both ways to write it give one atom.
+    fn quotient_of_quotient(&mut self, dividend: Int, divisor: Int) -> Option<Int> {
+        let Definition::Quotient(whole, first) = *self.definition(self.as_atom(dividend)?) else { return None };
+        // With a divisor of 1 there would be no remainder to carry the facts.
+        (self.are_sizes([first, divisor]) && self.interval(divisor).greatest > 1).then_some(())?;
+        let both = self.multiply(first, divisor);
+        Some(self.floor_divide(whole, both).0)
+    }
+
+    /// The digits of `x % (w * h)` for the divisor `w`, as `x / w % h` and `x % w`.
+    fn digits_of_remainder(&mut self, dividend: Int, divisor: Int) -> Option<(Int, Int)> {
+        let Definition::Remainder(whole, both) = *self.definition(self.as_atom(dividend)?) else { return None };
+        let other = self.polynomial(both).exactly_divided(&self.polynomial(divisor))?;
+        let other = self.integer(other);
+        self.are_sizes([other, divisor]).then_some(())?;
+        let (quotient, remainder) = self.floor_divide(whole, divisor);
+        Some((self.floor_divide(quotient, other).1, remainder))
     }
 
     /// That `k * x / d` lies between `k * (x / d)` and the next multiple of `k`, as a part's bytes and its items do. The

@@ -12,11 +12,18 @@ use super::polynomial::Monomial;
 use super::{Atom, Definition, Formula, Int, Logic};
 use crate::arithmetic::gcd;
 
-/// The most steps that one search takes, and the most in a row.
-const MAX_STEPS: u32 = 120;
+/// The most steps in a row.
 const MAX_DEPTH: u32 = 16;
 /// The end of an interval is no useful bound on a size if it is further from zero than this.
 const MAX_USEFUL_END: i128 = 1 << 24;
+
+/// The most steps that one search takes.
+#[derive(Clone, Copy)]
+pub enum Patience {
+    /// Enough to apply one guard.
+    Little = 2,
+    Full = 120,
+}
 
 /// When a bound is good enough.
 #[derive(Clone, Copy)]
@@ -37,7 +44,7 @@ struct Search<'a> {
 impl Logic {
     /// Whether an integer is surely at most zero where a formula holds. `false` proves nothing.
     pub fn is_never_positive(&mut self, integer: Int, given: Formula) -> bool {
-        Search::new(self, Aim::NotPositive, given).bound(integer, 1, 0).is_some()
+        Search::new(self, Aim::NotPositive, given, Patience::Full).bound(integer, 1, 0).is_some()
     }
 
     /// Integers over the atoms that `stays` accepts, of which the greatest is at least `integer` where `given` holds.
@@ -46,8 +53,20 @@ impl Logic {
         integer: Int,
         given: Formula,
         stays: &dyn Fn(&Self, Atom) -> bool,
+        patience: Patience,
     ) -> Option<Vec<Int>> {
-        Search::new(self, Aim::Over(stays), given).bound(integer, 1, 0)
+        Search::new(self, Aim::Over(stays), given, patience).bound(integer, 1, 0)
+    }
+
+    /// An integer with a value for an atom, unless it has a power of that atom.
+    pub(super) fn substitute(&mut self, integer: Int, atom: Atom, value: Int) -> Option<Int> {
+        let (coefficient, rest) = self.polynomial(integer).split(&[atom], 1);
+        if coefficient.atoms().any(|other| other == atom) {
+            return None;
+        }
+        let (coefficient, rest) = (self.integer(coefficient), self.integer(rest));
+        let product = self.multiply(coefficient, value);
+        Some(self.add(product, rest))
     }
 
     /// The integers that a formula plainly says are not negative.
@@ -71,9 +90,9 @@ impl Logic {
 }
 
 impl<'a> Search<'a> {
-    fn new(logic: &'a mut Logic, aim: Aim<'a>, given: Formula) -> Self {
+    fn new(logic: &'a mut Logic, aim: Aim<'a>, given: Formula, patience: Patience) -> Self {
         let known = logic.inequalities(given);
-        Self { logic, aim, known, steps_left: MAX_STEPS }
+        Self { logic, aim, known, steps_left: patience as u32 }
     }
 
     /// Bounds on `scaled / scale`.
@@ -152,6 +171,7 @@ impl<'a> Search<'a> {
                 );
                 let multiple = self.logic.multiply(own, divisor);
                 guards.push(self.logic.subtract(dividend, multiple));
+                guards.extend(self.known.contains(&dividend).then_some(own));
             }
             Definition::Remainder(_, divisor) if self.logic.interval(divisor).least >= 0 => {
                 let greatest = self.logic.shift(divisor, -1);
@@ -171,16 +191,22 @@ impl<'a> Search<'a> {
 
     /// A bound on a quotient from one on its dividend. If `x < h * w`, then `x / w < h`.
     fn limit_of_quotient(&mut self, dividend: Int, divisor: Int, depth: u32) -> Option<Int> {
-        let Aim::Over(_) = self.aim else { return None };
+        let Aim::Over(_) = self.aim else {
+            return self.known.clone().into_iter().find_map(|guard| {
+                let limit = self.logic.add(dividend, guard);
+                self.last_row(limit, divisor)
+            });
+        };
         let [limit] = self.bound(dividend, 1, depth + 1)?[..] else { return None };
-        let end = self.logic.shift(limit, 1);
-        Some(match self.logic.polynomial(end).exactly_divided(&self.logic.polynomial(divisor)) {
-            Some(count) => {
-                let count = self.logic.integer(count);
-                self.logic.shift(count, -1)
-            }
-            None => self.logic.floor_divide(limit, divisor).0,
-        })
+        self.last_row(limit, divisor).or_else(|| Some(self.logic.floor_divide(limit, divisor).0))
+    }
+
+    /// `h - 1`, if `last` is `h * w - 1`.
+    fn last_row(&mut self, last: Int, width: Int) -> Option<Int> {
+        let end = self.logic.shift(last, 1);
+        let rows = self.logic.polynomial(end).exactly_divided(&self.logic.polynomial(width))?;
+        let rows = self.logic.integer(rows);
+        Some(self.logic.shift(rows, -1))
     }
 
     /// Bounds each arm of a choice under its side of the test.
@@ -196,12 +222,13 @@ impl<'a> Search<'a> {
         let mut bounds = Vec::new();
         for (arm, side) in arms.into_iter().zip([test, self.logic.not(test)]) {
             let outer = self.known.clone();
-            let substituted: Vec<_> = outer.iter().filter_map(|guard| self.substitute(*guard, atom, arm)).collect();
+            let substituted: Vec<_> =
+                outer.iter().filter_map(|guard| self.logic.substitute(*guard, atom, arm)).collect();
             self.known = [self.logic.inequalities(side), substituted].concat();
             let of_arm = if self.is_contradictory() {
                 Some(Vec::new())
             } else {
-                self.substitute(scaled, atom, arm).and_then(|integer| self.bound(integer, scale, depth + 1))
+                self.logic.substitute(scaled, atom, arm).and_then(|integer| self.bound(integer, scale, depth + 1))
             };
             self.known = outer;
             bounds.extend(of_arm?);
@@ -216,15 +243,5 @@ impl<'a> Search<'a> {
             let sum = self.logic.add(newest, other);
             self.logic.interval(sum).greatest < 0 || self.logic.interval(other).greatest < 0
         })
-    }
-
-    fn substitute(&mut self, integer: Int, atom: Atom, value: Int) -> Option<Int> {
-        let (coefficient, rest) = self.logic.polynomial(integer).split(&[atom], 1);
-        if coefficient.atoms().any(|other| other == atom) {
-            return None;
-        }
-        let (coefficient, rest) = (self.logic.integer(coefficient), self.logic.integer(rest));
-        let product = self.logic.multiply(coefficient, value);
-        Some(self.logic.add(product, rest))
     }
 }

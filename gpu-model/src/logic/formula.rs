@@ -28,6 +28,7 @@ pub(super) enum Node {
     All(Rc<[Formula]>),
 }
 
+#[derive(Clone)]
 pub(super) struct Formulas {
     nodes: Vec<Node>,
     numbers: FxHashMap<Node, Formula>,

@@ -67,11 +67,19 @@ impl Interval {
 
     pub fn times(self, other: Self) -> Self {
         // A product of 128 bits that may overflow is a slow library call.
-        self.at_corners(other, |a, b| match (i64::try_from(a), i64::try_from(b)) {
+        let product = |a: i128, b: i128| match (i64::try_from(a), i64::try_from(b)) {
             (Ok(a), Ok(b)) => i128::from(a) * i128::from(b),
             _ if a.unsigned_abs().leading_zeros() + b.unsigned_abs().leading_zeros() > i128::BITS => a.wrapping_mul(b),
             _ => a.signum() * b.signum() * INFINITE,
-        })
+        };
+        let is_natural = |interval: Self| 0 <= interval.least && interval.least <= interval.greatest;
+        if other == Self::point(-1) && !self.is_empty() {
+            Self::new(-self.greatest, -self.least)
+        } else if is_natural(self) && is_natural(other) {
+            Self::new(product(self.least, other.least), product(self.greatest, other.greatest))
+        } else {
+            self.at_corners(other, product)
+        }
     }
 
     /// The bounds of a function that is monotonic in each operand.

@@ -79,6 +79,13 @@ impl Logic {
     }
 
     fn lemma(&mut self, factor: Int, cofactor: Int) -> Formula {
+        let known = self.lemmas.get(&(factor, cofactor)).copied();
+        let lemma = known.unwrap_or_else(|| self.new_lemma(factor, cofactor));
+        self.lemmas.insert((factor, cofactor), lemma);
+        lemma
+    }
+
+    fn new_lemma(&mut self, factor: Int, cofactor: Int) -> Formula {
         let product = self.multiply(factor, cofactor);
         let zeros = [factor, cofactor].map(|operand| self.is_zero(operand));
         let (has_zero, is_zero) = (self.any(zeros), self.is_zero(product));

@@ -17,9 +17,11 @@ mod interval;
 mod lemmas;
 mod polynomial;
 mod problem;
+mod recombination;
 mod solver;
 mod z3;
 
+pub use elimination::Patience;
 pub use formula::Formula;
 pub use interval::{Bounds, Interval};
 pub use polynomial::Polynomial;
@@ -67,6 +69,7 @@ pub enum Definition {
     Choice(Formula, Int, Int),
 }
 
+#[derive(Clone)]
 struct AtomEntry {
     definition: Definition,
     bounds: Bounds,
@@ -79,20 +82,23 @@ struct AtomEntry {
     is_of_second: bool,
 }
 
+#[derive(Clone)]
 pub struct Logic {
     atoms: Vec<AtomEntry>,
     atom_numbers: FxHashMap<Definition, Atom>,
     integers: Vec<(Rc<Polynomial>, Bounds)>,
     integer_numbers: FxHashMap<Rc<Polynomial>, Int>,
     formulas: formula::Formulas,
+    /// By the two factors that each is about. The problems of one question share most.
+    lemmas: FxHashMap<(Int, Int), Formula>,
     /// The operations so far, for budgets.
     work: u64,
 }
 
 impl Default for Logic {
     fn default() -> Self {
-        let (atoms, atom_numbers, integers, integer_numbers, formulas) = Default::default();
-        let mut logic = Self { atoms, atom_numbers, integers, integer_numbers, formulas, work: 0 };
+        let (atoms, atom_numbers, integers, integer_numbers, formulas, lemmas) = Default::default();
+        let mut logic = Self { atoms, atom_numbers, integers, integer_numbers, formulas, lemmas, work: 0 };
         logic.constant(0);
         logic.constant(1);
         logic

@@ -90,6 +90,10 @@ impl Polynomial {
         if self.0.len() * other.0.len() > 4 * MAX_MONOMIALS {
             return None;
         }
+        if let Some(factor) = other.as_constant().filter(|factor| *factor != 0) {
+            let scaled = |(atoms, value): &(Monomial, i128)| Some((atoms.clone(), value.checked_mul(factor)?));
+            return Self(self.0.iter().map(scaled).collect::<Option<_>>()?).within_limits();
+        }
         let mut terms = Vec::with_capacity(self.0.len() * other.0.len());
         for (left, a) in &self.0 {
             for (right, b) in &other.0 {

@@ -117,6 +117,32 @@ impl Logic {
         closure
     }
 
+    fn closure_with_relations(&mut self, goal: Formula, premises: &[Formula], details: Details) -> Closure {
+        let mut closure = self.closure(goal, premises, details);
+        for relation in
+            [self.congruences(&closure.atoms), self.quotient_lemmas(&closure.atoms), self.digit_lemmas(&closure.atoms)]
+                .concat()
+        {
+            closure.assert(self, relation);
+        }
+        closure
+    }
+
+    /// The problem with each product as a free variable, if it has products. Many proofs need no more, and it is far shorter.
+    pub(super) fn problem_without_products(&mut self, goal: Formula, premises: &[Formula]) -> Option<Problem> {
+        let has_product = |logic: &Self, compared: &[Int]| {
+            compared.iter().any(|integer| logic.polynomial(*integer).terms().iter().any(|(atoms, _)| atoms.len() > 1))
+        };
+        let is_about_products = match self.node(*self.conjuncts(goal).first()?) {
+            Node::NotNegative(integer) | Node::Zero(integer) => has_product(self, &[integer]),
+            _ => false,
+        };
+        let closure = (!is_about_products).then(|| self.closure_with_relations(goal, premises, Details::LeftOut))?;
+        has_product(self, &closure.compared).then_some(())?;
+        self.work += closure.seen_formulas.len() as u64;
+        Some(Problem { products_text: String::new(), ..Printer::new(self, &closure.atoms).print(&closure.facts, &[]) })
+    }
+
     pub(super) fn problem(
         &mut self,
         goal: Formula,
@@ -124,10 +150,7 @@ impl Logic {
         preferences: &[Formula],
         details: Details,
     ) -> Problem {
-        let mut closure = self.closure(goal, premises, details);
-        for relation in [self.congruences(&closure.atoms), self.quotient_lemmas(&closure.atoms)].concat() {
-            closure.assert(self, relation);
-        }
+        let mut closure = self.closure_with_relations(goal, premises, details);
         for lemma in self.product_lemmas(&closure.compared) {
             closure.assert(self, lemma);
         }

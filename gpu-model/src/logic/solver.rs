@@ -115,6 +115,11 @@ impl<'a> Solver<'a> {
         let preferences: Vec<_> = preferences.iter().copied().filter(is_open).collect();
         // A solution needs values for all atoms, so only a proof can do without the details.
         if preferences.is_empty() {
+            if let Some(linear) = logic.problem_without_products(goal, premises)
+                && matches!(self.answer(linear), Outcome::Impossible)
+            {
+                return Outcome::Impossible;
+            }
             let outline = logic.problem(goal, premises, &[], Details::LeftOut);
             let has_details = logic.has_details(&outline);
             let outcome = self.answer(outline);

@@ -1,7 +1,7 @@
 //! Records as terms: a value with fields replaced, and a field read from one.
 
 use super::{Expr, Term, Terms};
-use crate::arithmetic::Sort;
+use crate::arithmetic::{BinaryOp, Sort};
 
 /// A field behind more stores than this is unknown, so that a long run of stores costs no more than its length.
 const MAX_STORES_PASSED: usize = 400;
@@ -19,6 +19,13 @@ impl Terms {
             if own == sort || sort == Sort::Bytes || is_same_bits {
                 return self.convert(whole, sort);
             }
+        }
+        let is_within = offset.saturating_add(bytes) <= u32::from(own.bits()) / 8;
+        if own.is_integer() && sort.is_integer() && is_within && self.expr(whole) != Expr::Undefined {
+            let (bits, shift) =
+                (self.convert(whole, unsigned(own.bits())), self.constant((8 * offset).into(), Sort::INT));
+            let shifted = self.binary(BinaryOp::Shr, bits, shift);
+            return self.convert(shifted, sort);
         }
         if let Some(known) = self.parts.get(&(whole, offset, bytes, sort)) {
             return *known;
@@ -43,6 +50,8 @@ impl Terms {
                     } else if offset <= start && stop <= end && sort == Sort::Bytes {
                         let rest = self.part(before, offset, bytes, sort);
                         return self.with(rest, start - offset, length, value);
+                    } else if let Some(joined) = self.joined_halves(whole, offset, bytes, sort) {
+                        return joined;
                     } else {
                         break;
                     }
@@ -65,6 +74,23 @@ impl Terms {
         }
         self.intern(Expr::Part { whole, offset, bytes }, sort)
     }
+
+    /// An integer whose bytes were stored in several steps, as through the members of a union.
+    fn joined_halves(&mut self, whole: Term, offset: u32, bytes: u32, sort: Sort) -> Option<Term> {
+        (sort.is_integer() && bytes > 1 && u32::from(sort.bits()) == 8 * bytes).then_some(())?;
+        let (half, both) = (unsigned(sort.bits() / 2), unsigned(sort.bits()));
+        let halves = [offset, offset + bytes / 2].map(|start| self.part(whole, start, bytes / 2, half));
+        halves.iter().all(|half| self.expr(*half) != Expr::Undefined).then_some(())?;
+        let [low, high] = halves.map(|half| self.convert(half, both));
+        let shift = self.constant(half.bits().into(), Sort::INT);
+        let high = self.binary(BinaryOp::Shl, high, shift);
+        let joined = self.binary(BinaryOp::Or, low, high);
+        Some(self.convert(joined, sort))
+    }
+}
+
+fn unsigned(bits: u8) -> Sort {
+    Sort::Integer { bits, is_signed: false }
 }
 
 #[cfg(test)]

@@ -66,6 +66,14 @@ impl Terms {
         match (op, self.value(b), self.expr(a)) {
             (And, ..) if sort == Sort::BOOL => self.and(a, b),
             (Or, ..) if sort == Sort::BOOL => self.or(a, b),
+            // The first store to a bit-field keeps the bits around it, which nobody may read.
+            (Or, ..) if self.is_part_of_unset(a) || self.is_part_of_unset(b) => {
+                if self.is_part_of_unset(a) {
+                    b
+                } else {
+                    a
+                }
+            }
             (Add | Sub | Shl | Shr | Or | Xor | Offset, Some(0), _) | (Mul | Div, Some(1), _) => a,
             (Mul | And, Some(0), _) | (Rem, Some(1), _) => self.constant(0, sort),
             (Div | Rem | Shl | Shr, _, Expr::Constant(0)) => a,
@@ -80,6 +88,10 @@ impl Terms {
             (Equal, _, Expr::Address(_)) if matches!(self.expr(b), Expr::Address(_)) => Term::FALSE,
             _ => self.intern(Expr::Binary(op, a, b), sort),
         }
+    }
+
+    fn is_part_of_unset(&self, term: Term) -> bool {
+        matches!(self.expr(term), Expr::Binary(BinaryOp::And, whole, mask) if self.expr(whole) == Expr::Undefined && self.value(mask).is_some())
     }
 
     fn equals_constant(&mut self, term: Term, constant_term: Term, constant: i64) -> Term {

@@ -40,7 +40,8 @@ pools! { |t, i, b, k, n, w|
     SHARED_INDICES = [t, t, t, t, t + w, t * 2, t * 2 + 1, t ^ 1, t ^ 4, w - 1 - t, t + k, (t + k) % w, k % 2 * w + t,
         t / 2, t & 12, t - 1, t + 65, (t + n) % w, t % 4 * 16 + t / 4, i % 128, (t + 1) % 4 + t / 4 * 4, 0];
     GLOBAL_INDICES = [i, i, i, i, i, i + 1, i - 1, n - 1 - i, i * 2, i / 2, i + n, t, b, k, k, i + k * n, t * n + b,
-        (i + 1) % n, b * (w - 1) + t, i % 97];
+        (i + 1) % n, b * (w - 1) + t, i % 97, i / n * n + i % n, i % n * 2 + i / n,
+        i - i / n * n, i / n % 2 * n + i % (n * 2) % n, i / 2 / n + i % (2 * n) / n * n];
     GUARDS = [true, true, true, i < n, i < n, i < n, i < n, i <= n, i + 1 < n, i > 0 && i < n, t == 0, t < 8,
         t >= 8, t % 2 == 0, t < k, n % 7 == 3, i < n && k < 2, b == 1];
     BARRIER_GUARDS = [true, true, true, true, true, true, true, true, n > 9, k < 2, b != 1, n % 5 != 2, i < n, t < w];

@@ -1,7 +1,7 @@
 use crate::fixes::widen::widen;
 use crate::support::witness::{attach, explain, inputs, place, report};
 use tooling_core::analysis::model::{Fate, HostModel, KernelModel, Overflow};
-use tooling_core::{Check, Class, Context, Fix, Meta};
+use tooling_core::{Check, Class, Context, Fix, Meta, Reach};
 
 pub(crate) struct IndexOverflow;
 
@@ -60,6 +60,10 @@ impl Check for IndexOverflow {
                 finding.note(place(kernel.program, first.used), "the value is used here");
             }
             explain(finding, kernel, &first.witness, first.thread);
+            // An index passes 32 bits only in a buffer of 2 GiB or more.
+            if finding.reach != Reach::NotLaunched && !first.witness.values.is_empty() {
+                finding.reach = Reach::HugeInput;
+            }
             for other in group.iter().filter(|other| other.site.node != first.site.node) {
                 finding.note(place(kernel.program, other.site), "this overflows from the same index");
             }

@@ -60,7 +60,8 @@ fn message(race: &DataRace<'_>, memory: Memory) -> String {
         } else {
             "threads that have the same element"
         };
-        return format!("{who} of {name} race on this update; use atomicAdd");
+        let cure = if race.is_sum { "use atomicAdd" } else { "make it atomic, or leave it to one thread" };
+        return format!("{who} of {name} race on this update; {cure}");
     }
     let when = if race.is_across_iterations { " in the iteration before" } else { "" };
     let cure = if race.first.thread.block != race.second.thread.block {

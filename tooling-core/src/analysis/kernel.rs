@@ -255,7 +255,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
     /// is one that it looks up, and compares with the job's `__CUDA_ARCH__` or calls `cc`. Proofs assume no such thing.
     fn architecture_goals(&self) -> Option<Vec<Goal>> {
         let (program, terms) = (self.program, &self.program.terms);
-        let own = 10 * i64::from(program.unit.arch()?.compute_capability()?);
+        let own = 10 * i64::from(self.kernel.unit().arch()?.compute_capability()?);
         let chosen =
             self.launch.block.into_iter().chain([self.launch.shared_bytes, program.condition(self.host_path())]);
         let compared = program.below(chosen, |term| terms.is_input(term)).into_iter().filter_map(|term| {

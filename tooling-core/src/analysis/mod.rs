@@ -24,6 +24,7 @@ mod scenarios;
 mod search;
 mod shapes;
 mod simulate;
+mod small_runs;
 mod summary;
 mod symbols;
 mod verdict;

@@ -21,7 +21,6 @@ const MAX_REPEATED_LOOPS: usize = 2;
 const MAX_BLOCKS_WITH_JOBS: i64 = 10;
 /// Every other run that is aimed at a test of data has loaded numbers up to this, as a test of a loaded count needs.
 const LARGE_DATA: i64 = 200;
-const SMALL_SIZE: i64 = 4;
 
 pub(super) struct Runs {
     pub(super) plan: Plan,
@@ -43,7 +42,7 @@ pub(super) struct Runs {
 }
 
 impl Runs {
-    fn goals(&self) -> Vec<Goal> {
+    pub(super) fn goals(&self) -> Vec<Goal> {
         [&self.shape[..], &self.grid, &self.launch].concat()
     }
 }
@@ -132,8 +131,13 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         }
         self.reach_the_rest(&mut runs, &targets);
         self.repeat_loops(&mut runs);
-        if self.shared_objects().next().is_some() {
-            self.finish_loops(&mut runs);
+        self.fill_pipelines(&mut runs);
+        let has_shared = self.shared_objects().next().is_some();
+        // The last iteration of a loop races with what follows, and all coordinates of a small tensor are in the first block.
+        if has_shared && runs.all.iter().any(|run| run.has_abandoned_loop) || self.writes_at_coordinates(&runs.plan) {
+            self.run_small(&mut runs);
+        }
+        if has_shared {
             self.run_detached(&mut runs);
         }
         runs
@@ -274,19 +278,6 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                 let inputs = Inputs { iterations: runs.start.iterations.clone(), ..evaluation.inputs().clone() };
                 let scenario = self.scenario_of(runs, &mut Evaluation::new(program, inputs), 1);
                 runs.all.push(simulate(program, &runs.plan, scenario));
-            }
-        }
-    }
-
-    /// Adds a run with small sizes if a loop was too long to finish, since its last iteration races with what follows.
-    fn finish_loops(&self, runs: &mut Runs) {
-        if runs.all.iter().any(|run| run.has_abandoned_loop)
-            && let Some(mut small) = self
-                .solved(Inputs { iterations: runs.start.iterations.clone(), ..Inputs::all(SMALL_SIZE) }, &runs.goals())
-        {
-            let scenario = self.scenario_of(runs, &mut small, 0);
-            if runs.all.iter().all(|run| run.scenario.grid != scenario.grid || run.scenario.inputs != scenario.inputs) {
-                runs.all.push(simulate(self.program, &runs.plan, scenario));
             }
         }
     }

@@ -83,6 +83,8 @@ pub enum Assumption {
     },
     /// A stride is at least as long as a row.
     Stride(String),
+    /// The strides of these names keep the rows of their buffers apart.
+    SeparateRows(BTreeSet<String>),
     /// A precondition from the settings.
     Required(String),
     /// An input that is used as a size has at least some value.
@@ -94,6 +96,7 @@ pub enum Assumption {
     NoOverflow,
     NoOtherOverflow,
     ExactFloats,
+    ExactReciprocals,
     NoRace,
     Lockstep,
     NoException,
@@ -249,6 +252,9 @@ impl fmt::Display for Assumption {
             Self::HoldsBefore { buffer, amount } => write!(f, "{buffer} has at least {amount} before it"),
             Self::Required(text) => write!(f, "{text}, as the settings require"),
             Self::Stride(condition) => f.write_str(condition),
+            Self::SeparateRows(names) => {
+                write!(f, "the strides {} keep rows from overlapping", Vec::from_iter(names.iter().cloned()).join(", "))
+            }
             Self::AtLeast(name, least) => write!(f, "{name} >= {least}"),
             Self::UnusedAxes(names) => write!(f, "{} == 1", names.join(", ")),
             Self::DistinctBuffers => f.write_str("different pointers that it is given do not overlap"),
@@ -258,6 +264,9 @@ impl fmt::Display for Assumption {
             }
             Self::NoOtherOverflow => f.write_str("the host's arithmetic and the loops' counters do not overflow"),
             Self::ExactFloats => f.write_str("sizes are small enough to be exact as floats"),
+            Self::ExactReciprocals => {
+                f.write_str("its divisions by the host's reciprocals are exact, as they are for the numbers tried")
+            }
             Self::NoException => f.write_str("the host catches no exception"),
             Self::NoHiddenWrites => {
                 f.write_str("host functions that are not followed change only what they are passed the address of")

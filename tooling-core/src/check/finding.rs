@@ -78,6 +78,8 @@ pub enum Reach {
     Ordinary,
     /// It takes a particular input, which a caller could pass.
     SomeInput,
+    /// It takes an input of several GiB.
+    HugeInput,
     /// No launch of the kernel was seen.
     NotLaunched,
 }

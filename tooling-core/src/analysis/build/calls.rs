@@ -158,7 +158,7 @@ impl<'u> Builder<'_, 'u> {
                 Some(Term::UNSET)
             }
             Effect::Unmodelled => {
-                self.gap(format!("it calls '{}', whose use of memory is not modelled", call.callee?.name()), call.node);
+                self.unmodelled_call(call.callee?, call.node);
                 Some(self.unknown(call.sort, call.node))
             }
             Effect::Identity => Some(self.program.terms.convert(*call.arguments.first()?, call.sort)),

@@ -16,7 +16,7 @@ impl<'u> Builder<'_, 'u> {
     pub(super) fn reference_effect(&mut self, op: ReferenceOp, call: &Invocation<'u>) -> Option<Term> {
         let result = self.use_reference(op, call);
         if result.is_none() {
-            self.gap(format!("it calls '{}', whose use of memory is not modelled", call.callee?.name()), call.node);
+            self.unmodelled_call(call.callee?, call.node);
         }
         result
     }

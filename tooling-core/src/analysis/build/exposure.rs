@@ -46,10 +46,8 @@ fn only_computes<'u>(function: Decl<'u>, depth: u32) -> bool {
     let Some(definition) = function.definition().filter(|_| depth > 0) else { return false };
     let is_own = |variable: Decl<'u>| variable.parent().is_some_and(|scope| scope.canonical() == function.canonical());
     let changes_other = |node: Node<'u>| {
-        let changes = node.kind() == Kind::CompoundAssign
-            || node.operator().is_some_and(|operator| operator == Operator::Assign || operator.is_step());
         let mut named = node.operands().take(1).flat_map(Node::descendants).filter_map(Node::variable);
-        changes && !named.next().is_some_and(is_own)
+        node.is_assignment() && !named.next().is_some_and(is_own)
     };
     let reaches = |node: Node<'u>| match node.kind() {
         Kind::Subscript | Kind::Asm => true,
@@ -99,7 +97,7 @@ impl<'u> Builder<'_, 'u> {
             }
         }
         if hides_pointer {
-            self.gap(format!("it calls '{}', whose use of memory is not modelled", callee.name()), call.node);
+            self.unmodelled_call(callee, call.node);
         }
     }
 

@@ -12,30 +12,10 @@ use crate::syntax::ast::{Decl, Kind, Node, Type};
 use crate::syntax::gpu::MemorySpace;
 use gpu_model::effects::api::Allocator;
 
-/// The most parts of some values that are looked through for addresses.
-const MAX_PARTS: usize = 400;
-
 impl<'u> Builder<'_, 'u> {
-    /// The objects whose addresses some values hold, and those that their contents lead to.
-    fn reached_from(&self, mut open: Vec<Term>) -> Vec<ObjectId> {
-        let mut reached = Vec::new();
-        for _ in 0..MAX_PARTS {
-            let Some(part) = open.pop() else { break };
-            match self.program.terms.expr(part) {
-                Expr::With { whole, value, .. } => open.extend([whole, value]),
-                Expr::Select(_, a, b) => open.extend([a, b]),
-                _ if self.program.terms.sort(part) == Sort::Pointer => {
-                    for object in self.program.roots(part).into_iter().filter_map(|root| self.program.object_at(root)) {
-                        if !reached.contains(&object) {
-                            reached.push(object);
-                            open.extend(self.state.get(object));
-                        }
-                    }
-                }
-                _ => {}
-            }
-        }
-        reached
+    /// The objects that some values point to, and those that their contents lead to.
+    fn reached_from(&self, values: Vec<Term>) -> Vec<ObjectId> {
+        self.objects_behind(values, |sort| sort == Sort::Pointer, |_| true)
     }
 
     /// Makes an object unknown, but for the pointers that were stored in it.

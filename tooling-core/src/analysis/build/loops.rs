@@ -16,6 +16,8 @@ use std::ops::RangeInclusive;
 /// Each pass finds more of what the loop changes. Two nearly always find all.
 const MAX_PASSES: usize = 6;
 const MAX_UNROLLED: i64 = 6;
+/// A loop that only computes may be longer, as one over the bits of a number is.
+const MAX_COMPUTED: i64 = 64;
 
 /// The gap of a loop in whose model some variable wrongly keeps its first value.
 pub(in crate::analysis) const UNSETTLED_LOOP: &str = "a loop changes more than can be followed";
@@ -65,10 +67,10 @@ impl<'u> Builder<'_, 'u> {
                     self.gap(UNSETTLED_LOOP.to_owned(), self.program.loop_at(id).site.node);
                 }
                 self.end_iteration(id, repeat, &cells, first_store);
-                if self.is_worth_unrolling(id) {
+                if let Some(last_iteration) = self.last_to_unroll(id) {
                     self.program.forget_events(mark);
                     self.stores.truncate(first_store);
-                    return self.unroll(body, blocks, entry, call, pending);
+                    return self.unroll(body, blocks, last_iteration, entry, call, pending);
                 }
                 self.leave_loop(id, &entry, exits, BlockId::new(body.blocks.len() - 1), pending);
                 break;
@@ -80,36 +82,46 @@ impl<'u> Builder<'_, 'u> {
         self.path = None;
     }
 
-    /// A short loop of the host often fills an array of sizes, buffers or streams, whose elements then stay known.
-    fn is_worth_unrolling(&self, id: LoopId) -> bool {
-        let (program, repeat) = (&*self.program, self.program.loop_at(id));
-        let first_test = repeat.repeats.and_then(|path| program.tests_below(path, repeat.site.path).last());
-        if self.is_device() || repeat.end != id.index() + 1 {
-            return false;
+    /// The number of the last iteration, if a loop of the host is worth unrolling. A short one often fills an array of
+    /// sizes, buffers or streams, whose elements then stay known. One that only computes from constants gives a constant.
+    fn last_to_unroll(&mut self, id: LoopId) -> Option<i64> {
+        let repeat = self.program.loop_at(id);
+        if self.is_device() || repeat.end != id.index() + 1 || self.steps_left == 0 {
+            return None;
         }
-        let Some(test) = first_test.map(|path| path.test) else { return false };
+        let (repeats, entry, has_events) = (repeat.repeats?, repeat.site.path, !repeat.events.is_empty());
+        let first_test = self.program.tests_below(repeats, entry).last()?.test;
+        self.first_failure(id, first_test, MAX_UNROLLED).or_else(|| {
+            let all_tests = (!has_events).then(|| self.program.condition_below(repeats, entry))?;
+            self.first_failure(id, all_tests, MAX_COMPUTED)
+        })
+    }
+
+    /// The first iteration in which a test fails that depends on nothing but constants and its own loop.
+    fn first_failure(&self, id: LoopId, test: Term, last: i64) -> Option<i64> {
+        let program = &*self.program;
         let is_own = |term| program.terms.within(term).is_none_or(|other| other == id);
-        let is_constant =
-            program.inputs_of([test]).is_empty() && program.below([test], |_| false).into_iter().all(is_own);
+        if !program.inputs_of([test]).is_empty() || !program.below([test], |_| false).into_iter().all(is_own) {
+            return None;
+        }
         let mut evaluation = Evaluation::new(program, Inputs::default());
-        is_constant
-            && self.steps_left > 0
-            && (0..=MAX_UNROLLED).any(|iteration| {
-                evaluation.set_iteration(id, iteration);
-                evaluation.exact(test) == Some(0)
-            })
+        (0..=last).find(|iteration| {
+            evaluation.set_iteration(id, *iteration);
+            evaluation.exact(test) == Some(0)
+        })
     }
 
     fn unroll(
         &mut self,
         body: &Body<'u>,
         blocks: RangeInclusive<BlockId>,
+        last_iteration: i64,
         entry: Edge,
         call: &mut Activation,
         pending: &mut Pending,
     ) {
         let mut exits = Pending::from([(*blocks.start(), vec![entry])]);
-        for _ in 0..=MAX_UNROLLED {
+        for _ in 0..=last_iteration {
             self.run_blocks(body, *blocks.end(), Some(*blocks.start()), call, &mut exits);
         }
         exits.remove(blocks.start());

@@ -25,6 +25,7 @@ mod memory;
 mod ownership;
 mod pipelines;
 mod preconditions;
+mod reciprocals;
 mod searches;
 mod signals;
 mod surfaces;
@@ -87,6 +88,8 @@ struct Builder<'p, 'u> {
     dynamic_shared: Option<ObjectId>,
     /// For addresses within a field that is an array, the index and the length.
     fields: FxHashMap<Term, (Term, u64)>,
+    /// The divisor that each stands for, if any.
+    reciprocals: FxHashMap<reciprocals::Reciprocal, Option<Term>>,
     inertness: inert::Inertness<'u>,
     steps_left: usize,
 }
@@ -173,6 +176,7 @@ impl<'p, 'u> Builder<'p, 'u> {
             behind: FxHashMap::default(),
             dynamic_shared: None,
             fields: FxHashMap::default(),
+            reciprocals: FxHashMap::default(),
             inertness: inert::Inertness::default(),
             steps_left,
         }
@@ -237,6 +241,10 @@ impl<'p, 'u> Builder<'p, 'u> {
         if self.program.gaps.iter().all(|(known, _)| *known != reason) {
             self.program.gaps.push((reason, place.into()));
         }
+    }
+
+    fn unmodelled_call(&mut self, callee: Decl<'u>, node: Node<'u>) {
+        self.gap(format!("it calls '{}', whose use of memory is not modelled", callee.name()), node);
     }
 
     fn take_for_granted(&mut self, assumption: Assumption) {
@@ -416,6 +424,11 @@ impl<'p, 'u> Builder<'p, 'u> {
     }
 
     fn binary(&mut self, op: BinaryOp, a: Term, b: Term, sort: Sort, node: Node<'u>) -> Term {
+        if op == BinaryOp::Shr
+            && let Some(quotient) = self.quotient_by_reciprocal(a, b)
+        {
+            return quotient;
+        }
         let terms = &mut self.program.terms;
         let operand_sort = terms.sort(a);
         if operand_sort == Sort::Bytes || terms.sort(b) == Sort::Bytes {

@@ -9,30 +9,44 @@ use crate::analysis::program::{Expr, ObjectId, ObjectKind, Term, Usage};
 use crate::ir::{BinaryOp, Sort};
 use crate::syntax::ast::{Kind, Node};
 
-/// The most parts of one value that are looked through for addresses.
-const MAX_PARTS: usize = 200;
+/// The most parts of some values that are looked through for addresses.
+const MAX_PARTS: usize = 400;
 
 impl<'u> Builder<'_, 'u> {
-    /// Hands over the objects whose addresses a value holds, and those that their contents lead to.
-    pub(super) fn hand_over(&mut self, value: Term) {
-        let mut open = vec![value];
+    /// The wanted objects whose addresses some values hold, and those that their contents lead to.
+    pub(super) fn objects_behind(
+        &self,
+        mut open: Vec<Term>,
+        holds_address: fn(Sort) -> bool,
+        is_wanted: impl Fn(ObjectId) -> bool,
+    ) -> Vec<ObjectId> {
+        let mut reached = Vec::new();
         for _ in 0..MAX_PARTS {
-            let Some(part) = open.pop().filter(|_| !self.is_device()) else { return };
+            let Some(part) = open.pop() else { break };
             match self.program.terms.expr(part) {
                 Expr::With { whole, value, .. } => open.extend([whole, value]),
                 Expr::Select(_, a, b) => open.extend([a, b]),
-                _ if self.program.terms.sort(part).bits() == 64 => {
-                    let objects: Vec<_> =
-                        self.program.roots(part).into_iter().filter_map(|root| self.program.object_at(root)).collect();
-                    for object in objects {
-                        if !self.program.handed_over.contains_key(&object) {
-                            self.program.handed_over.insert(object, self.program.events.len());
+                _ if holds_address(self.program.terms.sort(part)) => {
+                    for object in self.program.roots(part).into_iter().filter_map(|root| self.program.object_at(root)) {
+                        if is_wanted(object) && !reached.contains(&object) {
+                            reached.push(object);
                             open.extend(self.state.get(object));
                         }
                     }
                 }
                 _ => {}
             }
+        }
+        reached
+    }
+
+    /// Hands over the objects behind a value, also if their addresses are kept as integers.
+    pub(super) fn hand_over(&mut self, value: Term) {
+        if !self.is_device() {
+            let is_new = |object| !self.program.handed_over.contains_key(&object);
+            let (objects, now) =
+                (self.objects_behind(vec![value], |sort| sort.bits() == 64, is_new), self.program.events.len());
+            self.program.handed_over.extend(objects.into_iter().map(|object| (object, now)));
         }
     }
 

@@ -185,6 +185,11 @@ impl Encoder<'_, '_, '_> {
     fn binary(&mut self, op: BinaryOp, a: Term, b: Term, view: View) -> Option<Int> {
         use BinaryOp::*;
         let sort = self.program.terms.sort(a);
+        if op == Sub
+            && let Some(remainder) = self.written_out_remainder(a, b, view)
+        {
+            return Some(remainder);
+        }
         // The low bits of these results depend only on the low bits of their operands.
         let keeps_congruence = matches!(op, Add | Sub | Mul | And | Or | Xor);
         let left = if keeps_congruence || op == Shl { self.ideal(a, view) } else { self.value(a, view) };
@@ -215,6 +220,21 @@ impl Encoder<'_, '_, '_> {
             Max => logic.maximum(left, right),
             Gcd => self.gcd_with_constant(left, right).or_else(|| self.gcd_with_constant(right, left))?,
             Pow | Less | Equal => return None,
+        })
+    }
+
+    /// The remainder that `whole - multiple` is, if it has the form `x - x / d * d`.
+    fn written_out_remainder(&mut self, whole: Term, multiple: Term, view: View) -> Option<Int> {
+        let terms = &self.program.terms;
+        let is_product = |term| matches!(terms.expr(term), Expr::Binary(BinaryOp::Mul, ..) | Expr::Convert(_));
+        is_product(multiple).then_some(())?;
+        self.program.below([multiple], |term| !is_product(term)).into_iter().find_map(|factor| {
+            let Expr::Binary(BinaryOp::Div, dividend, divisor) = terms.expr(factor) else { return None };
+            (terms.bare(dividend) == terms.bare(whole) && terms.sort(divisor).is_integer()).then_some(())?;
+            let [dividend, divisor] = [dividend, divisor].map(|operand| self.value(operand, view));
+            let (quotient, remainder) = self.logic.divide(dividend, divisor);
+            let expected = [dividend, self.logic.multiply(quotient, divisor)];
+            ([whole, multiple].map(|operand| self.ideal(operand, view)) == expected).then_some(remainder)
         })
     }
 

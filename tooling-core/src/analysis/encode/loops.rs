@@ -22,7 +22,7 @@ const MAX_GEOMETRIC_ITERATIONS: i128 = 34;
 const MAX_OTHER_ITERATIONS: i128 = 17;
 const MAX_PERIOD: i128 = 8;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Loops {
     counts: FxHashMap<(LoopId, View), Option<usize>>,
 }

@@ -18,10 +18,12 @@ mod integers;
 mod loops;
 mod pointers;
 mod setting;
+mod snapshot;
 mod views;
 
 pub use pointers::Target;
 pub use setting::{Pins, Setting};
+pub use snapshot::Snapshot;
 pub use views::{Instance, ThreadId, View};
 
 use super::program::{Action, Expr, Influence, LoopId, PathId, Program, Term, interval_of};
@@ -57,7 +59,7 @@ pub struct Load {
 }
 
 /// What the formulas so far take for granted.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Reliance {
     pub on_no_overflow: bool,
     pub on_exact_floats: bool,

@@ -85,10 +85,16 @@ impl Setting {
             }
         }
         sizes.extend(program.inputs_of(dividends));
-        let mut seen = FxHashSet::default();
-        let bare = sizes.into_iter().map(|size| terms.bare(size));
+        // The factors of a size are sizes too, and so are the arms of a choice.
+        let is_made_of_sizes = |term| match terms.expr(term) {
+            Expr::Convert(_) | Expr::Final(..) | Expr::Binary(BinaryOp::Mul, ..) | Expr::Select(..) => {
+                !terms.varies(term)
+            }
+            _ => false,
+        };
+        let bare =
+            program.below(sizes.into_iter().map(|size| terms.bare(size)), |term| !is_made_of_sizes(term)).into_iter();
         bare.filter(|size| terms.is_input(*size) && terms.sort(*size).bits() >= 16 && terms.sort(*size).is_integer())
-            .filter(|size| seen.insert(*size))
             .collect()
     }
 }

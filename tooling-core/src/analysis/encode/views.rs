@@ -46,6 +46,7 @@ struct Entry {
     iterations: Vec<(LoopId, Int)>,
 }
 
+#[derive(Clone)]
 pub(super) struct Views {
     entries: Vec<Entry>,
     numbers: FxHashMap<Entry, View>,
@@ -62,6 +63,10 @@ impl Default for Views {
 }
 
 impl Views {
+    pub(super) fn is_blank(&self) -> bool {
+        self.entries.len() == 1 && self.chosen_threads.is_empty()
+    }
+
     fn intern(&mut self, entry: Entry) -> View {
         *self.numbers.entry(entry).or_insert_with_key(|entry| {
             self.entries.push(entry.clone());

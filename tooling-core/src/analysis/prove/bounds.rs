@@ -5,7 +5,7 @@
 //! A pointer that escapes, or that is not derived from a known buffer, leaves the obligation open.
 
 use super::Prover;
-use super::sizes::{NeededSizes, admits_one_more};
+use super::sizes::{NeededSizes, Touched, admits_one_more};
 use crate::analysis::encode::{Instance, ThreadId, View};
 use crate::analysis::kernel::KernelModel;
 use crate::analysis::program::{Action, Site, Term, Usage};
@@ -103,7 +103,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                 None if admits_one_more(prover, self, site, extent.address, Instance { view, reached }) => {
                     prover.leave_open(Reason::OneMore, site.node)
                 }
-                None => needed.add(prover, self, site, target, bytes, given),
+                None => needed.add(prover, self, site, Touched { address: extent.address, view, target, bytes, given }),
             }
         }
         prover.encoder.logic.any(violations)
@@ -119,7 +119,9 @@ impl Prover<'_, '_, '_> {
         let end = logic.add(start, length);
         let excesses = [logic.scale(start, -1), logic.subtract(end, size)];
         let possible = excesses.map(|excess| {
-            if logic.is_never_positive(excess, given) || logic.is_never_positive(excess, known) {
+            let recombined = Some(logic.recombined(excess)).filter(|simpler| *simpler != excess);
+            let mut forms = recombined.into_iter().chain([excess]);
+            if forms.any(|form| logic.is_never_positive(form, given) || logic.is_never_positive(form, known)) {
                 Formula::FALSE
             } else {
                 logic.less(Int::ZERO, excess)

@@ -4,14 +4,15 @@
 //! the host that say nothing about the kernel's inputs are left out, which only makes proofs harder.
 
 use super::Prover;
-use crate::analysis::encode::{Setting, View};
+use crate::analysis::encode::{Setting, Snapshot, View};
 use crate::analysis::kernel::{KernelModel, SolverUse};
 use crate::analysis::program::{Action, EventId, Expr, Influence, PathId, Program, Ranges, Term, Terms, interval_of};
 use crate::analysis::verdict::{Assumption, Fault, Reason};
 use crate::ir::{BinaryOp, UnaryOp};
 use crate::syntax::ast::Node;
-use gpu_model::logic::{Int, Interval};
+use gpu_model::logic::{Formula, Int, Interval};
 use rustc_hash::FxHashSet;
+use std::cell::OnceCell;
 
 /// A test of the host that has more terms than this is left out.
 const MAX_TEST_TERMS: usize = 200;
@@ -29,6 +30,8 @@ pub(in crate::analysis) struct Premises {
     divisors: Vec<Term>,
     /// The names of the extents that are assumed to be 1.
     unused_axes: Vec<String>,
+    /// The premises as formulas, with the encoder that made them.
+    encoded: OnceCell<(Snapshot, Vec<Formula>)>,
 }
 
 impl<'p, 'u> KernelModel<'p, 'u> {
@@ -101,6 +104,19 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         if !premises.unused_axes.is_empty() {
             prover.assume(Assumption::UnusedAxes(premises.unused_axes.clone()));
         }
+        if !prover.encoder.is_blank() {
+            return self.encode_premises(premises, prover);
+        }
+        let (snapshot, formulas) = premises.encoded.get_or_init(|| {
+            let mut first = Prover::new(self.program, &premises.setting, prover.obligations.fault);
+            self.encode_premises(premises, &mut first);
+            (first.encoder.into_snapshot(), first.premises)
+        });
+        prover.encoder.restore(snapshot);
+        prover.premises.clone_from(formulas);
+    }
+
+    fn encode_premises(&self, premises: &Premises, prover: &mut Prover<'_, 'p, 'u>) {
         for test in &premises.tests {
             let holds = prover.encoder.truth(*test, View::FIRST);
             prover.add_premise(holds);
@@ -127,8 +143,9 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             prover.add_premise(is_not_zero);
         }
         let limits = self.program.unit.limits();
+        // The block comes first, since the grid often divides by it.
         let extents =
-            self.launch.grid.into_iter().zip(limits.grid).chain(self.launch.block.into_iter().zip(limits.block));
+            self.launch.block.into_iter().zip(limits.block).chain(self.launch.grid.into_iter().zip(limits.grid));
         for (extent, limit) in extents {
             let (extent, allowed) =
                 (prover.encoder.extent(extent), Interval::new(1, limit.min(i32::MAX.into()).into()));
@@ -197,7 +214,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         let mut ranges = Ranges::new(program, &[self.host_path()]);
         for size in Setting::sizes_in(program, used.iter().copied()) {
             // A host that sets a negative lower bound expects negative values.
-            if !(terms.sort(size).least() + 1..0).contains(&ranges.of(size).least) {
+            if !((terms.sort(size).least() / 2)..0).contains(&ranges.of(size).least) {
                 setting.sizes.insert(size, 0);
             }
         }
@@ -233,7 +250,9 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         }
         let tests = related_tests(program, self.host_path(), used.into_iter().chain(self.launch_terms()));
         setting.equals.extend(tests.iter().filter_map(|test| equated(terms, *test)));
-        Premises { setting, tests, failures, divisors, unused_axes }
+        let equal_sizes = setting.equals.iter().filter_map(|(size, equal)| Some((*equal, *setting.sizes.get(size)?)));
+        setting.sizes.extend(equal_sizes.collect::<Vec<_>>());
+        Premises { setting, tests, failures, divisors, unused_axes, encoded: OnceCell::new() }
     }
 
     fn read_only_roots(&self) -> FxHashSet<Term> {

@@ -16,6 +16,7 @@ mod names;
 mod ordering;
 mod overlap;
 mod races;
+mod reach;
 mod sizes;
 mod strides;
 
@@ -30,6 +31,7 @@ use crate::syntax::ast::Node;
 use gpu_model::effort::Effort;
 use gpu_model::logic::{Atom, Formula, Int, Model, Outcome, Solver};
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeMap;
 
 /// The solver's steps for one question, and for the counterexamples to it, at normal effort.
 const STEPS_FOR_PROOF: u64 = 400_000;
@@ -59,6 +61,8 @@ pub(super) struct Prover<'s, 'p, 'u> {
     asked: FxHashSet<Formula>,
     /// Whether a span is proved to lie within a row of some length.
     rows: FxHashMap<(overlap::Span, Int), bool>,
+    /// The strides that are taken to keep rows apart, with their names.
+    separating_strides: BTreeMap<Atom, String>,
     pub(super) suspects: Vec<Suspect>,
     /// The question is undecided whatever else is proved, and not worth more of the solver's time.
     is_hopeless: bool,
@@ -80,6 +84,7 @@ impl<'s, 'p, 'u> Prover<'s, 'p, 'u> {
             obligations,
             asked: FxHashSet::default(),
             rows: FxHashMap::default(),
+            separating_strides: BTreeMap::new(),
             suspects: Vec::new(),
             is_hopeless: false,
         }
@@ -176,6 +181,10 @@ impl<'s, 'p, 'u> Prover<'s, 'p, 'u> {
             ((self.solver.spent() + self.counterexamples.spent() + self.encoder.logic.work()) / STEPS_IN_EFFORT)
                 as usize,
         );
+        if !self.separating_strides.is_empty() {
+            let names = std::mem::take(&mut self.separating_strides).into_values().collect();
+            self.assume(Assumption::SeparateRows(names));
+        }
         if reliance.on_no_overflow {
             self.assume(Assumption::NoOverflow);
         }

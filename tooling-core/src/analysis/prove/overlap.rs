@@ -23,7 +23,16 @@ impl Prover<'_, '_, '_> {
     /// A formula that holds whenever two spans are both touched and have a unit in common.
     pub(super) fn overlap(&mut self, spans: [Span; 2]) -> Formula {
         let polynomials = spans.map(|span| self.encoder.logic.polynomial(span.start));
-        for factor in strides(&self.encoder.logic, [&polynomials[0], &polynomials[1]]) {
+        let separating = self.separating_strides.keys().copied().find(|stride| {
+            let [first, second] = polynomials.each_ref().map(|polynomial| polynomial.split(&[*stride], 1).0);
+            // Rows of two lengths do not line up.
+            !first.terms().is_empty() && !second.terms().is_empty() && first.content() == second.content()
+        });
+        let factors = match separating {
+            Some(stride) => vec![vec![stride]],
+            None => strides(&self.encoder.logic, [&polynomials[0], &polynomials[1]]),
+        };
+        for factor in factors {
             let multiples = polynomials.each_ref().map(|polynomial| polynomial.split(&factor, 1).0);
             let scale =
                 multiples.iter().flat_map(Polynomial::terms).fold(0, |all, (_, coefficient)| gcd(all, *coefficient));
@@ -39,7 +48,7 @@ impl Prover<'_, '_, '_> {
                 });
                 [rows, [0, 1].map(|side| Span { start: logic.integer(parts[side].1.clone()), ..spans[side] })]
             };
-            if columns.iter().all(|column| self.is_within_row(*column, stride)) {
+            if separating.is_some() || columns.iter().all(|column| self.is_within_row(*column, stride)) {
                 let parts = [self.overlap(rows), self.overlap(columns)];
                 return self.encoder.logic.all(parts);
             }

@@ -256,7 +256,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         }
         let spans = [first, second].map(|touch| {
             let given = prover.encoder.logic.all([touch.target.when, touch.point.instance.reached]);
-            Span { start: touch.target.offset, length: touch.bytes, given }
+            Span { start: prover.encoder.logic.recombined(touch.target.offset), length: touch.bytes, given }
         });
         let mut conditions = Vec::new();
         // A collective may use any byte of its storage, whose size is not followed.

@@ -6,11 +6,13 @@
 
 use super::Prover;
 use super::names::Names;
-use crate::analysis::encode::{Instance, Target};
+use super::reach::Reach;
+use crate::analysis::encode::{Instance, Target, View};
 use crate::analysis::kernel::KernelModel;
-use crate::analysis::program::{Influence, ObjectKind, Site, Term};
+use crate::analysis::program::{Expr, Influence, ObjectKind, Site, Term};
 use crate::analysis::verdict::{Assumption, Reason};
-use gpu_model::logic::{Formula, Int, Logic};
+use crate::ir::BinaryOp;
+use gpu_model::logic::{Formula, Int, Logic, Patience};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum End {
@@ -25,6 +27,15 @@ struct Need {
     bytes: Int,
 }
 
+/// One instance of an access, to one buffer.
+pub(super) struct Touched {
+    pub(super) address: Term,
+    pub(super) view: View,
+    pub(super) target: Target,
+    pub(super) bytes: Int,
+    pub(super) given: Formula,
+}
+
 #[derive(Default)]
 pub(super) struct NeededSizes {
     needs: Vec<Need>,
@@ -37,11 +48,20 @@ impl NeededSizes {
         prover: &mut Prover<'_, 'p, 'u>,
         kernel: &KernelModel<'p, 'u>,
         site: Site<'u>,
-        target: Target,
-        bytes: Int,
-        given: Formula,
+        Touched { address, view, target, bytes, given }: Touched,
     ) {
+        let argument = Self::moved_argument(prover, kernel, address);
         self.names.learn(prover, kernel);
+        let is_unnamed = |moved: &Target| self.names.text_of(&prover.encoder.logic, moved.offset).is_none();
+        // Where the host's own offset has no name, as in a loop over slices, the slice is the buffer.
+        let target = match argument.filter(is_unnamed) {
+            Some(moved) => Target {
+                root: moved.root,
+                offset: prover.encoder.logic.subtract(target.offset, moved.offset),
+                ..target
+            },
+            None => target,
+        };
         let logic = &mut prover.encoder.logic;
         for (end, reach) in
             [(End::After, logic.add(target.offset, bytes)), (End::Before, logic.scale(target.offset, -1))]
@@ -50,13 +70,18 @@ impl NeededSizes {
             if logic.is_never_positive(reach, given) {
                 continue;
             }
-            let bounds =
-                logic.upper_bounds(reach, given, &|logic, atom| self.names.text_of_atom(logic, atom).is_some());
             let is_needed = logic.less(Int::ZERO, reach);
             let is_needed = logic.all([is_needed, given]);
             if end == End::Before && !prover.has_open() && prover.is_impossible(is_needed) {
                 continue;
             }
+            let is_named = &|logic: &Logic, atom| self.names.text_of_atom(logic, atom).is_some();
+            let (encoder, sign) = (&mut prover.encoder, if end == End::After { 1 } else { -1 });
+            let recombined = Some(encoder.logic.recombined(reach)).filter(|simpler| *simpler != reach);
+            let bounds = std::iter::once(reach)
+                .chain(recombined)
+                .find_map(|reach| encoder.logic.upper_bounds(reach, given, is_named, Patience::Full))
+                .or_else(|| Reach { encoder, view, given, is_named }.of_address(address, sign, reach));
             match bounds {
                 Some(bounds) => {
                     bounds.into_iter().for_each(|bytes| self.keep(&mut prover.encoder.logic, target.root, end, bytes))
@@ -67,6 +92,20 @@ impl NeededSizes {
                 None => prover.leave_open(Reason::UnknownSize, site.node),
             }
         }
+    }
+
+    /// The argument that an address starts from, with that argument's offset within its own buffer.
+    fn moved_argument(
+        prover: &mut Prover<'_, '_, '_>,
+        kernel: &KernelModel<'_, '_>,
+        mut address: Term,
+    ) -> Option<Target> {
+        while !kernel.arguments.contains(&address) {
+            let Expr::Binary(BinaryOp::Offset, base, _) = kernel.program.terms.expr(address) else { return None };
+            address = base;
+        }
+        let [target] = prover.encoder.targets(address, View::FIRST)?[..] else { return None };
+        Some(Target { root: address, ..target })
     }
 
     /// Keeps a need unless another implies it.

@@ -6,13 +6,16 @@
 //! That is done only for a stride that has no other use. In `if (y < height) out[y * height + x]`, or where the grid is
 //! computed from the stride, it is a size, and the kernel must be right for all its values. Nor is a fixed least
 //! value assumed of an input that the launcher tests, since the launcher has then said which values it accepts.
+//!
+//! Several strides, as in `out[z * plane + y * row + x]`, may come in any order, since a tensor can be transposed. So the
+//! assumption is then only that they keep rows apart.
 
 use super::Prover;
 use super::names::Names;
 use crate::analysis::encode::{ThreadId, View};
 use crate::analysis::kernel::KernelModel;
 use crate::analysis::verdict::Assumption;
-use gpu_model::logic::{Atom, Formula, Int, Polynomial};
+use gpu_model::logic::{Atom, Definition, Formula, Int, Logic, Patience, Polynomial};
 use rustc_hash::FxHashSet;
 
 const MAX_STRIDES: usize = 3;
@@ -56,6 +59,19 @@ impl NeededStrides {
         sizes.extend(extents.into_iter().flat_map(|extent| logic.atoms_of_integer(extent)).collect::<Vec<_>>());
         let mut strides: Vec<Atom> =
             factors.into_iter().filter(|atom| self.names.text_of_atom(logic, *atom).is_some()).collect();
+        strides.sort();
+        // What an index is divided by is a size too.
+        let mut used = [&sizes[..], &tested].concat();
+        for index in polynomial.atoms().filter(|atom| !logic.is_size(*atom)).collect::<Vec<_>>() {
+            let index = logic.of_atom(index);
+            used.extend(logic.atoms_of_integer(index));
+        }
+        let free = free_strides(logic, &strides, &used);
+        if free.len() > 1 {
+            let named = free.into_iter().filter_map(|stride| Some((stride, self.names.text_of_atom(logic, stride)?)));
+            prover.separating_strides.extend(named);
+            return Some(());
+        }
         strides.retain(|atom| {
             let stride = logic.of_atom(*atom);
             logic.atoms_of_integer(stride).iter().all(|part| !sizes.contains(part))
@@ -87,16 +103,19 @@ impl NeededStrides {
     ) -> Option<()> {
         let logic = &mut prover.encoder.logic;
         let (rows, within) = offset.split(&[stride], 1);
-        rows.terms().first()?;
+        rows.variable_terms().first()?;
         let (stride, within) = (logic.of_atom(stride), logic.integer(within));
         let (row_bytes, end, before) =
             (logic.scale(stride, rows.content()), logic.add(within, bytes), logic.scale(within, -1));
         if !logic.is_never_positive(before, given) {
             return None;
         }
-        let [needed] =
-            logic.upper_bounds(end, given, &|logic, atom| self.names.text_of_atom(logic, atom).is_some())?[..]
-        else {
+        let [needed] = logic.upper_bounds(
+            end,
+            given,
+            &|logic, atom| self.names.text_of_atom(logic, atom).is_some(),
+            Patience::Full,
+        )?[..] else {
             return None;
         };
         let is_tested = logic.atoms_of_integer(stride).iter().any(|part| tested.contains(part));
@@ -115,6 +134,27 @@ impl NeededStrides {
         prover.assume(Assumption::Stride(format!("{} >= {}", left?, right?)));
         prover.add_premise(is_wide_enough);
         Some(())
+    }
+}
+
+/// The strides that each follow an input of their own, which has no other use.
+fn free_strides(logic: &Logic, strides: &[Atom], used: &[Atom]) -> Vec<Atom> {
+    let sources: Vec<_> = strides.iter().map(|stride| source_of(logic, *stride)).collect();
+    let is_own =
+        |source: &Atom| !used.contains(source) && sources.iter().filter(|other| **other == Some(*source)).count() == 1;
+    let pairs = strides.iter().zip(&sources);
+    pairs.filter(|(_, source)| source.as_ref().is_some_and(is_own)).map(|(stride, _)| *stride).collect()
+}
+
+/// The input that a stride grows with: itself, its bytes, or what it is unless a tensor is absent.
+fn source_of(logic: &Logic, stride: Atom) -> Option<Atom> {
+    match logic.definition(stride) {
+        Definition::Application(_, arguments) if arguments.is_empty() => Some(stride),
+        Definition::Quotient(inner, _) => source_of(logic, logic.as_atom(*inner)?),
+        Definition::Choice(test, Int::ZERO, inner) | Definition::Choice(test, inner, Int::ZERO) => {
+            source_of(logic, logic.as_atom(*inner)?).filter(|source| !logic.atoms_of(*test).contains(source))
+        }
+        _ => None,
     }
 }
 

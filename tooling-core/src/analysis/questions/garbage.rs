@@ -201,8 +201,9 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                     },
                 );
             }
-            for (id, thread, _) in
-                run.unnamed_lanes.iter().filter(|(.., taint)| !taint.has(Taint::LOADED | Taint::UNDEFINED))
+            // The mask that a function with no caller is given is the caller's to choose.
+            let arbitrary = Taint::LOADED | Taint::UNDEFINED | Taint::CHOSEN.when(self.site.is_none());
+            for (id, thread, _) in run.unnamed_lanes.iter().filter(|(.., taint)| !taint.has(arbitrary))
             {
                 add(*id, Misuse::CallerOutsideMask { thread: *thread });
             }

@@ -74,6 +74,7 @@ impl<'u> Builder<'_, 'u> {
     fn by_kind(&mut self, node: Node<'u>) -> Option<Lowered> {
         Some(match node.kind() {
             Kind::Unary | Kind::Binary | Kind::CompoundAssign if let Some(moved) = self.moved_parameter(node) => moved,
+            Kind::Unary | Kind::Binary | Kind::CompoundAssign if let Some(new) = self.changed_bit_field(node) => new,
             Kind::IntegerLiteral | Kind::CharLiteral | Kind::BoolLiteral | Kind::FloatLiteral | Kind::SizeOf => {
                 self.evaluated(node).unwrap_or_else(|| self.unknown(node))
             }
@@ -146,7 +147,8 @@ impl<'u> Builder<'_, 'u> {
 
     /// A default argument, `T()`, a type trait, or another expression that libclang does not name.
     fn unexposed(&mut self, node: Node<'u>) -> Lowered {
-        if let Some(constant) = self.evaluated(node).filter(|_| !node.descendants().any(changes_variable)) {
+        // clang evaluates an expression as if its assignments were not there.
+        if let Some(constant) = self.evaluated(node).filter(|_| !node.descendants().any(Node::is_assignment)) {
             return constant;
         }
         let operands: Vec<_> = node.operands().collect();
@@ -322,7 +324,7 @@ impl<'u> Builder<'_, 'u> {
     }
 
     /// `old OP operand`, computed in the wider of their types and converted back.
-    fn updated(
+    pub(super) fn updated(
         &mut self,
         operator: Operator,
         old: ValueId,
@@ -392,13 +394,6 @@ impl<'u> Builder<'_, 'u> {
         let chosen = self.load_bytes(result, bytes, sort, node);
         Some(if gives_place { Lowered::Place(chosen) } else { Lowered::Value(chosen) })
     }
-}
-
-/// clang evaluates an expression as if these were not there.
-fn changes_variable(node: Node<'_>) -> bool {
-    node.kind() == Kind::CompoundAssign
-        || matches!(node.kind(), Kind::Unary | Kind::Binary)
-            && node.operator().is_some_and(|operator| operator == Operator::Assign || operator.is_step())
 }
 
 /// Whether an arm of `?:` is an object that no conversion has read.

@@ -133,13 +133,20 @@ impl<'u> Builder<'_, 'u> {
             }
         }
         for field in ty.fields() {
+            let designator =
+                items.peek().and_then(|item| item.children().next()).filter(|first| first.kind() == Kind::FieldRef);
             let Some(offset) = self.layouts.offset(field) else {
-                items.next().into_iter().for_each(|item| _ = self.value(item));
+                // A bit-field with no name is padding, and takes no item.
+                let is_next = !field.name().is_empty() && designator.is_none_or(|named| named.name() == field.name());
+                let item = items.next_if(|_| is_next);
+                self.initialize_bits(
+                    address,
+                    field,
+                    if designator.is_some() { item.and_then(|item| item.operands().last()) } else { item },
+                );
                 continue;
             };
             let part = self.field(address, offset, list);
-            let designator =
-                items.peek().and_then(|item| item.children().next()).filter(|first| first.kind() == Kind::FieldRef);
             match designator {
                 Some(designator) if designator.name() == field.name() => {
                     items
@@ -226,10 +233,14 @@ impl<'u> Builder<'_, 'u> {
         let delegates = definition.operands().any(|child| is_same_class(child.ty(), class.ty()));
         let own_fields = if delegates { Vec::new() } else { class.ty().fields() };
         for field in own_fields {
-            let Some(offset) = self.layouts.offset(field) else { continue };
+            let value = written.iter().find(|(named, _)| *named == field).map(|(_, value)| *value);
+            let Some(offset) = self.layouts.offset(field) else {
+                self.initialize_bits(this, field, value);
+                continue;
+            };
             let address = self.field(this, offset, definition);
-            match written.iter().find(|(named, _)| *named == field) {
-                Some((_, value)) => self.initialize(address, field.ty(), *value),
+            match value {
+                Some(value) => self.initialize(address, field.ty(), value),
                 None => self.initialize_by_default(address, field, definition),
             }
         }

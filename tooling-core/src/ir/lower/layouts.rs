@@ -75,15 +75,17 @@ impl<'u> Layouts<'u> {
             if field.cursor().is_bit_field() {
                 return None;
             }
-            let own = field.cursor().field_offset_in_bits()? as u64 / 8;
-            let Some(anonymous) = field.parent().filter(|class| class.cursor().is_anonymous_record()) else {
-                return Some(own);
-            };
-            // libclang hides the step into an anonymous struct or union, which is an unnamed field of the class around it.
-            let around = anonymous.parent()?.ty().fields();
-            let step = around.into_iter().find(|step| step.ty().decl() == Some(anonymous))?;
-            Some(self.offset(step)? + own)
+            Some(self.offset_of_anonymous_class(field)? + field.cursor().field_offset_in_bits()? as u64 / 8)
         })
+    }
+
+    /// libclang hides the step into an anonymous struct or union, which is an unnamed field of the class around it.
+    pub(super) fn offset_of_anonymous_class(&self, field: Decl<'u>) -> Option<u64> {
+        let Some(anonymous) = field.parent().filter(|class| class.cursor().is_anonymous_record()) else {
+            return Some(0);
+        };
+        let around = anonymous.parent()?.ty().fields();
+        self.offset(around.into_iter().find(|step| step.ty().decl() == Some(anonymous))?)
     }
 
     /// The value of a `const` number whose initialiser clang can evaluate.

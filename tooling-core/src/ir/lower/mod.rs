@@ -1,5 +1,6 @@
 //! From the syntax tree of a function to its [`Body`].
 
+mod bit_fields;
 mod calls;
 mod classes;
 mod expressions;

@@ -55,8 +55,9 @@ impl<'u> Builder<'_, 'u> {
     pub(super) fn moved_parameter(&mut self, node: Node<'u>) -> Option<Lowered> {
         let target = node.operands().next().filter(|target| self.layouts.of(target.ty()).is_array)?;
         let operator = node.operator()?;
-        let is_change = operator == Operator::Assign || operator.is_step() || node.kind() == Kind::CompoundAssign;
-        let slot = *self.variables.get(&target.variable().filter(|variable| is_change && variable.is_parameter())?)?;
+        let slot = *self
+            .variables
+            .get(&target.variable().filter(|variable| node.is_assignment() && variable.is_parameter())?)?;
         let operand = match node.sides() {
             Some((_, right)) => self.value(right),
             None => self.constant(1, Sort::INT, node),
@@ -103,8 +104,11 @@ impl<'u> Builder<'_, 'u> {
     pub(super) fn member(&mut self, node: Node<'u>) -> Lowered {
         let Some(field) = node.decl().filter(|decl| decl.kind() == Kind::Field) else { return self.name(node) };
         let object = self.object_address(node.operands().next(), field, node);
+        if let Some(bits) = self.bit_field(field) {
+            return Lowered::Value(self.load_bits(object, bits, node));
+        }
         let Some(offset) = self.layouts.offset(field) else {
-            let unsupported = Instruction::Unsupported("it uses a bit-field, which is not followed");
+            let unsupported = Instruction::Unsupported("it uses a packed bit-field, which is not followed");
             return Lowered::Value(self.emit(unsupported, self.sort_of_node(node), node));
         };
         let address = self.field(object, offset, node);

@@ -141,6 +141,12 @@ impl<'u> Node<'u> {
         }
     }
 
+    /// Whether it is `=`, a compound assignment, `++` or `--`.
+    pub(crate) fn is_assignment(self) -> bool {
+        self.kind() == Kind::CompoundAssign
+            || self.operator().is_some_and(|operator| operator == Operator::Assign || operator.is_step())
+    }
+
     /// The two operands of a binary operator or a subscript.
     pub fn sides(self) -> Option<(Self, Self)> {
         if !matches!(self.kind(), Kind::Binary | Kind::CompoundAssign | Kind::Subscript) {

@@ -62,6 +62,8 @@ pub struct DataRace<'u> {
     pub is_across_iterations: bool,
     /// Both are one statement that updates an element.
     pub is_update: bool,
+    /// That update adds to the element or subtracts from it.
+    pub is_sum: bool,
     /// The data decides which element each thread takes.
     pub is_by_data: bool,
     pub lacks: Lacks,
@@ -141,6 +143,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             is_within_warp: false,
             is_across_iterations: false,
             is_update: false,
+            is_sum: false,
             is_by_data: false,
             lacks: Lacks::WaitBeforeExit,
             witness: self.witness_of_run(run, &[event]),
@@ -192,6 +195,18 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                     && !is_only_read
                     && (stored.kind == AccessKind::Update || reads_own())
             })
+    }
+
+    /// Whether an event stores a sum of which the element's old value is a part.
+    fn stores_sum(&self, event: EventId) -> bool {
+        let (terms, Some(stored)) = (&self.program.terms, self.access(event)) else { return false };
+        let is_sum =
+            |term| matches!(terms.expr(term), Expr::Binary(BinaryOp::Add | BinaryOp::Sub, ..) | Expr::Convert(_));
+        let is_old_value = |term| match terms.expr(term) {
+            Expr::Outcome(load) => self.access(load).is_some_and(|access| access.address == stored.address),
+            _ => false,
+        };
+        self.program.below(stored.value, |term| !is_sum(term)).into_iter().any(is_old_value)
     }
 
     /// Whether a conflict can be anything but an accident of arbitrary values.
@@ -321,6 +336,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             },
             is_within_warp: conflict.is_within_warp,
             is_across_iterations: conflict.is_across_iterations && !is_update,
+            is_sum: is_update && [first.event, second.event].into_iter().any(|event| self.stores_sum(event)),
             first,
             second,
             element,
@@ -350,6 +366,12 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             || self.count_to_one_end(conflict)
             || conflict.shared.is_none() && self.same_threads_always_meet(run, conflict)
         {
+            return true;
+        }
+        // No caller can choose sizes that keep the threads apart, if the index is decoded by all of them.
+        let decoding = integer_inputs(self.program, self.divisors_of(addresses.iter().copied()));
+        let is_decoded = !inputs.is_empty() && inputs.iter().all(|input| decoding.contains(input));
+        if is_decoded && !is_loaded && pair.0 == pair.1 && self.site.is_some() && conflict.shared.is_none() {
             return true;
         }
         if run.scenario.origin == Origin::Counterexample && conflict.shared.is_none() {
