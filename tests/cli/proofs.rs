@@ -151,6 +151,24 @@ fn a_caller_in_another_file_counts() {
 }
 
 #[test]
+fn a_library_has_its_own_names_for_the_sides() {
+    let header = |opening: &str, closing: &str| {
+        format!(
+            "#ifndef FILL_H\n#define FILL_H\n#ifdef __CUDA_ARCH__\n#define LIB_SECOND_PASS\n#endif\nvoid fill_fast(int *);\n\
+             template <class T> __host__ __device__ void fill(T *v) {{ *v = 0; }}\n\
+             {opening}\ninline __host__ __device__ void fill(int *v) {{ fill_fast(v); }}\n{closing}\n#endif\n"
+        )
+    };
+    let source = "#include <fill.h>\n__global__ void clear(int *v) { fill(v); }";
+    let count = |header: &str| {
+        let report =
+            cuda(&[("lib/fill.h", header), ("a.cu", source)], "-isystem lib").report("--checks=-*,gpu-host-call");
+        report["findings"].as_array().unwrap().len()
+    };
+    assert_eq!([count(&header("#ifndef LIB_SECOND_PASS", "#endif")), count(&header("", ""))], [0, 1]);
+}
+
+#[test]
 fn an_error_in_a_library_leaves_its_users_undecided() {
     for header in [
         "__device__ inline lib_int lane() { return threadIdx.x; }",

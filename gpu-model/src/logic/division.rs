@@ -14,6 +14,7 @@ impl Logic {
         if divisor == Int::ONE {
             return (dividend, Int::ZERO);
         }
+        let dividend = self.with_multiples_written_out(dividend, divisor);
         // A common factor leaves it: `(8 * x + 3) / 256` is `x / 32`, with the remainder `8 * (x % 32) + 3`.
         let polynomial = self.polynomial(dividend);
         let of_divisor = self.polynomial(divisor);
@@ -39,6 +40,33 @@ impl Logic {
         };
         let (quotient, remainder) = self.digits(rest, divisor);
         (self.add(whole, quotient), remainder)
+    }
+
+    /// Records that an integer is zero, which matters to later divisions if it is an atom's remainder by a constant.
+    pub(super) fn note_exact_division(&mut self, zero: Int) {
+        if let Some(&Definition::Remainder(dividend, divisor)) = self.as_atom(zero).map(|atom| self.definition(atom))
+            && let (Some(atom), Some(constant @ 2..)) = (self.as_atom(dividend), self.value(divisor))
+            && self.atoms[atom.index()].exact_division.is_none()
+        {
+            let (quotient, _) = self.floor_divide(dividend, divisor);
+            self.atoms[atom.index()].exact_division = Some((constant, quotient));
+        }
+    }
+
+    /// With `w % 32 == 0`, the rows of `(y * w + x) / 32` leave the division once `w` is written as `32 * (w / 32)`.
+    fn with_multiples_written_out(&mut self, mut dividend: Int, divisor: Int) -> Int {
+        let Some(divisor) = self.value(divisor) else { return dividend };
+        let polynomial = self.polynomial(dividend);
+        let products = polynomial.terms().iter().filter(|(atoms, _)| atoms.len() > 1);
+        for &atom in products.flat_map(|(atoms, _)| atoms) {
+            if let Some((constant, quotient)) = self.atoms[atom.index()].exact_division
+                && gcd(constant, divisor) > 1
+            {
+                let multiple = self.scale(quotient, constant);
+                dividend = self.substitute(dividend, atom, multiple).unwrap_or(dividend);
+            }
+        }
+        dividend
     }
 
     fn digits(&mut self, dividend: Int, divisor: Int) -> (Int, Int) {
@@ -136,8 +164,7 @@ impl Logic {
     /// The quotient and the remainder as C++ has them, rounded towards zero.
     pub fn divide(&mut self, dividend: Int, divisor: Int) -> (Int, Int) {
         let divisor_is_positive = self.not_negative(divisor);
-        let negated = self.scale(divisor, -1);
-        let magnitude = self.maximum(divisor, negated);
+        let magnitude = self.magnitude(divisor);
         let (quotient, remainder) = match self.not_negative(dividend) {
             Formula::TRUE => self.floor_divide(dividend, magnitude),
             is_positive => {

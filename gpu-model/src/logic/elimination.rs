@@ -9,7 +9,7 @@
 
 use super::formula::Node;
 use super::polynomial::Monomial;
-use super::{Atom, Definition, Formula, Int, Logic};
+use super::{Atom, Definition, Formula, Function, Int, Logic};
 use crate::arithmetic::gcd;
 
 /// The most steps in a row.
@@ -116,7 +116,11 @@ impl<'a> Search<'a> {
         let strangers = |guard: &Int| {
             self.logic.polynomial(*guard).atoms().filter(|atom| !atoms.contains(atom) && self.must_go(*atom)).count()
         };
-        guards.sort_by_key(strangers);
+        // The guard that has most of the indices is the one about this access, and gives the tightest bound.
+        let shared = |guard: &Int| {
+            self.logic.polynomial(*guard).atoms().filter(|atom| atoms.contains(atom) && self.must_go(*atom)).count()
+        };
+        guards.sort_by_key(|guard| (strangers(guard), std::cmp::Reverse(shared(guard))));
         let close = guards.partition_point(|guard| strangers(guard) == 0);
         self.by_any(&guards[..close], *next, scaled, scale, depth)
             .or_else(|| self.by_definition(*next, scaled, scale, depth))
@@ -147,11 +151,47 @@ impl<'a> Search<'a> {
         let coefficient = self.logic.scale(coefficient, factor);
         let multiplier = self.logic.polynomial(coefficient).exactly_divided(&of_guard)?;
         let multiplier = self.logic.integer(multiplier);
-        if self.logic.interval(multiplier).least < 0 {
+        if !self.is_not_negative(multiplier) {
             return None;
         }
         let (scaled, added) = (self.logic.scale(integer, factor), self.logic.multiply(multiplier, guard));
         Some((self.logic.add(scaled, added), factor))
+    }
+
+    /// By its interval, or because it has only factors that a guard puts above an index, as `i < n` does with `n`.
+    fn is_not_negative(&mut self, integer: Int) -> bool {
+        if self.logic.interval(integer).least >= 0 {
+            return true;
+        }
+        let polynomial = self.logic.polynomial(integer);
+        polynomial.terms().iter().all(|(_, coefficient)| *coefficient > 0)
+            && polynomial.atoms().all(|atom| {
+                let own = self.logic.of_atom(atom);
+                self.logic.interval(own).least >= 0
+                    || self.known.iter().any(|guard| {
+                        let excess = self.logic.subtract(own, *guard);
+                        self.logic.interval(excess).least >= 0
+                    })
+            })
+    }
+
+    /// Whether an integer is plainly not negative, or is a digit of one that is.
+    fn has_known_sign(&self, integer: Int) -> bool {
+        let is_digit = || match self.logic.as_atom(integer).map(|atom| self.logic.definition(atom)) {
+            Some(Definition::Quotient(dividend, divisor)) => {
+                self.logic.interval(*divisor).least >= 0 && self.has_known_sign(*dividend)
+            }
+            _ => self.chosen_arm(integer).is_some_and(|arm| self.has_known_sign(arm)),
+        };
+        self.logic.interval(integer).least >= 0 || self.known.contains(&integer) || is_digit()
+    }
+
+    /// The arm that a choice takes, if it tests a sign that is known. Each signed division is such a choice.
+    fn chosen_arm(&self, choice: Int) -> Option<Int> {
+        let Definition::Choice(test, then, _) = *self.logic.definition(self.logic.as_atom(choice)?) else {
+            return None;
+        };
+        matches!(self.logic.node(test), Node::NotNegative(tested) if self.has_known_sign(tested)).then_some(then)
     }
 
     fn by_definition(&mut self, atom: Atom, scaled: Int, scale: i128, depth: u32) -> Option<Vec<Int>> {
@@ -159,6 +199,9 @@ impl<'a> Search<'a> {
         let facts = self.logic.atoms[atom.index()].facts.clone();
         let mut guards = Vec::new();
         match *self.logic.definition(atom) {
+            _ if let Some(arm) = self.chosen_arm(own) => {
+                guards.extend([self.logic.subtract(arm, own), self.logic.subtract(own, arm)]);
+            }
             Definition::Choice(test, then, otherwise) => {
                 if let Some(bounds) = self.by_cases(atom, [then, otherwise], test, scaled, scale, depth) {
                     return Some(bounds);
@@ -171,11 +214,20 @@ impl<'a> Search<'a> {
                 );
                 let multiple = self.logic.multiply(own, divisor);
                 guards.push(self.logic.subtract(dividend, multiple));
-                guards.extend(self.known.contains(&dividend).then_some(own));
+                guards.extend(self.has_known_sign(dividend).then_some(own));
             }
             Definition::Remainder(_, divisor) if self.logic.interval(divisor).least >= 0 => {
                 let greatest = self.logic.shift(divisor, -1);
                 guards.push(self.logic.subtract(greatest, own));
+            }
+            Definition::Application(function @ Function::Rising(_), ref arguments) => {
+                let argument = arguments[0];
+                if let Aim::Over(_) = self.aim
+                    && let Some(&[limit]) = self.bound(argument, 1, depth + 1).as_deref()
+                {
+                    let greatest = self.logic.apply(function, vec![limit], self.logic.bounds(own));
+                    guards.push(self.logic.subtract(greatest, own));
+                }
             }
             _ => facts.into_iter().for_each(|fact| guards.extend(self.logic.inequalities(fact))),
         }

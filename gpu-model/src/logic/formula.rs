@@ -3,7 +3,7 @@
 //! The constructors keep meaning exactly, and fold what intervals decide. `4 * x < 4 * y + 3` becomes `y - x >= 0`, and
 //! `a and not a` becomes `FALSE`.
 
-use super::{Int, Interval, Logic, Polynomial};
+use super::{Atom, Int, Interval, Logic, Polynomial};
 use crate::arithmetic::gcd;
 use crate::ids;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -143,6 +143,12 @@ impl Logic {
         }
     }
 
+    /// Whether a formula is one inequality, with any of some atoms in it.
+    pub fn compares_any(&self, formula: Formula, mut atoms: impl Iterator<Item = Atom>) -> bool {
+        let Node::NotNegative(integer) = self.node(formula) else { return false };
+        atoms.any(|atom| self.polynomial(integer).atoms().any(|own| own == atom))
+    }
+
     /// The formulas that must all hold for one to hold.
     pub fn conjuncts(&self, formula: Formula) -> Rc<[Formula]> {
         if let Node::All(parts) = self.node(formula) { parts } else { Rc::new([formula]) }
@@ -188,7 +194,7 @@ impl Logic {
         self.not(same)
     }
 
-    /// Narrows the interval of each atom that a premise compares with a constant.
+    /// Narrows the interval of each atom that a premise compares with a constant, and notes the divisions that leave nothing.
     pub fn narrow_by(&mut self, premise: Formula) {
         for part in self.conjuncts(premise).iter() {
             let node = self.node(*part);
@@ -203,6 +209,9 @@ impl Logic {
             };
             let monomial = self.integer(Polynomial::monomial(atoms));
             self.narrow(monomial, interval);
+            if interval == Interval::point(0) {
+                self.note_exact_division(monomial);
+            }
         }
     }
 }

@@ -52,6 +52,8 @@ impl Int {
 pub enum Function {
     /// The caller of [`Logic::apply`] numbers these.
     Numbered(u32),
+    /// As `Numbered`, but it has one argument, and never falls as that grows.
+    Rising(u32),
     /// A sum or a product that is too large for a polynomial.
     Sum,
     Product,
@@ -80,6 +82,10 @@ struct AtomEntry {
     is_size: bool,
     /// It belongs to the second of the two threads that a formula is about.
     is_of_second: bool,
+    /// It is a choice of the greater of its arms.
+    is_maximum: bool,
+    /// A constant that the premises say it is a multiple of, and its quotient by that.
+    exact_division: Option<(i128, Int)>,
 }
 
 #[derive(Clone)]
@@ -193,6 +199,8 @@ impl Logic {
             is_detail: false,
             is_size: false,
             is_of_second,
+            is_maximum: false,
+            exact_division: None,
         });
         self.atom_numbers.insert(definition, atom);
         (self.of_atom(atom), true)
@@ -340,9 +348,27 @@ impl Logic {
         self.choose_within(is_first, a, b, bounds)
     }
 
+    pub fn magnitude(&mut self, integer: Int) -> Int {
+        let negated = self.scale(integer, -1);
+        let magnitude = self.maximum(integer, negated);
+        self.narrow(magnitude, Interval::at_least(0));
+        magnitude
+    }
+
+    /// The two integers of which an atom is the greater.
+    pub fn as_maximum(&self, atom: Atom) -> Option<[Int; 2]> {
+        self.atoms[atom.index()].is_maximum.then_some(())?;
+        let Definition::Choice(_, a, b) = *self.definition(atom) else { return None };
+        Some([a, b])
+    }
+
     pub fn maximum(&mut self, a: Int, b: Int) -> Int {
         let bounds = self.bounds(a).combine(self.bounds(b), |a, b| a.at_corners(b, i128::max));
         let is_first = self.at_most(b, a);
-        self.choose_within(is_first, a, b, bounds)
+        let greater = self.choose_within(is_first, a, b, bounds);
+        if let Some(atom) = self.as_atom(greater).filter(|_| greater != a && greater != b) {
+            self.atoms[atom.index()].is_maximum = true;
+        }
+        greater
     }
 }

@@ -35,12 +35,17 @@ impl Logic {
         (has_quotient(integer) && !has_quotient(simpler)).then_some(simpler)
     }
 
-    /// That numbers with equal digits are equal. The facts of the digits imply this, but only through products.
+    /// That numbers with equal digits are equal, and that a quotient has the sign of its dividend or is zero below the
+    /// divisor. The facts of the digits imply this, but only through products.
     pub(super) fn digit_lemmas(&mut self, atoms: &[Atom]) -> Vec<Formula> {
         let divisions = atoms.iter().filter_map(|atom| self.variable_remainder(*atom));
         let divisions: Vec<_> = divisions.take(MAX_COMPARED_REMAINDERS).collect();
         let mut lemmas = Vec::new();
         for (position, &(first, divisor)) in divisions.iter().enumerate() {
+            let (quotient, _) = self.floor_divide(first, divisor);
+            let [has_sign, keeps_sign] = [first, quotient].map(|number| self.not_negative(number));
+            let (is_below, is_none) = (self.less(first, divisor), self.at_most(quotient, Int::ZERO));
+            lemmas.extend([self.implies(has_sign, keeps_sign), self.implies(is_below, is_none)]);
             for &(second, _) in divisions[..position].iter().filter(|(_, other)| *other == divisor) {
                 let [one, other] = [first, second].map(|dividend| self.floor_divide(dividend, divisor));
                 let cases = [self.differ([(one.0, other.0), (one.1, other.1)]), self.equal(first, second)];

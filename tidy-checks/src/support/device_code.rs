@@ -77,7 +77,8 @@ impl<'u> Reached<'u> {
 }
 
 /// On the host job, code under an `#if` in its function, or under one about the side, may be what the device lacks.
-/// So may code in a macro that picks a side, such as `NV_IF_TARGET` or `KOKKOS_IF_ON_HOST`.
+/// So may code in a macro that picks a side, such as `NV_IF_TARGET` or `KOKKOS_IF_ON_HOST`, and code under any `#if`
+/// of a library, which has its own names for the sides.
 fn may_be_host_only(node: Node<'_>) -> bool {
     if node.outer_macro_name().is_some_and(|name| ["HOST", "DEVICE", "TARGET"].iter().any(|word| name.contains(word))) {
         return true;
@@ -90,7 +91,10 @@ fn may_be_host_only(node: Node<'_>) -> bool {
     let directives = directives(text);
     let is_for_one_side =
         |name: &str| is_device_macro(name) || name.contains("DEVICE") && !name.trim_end_matches('_').ends_with('H');
-    Open::at(&directives, node.location().line)
-        .conditions()
-        .any(|condition| lines.contains(&condition.line) || identifiers(&condition.text).any(is_for_one_side))
+    let guard = directives.first().map(|first| first.line);
+    Open::at(&directives, node.location().line).conditions().any(|condition| {
+        lines.contains(&condition.line)
+            || node.is_system() && Some(condition.line) != guard
+            || identifiers(&condition.text).any(is_for_one_side)
+    })
 }

@@ -295,7 +295,9 @@ impl<'p, 'u> KernelModel<'p, 'u> {
 
     /// What a reader of the kernel calls an input: the parameter that it is passed for, or else its name on the host.
     pub(super) fn name_of(&self, input: Term) -> Option<String> {
-        let passed = self.named_arguments().find(|(_, argument)| self.program.terms.bare(*argument) == input);
+        let passed = self
+            .named_arguments()
+            .find(|(_, argument)| *argument == input || self.program.terms.bare(*argument) == input);
         passed.map(|(name, _)| name).or_else(|| self.program.name_of(input)).filter(|name| !name.is_empty())
     }
 

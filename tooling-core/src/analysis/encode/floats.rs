@@ -1,12 +1,13 @@
 //! The floating-point arithmetic that sizes pass through, as in `ceil(n / 256.0)`.
 //!
 //! A value is a fraction of two integers, where each step is exact for sizes that a `float` can hold. A quotient may be
-//! inexact, so it can only be rounded or compared afterwards. All other floating-point values are unknown.
+//! inexact, so it can only be rounded or compared afterwards. Of an index that is scaled by any other float, as in
+//! `int(x * scale)`, it is known that it grows with the index. All other floating-point values are unknown.
 
 use super::{Encoder, View};
-use crate::analysis::program::{Expr, Term};
+use crate::analysis::program::{Expr, Term, Terms};
 use crate::ir::{BinaryOp, Sort, UnaryOp, arithmetic};
-use gpu_model::logic::{Formula, Int};
+use gpu_model::logic::{Bounds, Formula, Function, Int, Interval};
 
 /// A constant is a fraction if one of this many powers of two makes it whole.
 const MAX_FRACTION_BITS: u32 = 12;
@@ -18,12 +19,57 @@ struct Fraction {
     denominator: Int,
 }
 
+/// `int(index * scale)` or `int(index / scale)`, with a scale that is the same in all threads.
+pub struct Scaling {
+    index: Term,
+    pub op: BinaryOp,
+    pub scale: Term,
+}
+
+impl Scaling {
+    /// `converted` is the integer that it gives.
+    pub fn of(terms: &Terms, converted: Term) -> Option<Self> {
+        let Expr::Convert(rounded) = terms.expr(converted) else { return None };
+        let exact = if let Expr::Unary(UnaryOp::Floor, exact) = terms.expr(rounded) { exact } else { rounded };
+        let (op, index, scale) = match terms.expr(exact) {
+            Expr::Binary(BinaryOp::Mul, scale, index) if terms.varies(index) => (BinaryOp::Mul, index, scale),
+            Expr::Binary(op @ (BinaryOp::Mul | BinaryOp::Div), index, scale) => (op, index, scale),
+            _ => return None,
+        };
+        let Expr::Convert(index) = terms.expr(index) else { return None };
+        let is_steady = !terms.varies(scale) && terms.within(scale).is_none();
+        (is_steady && terms.varies(index) && terms.sort(index).is_integer() && terms.sort(converted).bits() >= 32)
+            .then_some(Self { index, op, scale })
+    }
+}
+
 impl Encoder<'_, '_, '_> {
     /// A float that is converted to an integer.
     pub(super) fn truncated(&mut self, term: Term, view: View) -> Option<Int> {
         let fraction = self.fraction(term, view)?;
         self.reliance.on_exact_floats = true;
         Some(self.logic.divide(fraction.numerator, fraction.denominator).0)
+    }
+
+    /// An index that is scaled by a float of the host and converted back, as a function that never falls.
+    pub(super) fn scaled_index(&mut self, converted: Term, view: View) -> Option<Int> {
+        let terms = &self.program.terms;
+        let Scaling { index, scale, .. } = Scaling::of(terms, converted)?;
+        let is_plain = |term| match terms.expr(term) {
+            _ if terms.sort(term) != Sort::Float => true,
+            Expr::Constant(bits) => arithmetic::to_float(bits) >= 0.0,
+            Expr::Binary(op, ..) => matches!(op, BinaryOp::Mul | BinaryOp::Div),
+            other => !matches!(other, Expr::Unary(..)),
+        };
+        // A scale that the host negates or subtracts may well be negative.
+        self.program.below([scale], |term| terms.sort(term) != Sort::Float).into_iter().all(is_plain).then_some(())?;
+        let index = self.value(index, view);
+        (self.logic.interval(index).least >= 0).then_some(())?;
+        if terms.value(scale).is_none() {
+            self.reliance.on_signs.push((scale, 0));
+        }
+        let bounds = Bounds::growing(Interval::new(0, terms.sort(converted).greatest()));
+        Some(self.logic.apply(Function::Rising(converted.index() as u32), vec![index], bounds))
     }
 
     /// Two integers that compare as two floats do.

@@ -156,7 +156,7 @@ impl Encoder<'_, '_, '_> {
     fn converted(&mut self, term: Term, inner: Term, view: View) -> Option<Int> {
         let (from, to) = (self.program.terms.sort(inner), self.program.terms.sort(term));
         if from == Sort::Float {
-            return self.truncated(inner, view);
+            return self.truncated(inner, view).or_else(|| self.scaled_index(term, view));
         }
         if from.bits() < to.bits() {
             return Some(self.value(inner, view));
@@ -172,12 +172,7 @@ impl Encoder<'_, '_, '_> {
         let (value, sort) = (self.value(operand, view), self.program.terms.sort(operand));
         match self.logic.value(value) {
             Some(constant) => self.logic.constant(op.apply(constant as i64, sort).into()),
-            None if op == UnaryOp::Abs => {
-                let negated = self.logic.scale(value, -1);
-                let magnitude = self.logic.maximum(value, negated);
-                self.logic.narrow(magnitude, Interval::at_least(0));
-                magnitude
-            }
+            None if op == UnaryOp::Abs => self.logic.magnitude(value),
             None => self.unknown_value(term, view, Interval::new(0, sort.bits().into())),
         }
     }
@@ -231,8 +226,12 @@ impl Encoder<'_, '_, '_> {
         self.program.below([multiple], |term| !is_product(term)).into_iter().find_map(|factor| {
             let Expr::Binary(BinaryOp::Div, dividend, divisor) = terms.expr(factor) else { return None };
             (terms.bare(dividend) == terms.bare(whole) && terms.sort(divisor).is_integer()).then_some(())?;
-            let [dividend, divisor] = [dividend, divisor].map(|operand| self.value(operand, view));
-            let (quotient, remainder) = self.logic.divide(dividend, divisor);
+            let values = [dividend, divisor].map(|operand| self.value(operand, view));
+            let (quotient, remainder) = self.logic.divide(values[0], values[1]);
+            // Within one width it is enough that the operands are congruent.
+            let is_as_wide = terms.sort(whole).bits() == terms.sort(divisor).bits();
+            let [dividend, divisor] =
+                if is_as_wide { [dividend, divisor].map(|operand| self.ideal(operand, view)) } else { values };
             let expected = [dividend, self.logic.multiply(quotient, divisor)];
             ([whole, multiple].map(|operand| self.ideal(operand, view)) == expected).then_some(remainder)
         })

@@ -104,6 +104,14 @@ impl<'u> Encoder<'_, '_, 'u> {
         let is_own = |term| terms.bare(term) == variable.term;
         let is_positive = |term| terms.value(term).is_some_and(|constant| constant > 0);
         let (is_not_negative, starts_well) = (self.logic.not_negative(value), self.logic.not_negative(start));
+        if sort.is_signed() && self.only_grows(variable.term, view) {
+            self.reliance.on_no_overflow = true;
+            let (fits, has_grown) = (self.logic.is_within(start, interval_of(sort)), self.logic.at_most(start, value));
+            let fact = self.logic.implies(fits, has_grown);
+            self.logic.add_fact(value, fact);
+            self.logic.narrow(value, Interval::at_least(self.logic.interval(start).least));
+            return value;
+        }
         let direction = match terms.expr(terms.bare(variable.next)) {
             Expr::Binary(BinaryOp::Div | BinaryOp::Shr, a, b) if is_own(a) && is_positive(b) => {
                 let is_below = self.logic.at_most(value, start);
@@ -126,6 +134,15 @@ impl<'u> Encoder<'_, '_, 'u> {
         let fact = self.logic.implies(premise, direction);
         self.logic.add_fact(value, fact);
         value
+    }
+
+    fn only_grows(&mut self, variable: Term, view: View) -> bool {
+        self.program.increments(variable).is_some_and(|amounts| {
+            amounts.into_iter().all(|amount| {
+                let amount = self.ideal(amount, view);
+                self.logic.interval(amount).least >= 0
+            })
+        })
     }
 
     /// The terms of a loop that some depend on, within one iteration and through its variables.

@@ -21,6 +21,7 @@ mod setting;
 mod snapshot;
 mod views;
 
+pub use floats::Scaling;
 pub use pointers::Target;
 pub use setting::{Pins, Setting};
 pub use snapshot::Snapshot;

@@ -6,6 +6,8 @@ use crate::syntax::ast::Decl;
 
 /// The most choices that are followed from one pointer.
 const MAX_ROOTS: usize = 64;
+/// The most terms that are followed from a loop's variable to its next value.
+const MAX_INCREMENT_TERMS: usize = 64;
 
 /// What is added to a loop's variable in each iteration.
 #[derive(Clone, Copy)]
@@ -141,6 +143,38 @@ impl<'u> Program<'u> {
     pub fn steady_step(&self, id: LoopId, variable: Term) -> Option<Step> {
         let is_number = self.terms.sort(variable).is_integer() || self.terms.sort(variable) == Sort::Pointer;
         self.step(variable).filter(|step| is_number && self.terms.within(step.amount) < Some(id))
+    }
+
+    /// All that may be added to a loop's variable in one iteration, if nothing else happens to it. That may be under a
+    /// condition or in an inner loop. The amounts are the same in every iteration.
+    pub(in crate::analysis) fn increments(&self, variable: Term) -> Option<Vec<Term>> {
+        let Expr::Carried(id, index) = self.terms.expr(variable) else { return None };
+        let is_steady = |term| self.terms.within(term) < Some(id);
+        let (mut amounts, mut seen, mut open) = (Vec::new(), vec![variable], vec![self.carried(id, index).next]);
+        while let Some(term) = open.pop() {
+            if seen.contains(&term) {
+                continue;
+            }
+            let sort = self.terms.sort(term);
+            (sort.is_integer() && sort.bits() >= 32 && seen.len() < MAX_INCREMENT_TERMS).then_some(())?;
+            seen.push(term);
+            match self.terms.expr(term) {
+                Expr::Binary(BinaryOp::Add, own, amount) | Expr::Binary(BinaryOp::Add, amount, own)
+                    if is_steady(amount) =>
+                {
+                    amounts.push(amount);
+                    open.push(own);
+                }
+                Expr::Convert(own) | Expr::Final(_, own) => open.push(own),
+                Expr::Select(_, then, otherwise) => open.extend([then, otherwise]),
+                Expr::Carried(inner, index) if inner > id => {
+                    let of_inner = self.carried(inner, index);
+                    open.extend([of_inner.initial, of_inner.next]);
+                }
+                _ => return None,
+            }
+        }
+        Some(amounts)
     }
 
     /// Whether a loop's variable is added to itself in each iteration.

@@ -13,7 +13,7 @@ use crate::analysis::verdict::Reason;
 use gpu_model::logic::{Formula, Int};
 use rustc_hash::FxHashSet;
 
-/// The newest premises, such as an assumed stride, are tried without the solver too.
+/// This many of the newest premises, such as an assumed stride, and of those about an offset are tried without the solver too.
 const MAX_PREMISES_TRIED: usize = 4;
 
 /// What an access or an indexed variable must stay within.
@@ -114,8 +114,11 @@ impl Prover<'_, '_, '_> {
     /// That `[start, start + length)` is not within `[0, size)` while `given` holds.
     pub(in crate::analysis) fn leaves(&mut self, start: Int, length: Int, size: Int, given: Formula) -> Formula {
         let logic = &mut self.encoder.logic;
-        let known =
-            logic.all(std::iter::once(given).chain(self.premises.iter().copied().rev().take(MAX_PREMISES_TRIED)));
+        let atoms = logic.polynomial(start);
+        let about_start = self.premises.iter().filter(|premise| logic.compares_any(**premise, atoms.atoms()));
+        let newest = self.premises.iter().rev().take(MAX_PREMISES_TRIED);
+        let premises: Vec<_> = newest.chain(about_start.take(MAX_PREMISES_TRIED)).copied().collect();
+        let known = logic.all(std::iter::once(given).chain(premises));
         let end = logic.add(start, length);
         let excesses = [logic.scale(start, -1), logic.subtract(end, size)];
         let possible = excesses.map(|excess| {

@@ -22,6 +22,7 @@ pub(super) struct Span {
 impl Prover<'_, '_, '_> {
     /// A formula that holds whenever two spans are both touched and have a unit in common.
     pub(super) fn overlap(&mut self, spans: [Span; 2]) -> Formula {
+        let spans = self.without_common_slice(spans);
         let polynomials = spans.map(|span| self.encoder.logic.polynomial(span.start));
         let separating = self.separating_strides.keys().copied().find(|stride| {
             let [first, second] = polynomials.each_ref().map(|polynomial| polynomial.split(&[*stride], 1).0);
@@ -66,6 +67,21 @@ impl Prover<'_, '_, '_> {
             logic.less(one.start, end)
         });
         logic.all(starts_before_end)
+    }
+
+    /// The spans without the values of the host that both start with, as when the host loops over slices.
+    fn without_common_slice(&mut self, mut spans: [Span; 2]) -> [Span; 2] {
+        let logic = &mut self.encoder.logic;
+        let [first, second] = spans.map(|span| logic.polynomial(span.start));
+        for term @ (atoms, coefficient) in first.terms() {
+            let is_of_host = !atoms.is_empty() && atoms.iter().all(|atom| logic.is_size(*atom));
+            if is_of_host && *coefficient > 0 && second.terms().contains(term) {
+                let product = logic.integer(Polynomial::monomial(atoms));
+                let slice = logic.scale(product, *coefficient);
+                spans.iter_mut().for_each(|span| span.start = logic.subtract(span.start, slice));
+            }
+        }
+        spans
     }
 
     fn is_within_row(&mut self, column: Span, stride: Int) -> bool {

@@ -8,8 +8,8 @@ use crate::analysis::program::{Expr, Term};
 use crate::ir::BinaryOp;
 use gpu_model::logic::{Atom, Formula, Int, Logic, Patience};
 
-/// The most integers of which the greatest may stand for one bound.
-const MAX_ALTERNATIVES: usize = 8;
+/// The most integers of which the greatest may stand for one bound. More are written as one, with `max`.
+pub(super) const MAX_ALTERNATIVES: usize = 2;
 
 pub(super) struct Reach<'a, 's, 'p, 'u> {
     pub(super) encoder: &'a mut Encoder<'s, 'p, 'u>,
@@ -29,11 +29,11 @@ impl Reach<'_, '_, '_, '_> {
         {
             let (factor, value) = (self.encoder.logic.constant(sign), self.encoder.value(bytes, self.view));
             let (part, of_part) = (self.encoder.logic.multiply(value, factor), self.of_value(bytes, factor)?);
-            (bounds, rest) = (self.sums(&bounds, &of_part)?, self.encoder.logic.subtract(rest, part));
+            (bounds, rest) = (self.sums(&bounds, &of_part), self.encoder.logic.subtract(rest, part));
             address = base;
         }
         let of_rest = self.eliminated(rest, Patience::Full)?;
-        self.sums(&bounds, &of_rest)
+        Some(self.sums(&bounds, &of_rest))
     }
 
     /// Bounds on a term's value times a factor that has only named atoms.
@@ -62,7 +62,7 @@ impl Reach<'_, '_, '_, '_> {
                 self.scaled(ideal, factor, Patience::Little).or_else(|| {
                     let second_factor = self.encoder.logic.scale(factor, if op == BinaryOp::Sub { -1 } else { 1 });
                     let (first, second) = (self.of_ideal(a, factor)?, self.of_ideal(b, second_factor)?);
-                    self.sums(&first, &second)
+                    Some(self.sums(&first, &second))
                 })
             }
             Expr::Binary(BinaryOp::Mul, a, b) if !terms.varies(a) || !terms.varies(b) => {
@@ -81,24 +81,28 @@ impl Reach<'_, '_, '_, '_> {
         self.scaled(integer, factor, Patience::Full)
     }
 
-    /// Bounds on `integer * factor`, if the factor has only one sign.
+    /// Bounds on `integer * factor`. A factor of either sign needs both ends of the integer.
     fn scaled(&mut self, integer: Int, factor: Int, patience: Patience) -> Option<Vec<Int>> {
-        let logic = &mut self.encoder.logic;
-        let sign = match logic.interval(factor) {
-            interval if interval.least >= 0 => 1,
-            interval if interval.greatest <= 0 => -1,
-            _ => return None,
+        let signs: &[i128] = match self.encoder.logic.interval(factor) {
+            interval if interval.least >= 0 => &[1],
+            interval if interval.greatest <= 0 => &[-1],
+            _ => &[1, -1],
         };
-        let [integer, magnitude] = [integer, factor].map(|operand| logic.scale(operand, sign));
-        let bounds = self.eliminated(integer, patience)?;
-        Some(bounds.into_iter().map(|bound| self.encoder.logic.multiply(bound, magnitude)).collect())
+        let mut products = Vec::new();
+        for sign in signs {
+            let [integer, magnitude] = [integer, factor].map(|operand| self.encoder.logic.scale(operand, *sign));
+            let bounds = self.eliminated(integer, patience)?;
+            products.extend(bounds.into_iter().map(|bound| self.encoder.logic.multiply(bound, magnitude)));
+        }
+        Some(products)
     }
 
     fn eliminated(&mut self, integer: Int, patience: Patience) -> Option<Vec<Int>> {
         self.encoder.logic.upper_bounds(integer, self.given, self.is_named, patience)
     }
 
-    fn sums(&mut self, first: &[Int], second: &[Int]) -> Option<Vec<Int>> {
+    /// Bounds on a sum, from those on its two parts.
+    fn sums(&mut self, first: &[Int], second: &[Int]) -> Vec<Int> {
         let mut sums = Vec::new();
         for (a, b) in first.iter().flat_map(|a| second.iter().map(move |b| (*a, *b))) {
             let logic = &mut self.encoder.logic;
@@ -108,6 +112,11 @@ impl Reach<'_, '_, '_, '_> {
                 sums.push(sum);
             }
         }
-        (sums.len() <= MAX_ALTERNATIVES).then_some(sums)
+        if sums.len() <= MAX_ALTERNATIVES {
+            return sums;
+        }
+        let [first, second] = [first, second]
+            .map(|bounds| bounds.iter().copied().reduce(|a, b| self.encoder.logic.maximum(a, b)).unwrap_or(Int::ZERO));
+        vec![self.encoder.logic.add(first, second)]
     }
 }

@@ -6,7 +6,7 @@
 
 use super::Prover;
 use super::names::Names;
-use super::reach::Reach;
+use super::reach::{MAX_ALTERNATIVES, Reach};
 use crate::analysis::encode::{Instance, Target, View};
 use crate::analysis::kernel::KernelModel;
 use crate::analysis::program::{Expr, Influence, ObjectKind, Site, Term};
@@ -52,6 +52,7 @@ impl NeededSizes {
     ) {
         let argument = Self::moved_argument(prover, kernel, address);
         self.names.learn(prover, kernel);
+        self.names.learn_scalings(&prover.encoder.logic, kernel, target.offset);
         let is_unnamed = |moved: &Target| self.names.text_of(&prover.encoder.logic, moved.offset).is_none();
         // Where the host's own offset has no name, as in a loop over slices, the slice is the buffer.
         let target = match argument.filter(is_unnamed) {
@@ -78,10 +79,13 @@ impl NeededSizes {
             let is_named = &|logic: &Logic, atom| self.names.text_of_atom(logic, atom).is_some();
             let (encoder, sign) = (&mut prover.encoder, if end == End::After { 1 } else { -1 });
             let recombined = Some(encoder.logic.recombined(reach)).filter(|simpler| *simpler != reach);
-            let bounds = std::iter::once(reach)
+            let of_whole = std::iter::once(reach)
                 .chain(recombined)
-                .find_map(|reach| encoder.logic.upper_bounds(reach, given, is_named, Patience::Full))
-                .or_else(|| Reach { encoder, view, given, is_named }.of_address(address, sign, reach));
+                .find_map(|reach| encoder.logic.upper_bounds(reach, given, is_named, Patience::Full));
+            let bounds = match of_whole {
+                Some(few) if few.len() <= MAX_ALTERNATIVES => Some(few),
+                many => Reach { encoder, view, given, is_named }.of_address(address, sign, reach).or(many),
+            };
             match bounds {
                 Some(bounds) => {
                     bounds.into_iter().for_each(|bytes| self.keep(&mut prover.encoder.logic, target.root, end, bytes))

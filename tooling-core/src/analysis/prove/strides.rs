@@ -40,7 +40,7 @@ impl NeededStrides {
         let factors: FxHashSet<_> = polynomial
             .terms()
             .iter()
-            .filter(|(atoms, _)| atoms.len() > 1)
+            .filter(|(atoms, _)| atoms.len() > 1 && !atoms.iter().all(|atom| prover.encoder.logic.is_size(*atom)))
             .flat_map(|(atoms, _)| atoms)
             .copied()
             .collect();
