@@ -43,6 +43,13 @@ fn pointer_of(program: &Program<'_>, access: &Access) -> Term {
     pointer
 }
 
+/// The conditions by which a pointer is chosen among others.
+fn choices_in(program: &Program<'_>, pointer: Term) -> Vec<Term> {
+    let below = program.below([pointer], |term| program.terms.sort(term) != Sort::Pointer);
+    let condition_of = |term| if let Expr::Select(test, ..) = program.terms.expr(term) { Some(test) } else { None };
+    below.into_iter().filter_map(condition_of).collect()
+}
+
 /// Whether the way to an access tests its very pointer, so that a search would be in vain.
 fn is_guarded(program: &Program<'_>, site: Site<'_>, access: &Access) -> bool {
     let (terms, pointer) = (&program.terms, pointer_of(program, access));
@@ -188,7 +195,11 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         let mut evaluation = Evaluation::starting_for(program, launch.inputs().clone(), &goals);
         let is_index = |term| matches!(terms.expr(term), Expr::Thread(_) | Expr::Block(_));
         let is_allocated = |term| terms.sort(term) == Sort::Pointer && !terms.is_given(term) && term != pointer;
-        if !evaluation.solve(&goals, &|term| !is_index(term) && !is_allocated(term)) {
+        // Of `flag ? nullptr : p + i`, the null in question is the written one. `p` is never tested, and so is there.
+        let roots = if matches!(cause, NullCause::Passed) { program.roots(pointer) } else { Vec::new() };
+        let tested = program.inputs_of(choices_in(program, pointer));
+        let is_there = |term| roots.contains(&term) && !tested.contains(&term);
+        if !evaluation.solve(&goals, &|term| !is_index(term) && !is_allocated(term) && !is_there(term)) {
             return None;
         }
         // So may a flag by which the host picks the kernel, where the null is the caller's choice too.

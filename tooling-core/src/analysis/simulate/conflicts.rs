@@ -226,6 +226,16 @@ impl Simulation<'_, '_> {
         }
     }
 
+    /// Whether two accesses are plain stores of one value to one address, so that their order changes nothing.
+    pub(super) fn store_the_same(&self, stamps: [Stamp; 2]) -> bool {
+        let [first, second] = stamps.map(|stamp| {
+            let made = self.history.execution(stamp.execution);
+            let value = made.value.filter(|_| made.kind == AccessKind::Write)?;
+            Some([made.address, value].map(|lanes| self.vectors.get(lanes.numbers, stamp.lane.into())))
+        });
+        first.is_some() && first == second
+    }
+
     pub(super) fn forget_conflicts(&mut self) {
         self.run.conflicts.clear();
         self.history.partners.clear();
