@@ -2,7 +2,7 @@
 """Plants one fault at a time in copies of a build's sources, and counts the verdicts that gpu-tidy gives them.
 
 No faulty mutant may be proved. But not every mutant is faulty: a barrier may be redundant, or its code not compiled. So
-each one that is not found is printed with the lines around it, to be judged.
+each one that is not found is printed with the lines around it, to be judged, and each other with its finding.
 """
 
 import argparse
@@ -155,7 +155,7 @@ def analyse(binary: str, source: Source, lines: tuple[str, ...], checks: str) ->
         if verdict["file"] == str(copy):
             is_compiled = not (verdict["reason"] or "").startswith("no job compiled it")
             statuses.setdefault(verdict["line"], set()).update([verdict["status"]] if is_compiled else [])
-    findings = frozenset((found["line"], found["check"]) for found in report["findings"])
+    findings = frozenset((found["line"], found["message"]) for found in report["findings"])
     return Outcome(findings, statuses, with_fixes("\n".join(lines), report["findings"], str(copy)))
 
 
@@ -172,22 +172,23 @@ def kernels_with(lines: list[str], line: int, kernels: list[int]) -> list[int]:
     return around or naming or kernels
 
 
-def status_of(binary: str, mutant: Mutant, checks: str) -> str:
+def status_of(binary: str, mutant: Mutant, checks: str) -> tuple[str, str]:
+    """The mutant's status, and the first finding that the unchanged source lacks."""
     lines = mutant.source.lines()
     mutated = (*lines[: mutant.line], mutant.replacement, *lines[mutant.line + 1 :])
     after = analyse(binary, mutant.source, mutated, checks)
     if after is None:
-        return "not compiled"
+        return "not compiled", ""
     before = analyse(binary, mutant.source, tuple(lines), checks) if after.findings else None
-    if after.findings - (before.findings if before else frozenset()):
+    if new := after.findings - (before.findings if before else frozenset()):
         fixed = analyse(binary, mutant.source, after.fixed, checks) if after.fixed else None
         is_mended = fixed and len(fixed.findings) <= len(before.findings if before else ())
-        return "found and mended" if is_mended else "found"
+        return "found and mended" if is_mended else "found", "line {}: {}".format(*min(new))
     kernels = kernels_with(lines, mutant.line, list(after.statuses))
     statuses = {status for kernel in kernels for status in after.statuses[kernel]}
     if kernels and not statuses:
-        return "not compiled"
-    return "faulty before" if "found" in statuses else "proved" if statuses == {"proved"} else "undecided"
+        return "not compiled", ""
+    return "faulty before" if "found" in statuses else "proved" if statuses == {"proved"} else "undecided", ""
 
 
 def main() -> None:
@@ -208,9 +209,9 @@ def main() -> None:
     results = []
     with ThreadPoolExecutor(options.jobs) as pool:
         statuses = pool.map(lambda mutant: status_of(options.binary, mutant, CHECKS[options.kind]), drawn)
-        for mutant, result in zip(drawn, statuses, strict=True):
+        for mutant, (result, finding) in zip(drawn, statuses, strict=True):
             results.append(result)
-            print(f"{result} {mutant.source.file}:{mutant.line + 1}", flush=True)
+            print(f"{result} {mutant.source.file}:{mutant.line + 1} {finding}".rstrip(), flush=True)
             if result in ("proved", "undecided", "faulty before"):
                 lines = mutant.source.lines()
                 for number in range(

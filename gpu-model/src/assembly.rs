@@ -6,6 +6,8 @@ pub struct Assembly {
     pub lines: Vec<Line>,
     /// How many of the operands are outputs. They come first.
     pub outputs: usize,
+    /// The outputs that start with their old values, as `"+r"` says.
+    pub updated: Vec<usize>,
     /// All of its text is written as literals, so that no macro hides an instruction.
     pub is_whole: bool,
 }
@@ -36,7 +38,7 @@ pub enum Argument {
 impl Assembly {
     /// Reads a statement from text that starts at its keyword.
     pub fn parse(source: &[u8]) -> Self {
-        let mut template = String::new();
+        let (mut template, mut updated) = (String::new(), Vec::new());
         let (mut section, mut depth, mut outputs) = (0, 0, 0);
         let (mut rest, mut is_whole) = (source, true);
         while let Some((&byte, after)) = rest.split_first() {
@@ -47,7 +49,10 @@ impl Assembly {
                     if section == 0 {
                         template += &literal;
                     }
-                    outputs += usize::from(section == 1 && depth == 1);
+                    if section == 1 && depth == 1 {
+                        updated.extend(literal.starts_with('+').then_some(outputs));
+                        outputs += 1;
+                    }
                 }
                 b'/' if rest.starts_with(b"/") => rest = skip_past(rest, b"\n"),
                 b'/' if rest.starts_with(b"*") => rest = skip_past(rest, b"*/"),
@@ -59,7 +64,7 @@ impl Assembly {
             }
         }
         let statements = template.lines().flat_map(|line| line.split("//").next()).flat_map(|line| line.split(';'));
-        Self { lines: statements.filter_map(Line::parse).collect(), outputs, is_whole: is_whole && depth > 0 }
+        Self { lines: statements.filter_map(Line::parse).collect(), outputs, updated, is_whole: is_whole && depth > 0 }
     }
 }
 
@@ -180,7 +185,7 @@ mod tests {
         let source = br#"asm volatile("{ .reg .pred p;\n" // a comment with "quotes"
             "  @p ld.shared.v2.b32 {%0, %1}, [%2 + 16];\n\tWAIT: bar.sync 0; }" : "=r"(f(a)), "+r"(b) : "r"(ns::c)); next("x");"#;
         let assembly = Assembly::parse(source);
-        assert_eq!(assembly.outputs, 2);
+        assert_eq!((assembly.outputs, &assembly.updated[..]), (2, &[1][..]));
         let load = vec![
             Argument::List(vec![Argument::Operand(0), Argument::Operand(1)]),
             Argument::Memory(Box::new(Argument::Operand(2)), 16),

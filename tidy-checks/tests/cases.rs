@@ -1,5 +1,6 @@
 //! Runs the cases in `tests/cases`. Each is named after its check, marks its faulty lines with `// expect`, and has
-//! the correct idioms that look like them below `// ---- correct`. `// proved` marks a kernel that must be proved.
+//! the correct idioms that look like them below `// ---- correct`. `// proved` and `// found` mark a kernel that must have
+//! that verdict.
 
 mod support;
 
@@ -36,14 +37,16 @@ fn run_case(file: &Path, fixture: impl Fn(&str) -> Fixture) {
     };
     let wrong: Vec<_> = findings.iter().filter(|found| !is_expected(found)).collect();
     assert!(missed.is_empty() && wrong.is_empty(), "{name}: missed {missed:?}, and reported {wrong:#?}");
-    for (number, _) in lines().filter(|(_, line)| line.ends_with("// proved")) {
-        assert_eq!(verdicts[&number].status, Outcome::Proved, "{name}:{number}: {:?}", verdicts[&number]);
+    for (mark, outcome) in [("// proved", Outcome::Proved), ("// found", Outcome::Found)] {
+        for (number, _) in lines().filter(|(_, line)| line.ends_with(mark)) {
+            assert_eq!(verdicts[&number].status, outcome, "{name}:{number}: {:?}", verdicts[&number]);
+        }
     }
     // A correct half that was never looked at would pass too.
     for (number, verdict) in verdicts.range(correct_from..) {
         let is_unseen =
             verdict.reason.as_ref().is_some_and(|reason| reason.contains("no job") || reason.contains("compile error"));
-        assert!(!is_unseen, "{name}:{number}: {verdict:?}");
+        assert!(!is_unseen && verdict.status != Outcome::Found, "{name}:{number}: {verdict:?}");
     }
 }
 

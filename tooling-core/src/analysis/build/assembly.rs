@@ -63,6 +63,18 @@ impl<'u> Builder<'_, 'u> {
             if !assembly.is_whole {
                 self.gap("it has inline assembly whose text cannot be read".to_owned(), node);
             }
+            for &index in &assembly.updated {
+                let is_computed = |line: &Line| {
+                    line.arguments.first() == Some(&Argument::Operand(index))
+                        && row_of(line).is_some_and(|row| row.effect == Effect::Arithmetic)
+                };
+                if let Some((address, Operand { bytes, sort, .. })) = outputs.get(index)
+                    && sort.is_integer()
+                    && assembly.lines.iter().any(is_computed)
+                {
+                    registers.operands[index] = Some(self.load(*address, *bytes, *sort, false, node));
+                }
+            }
             for line in
                 assembly.lines.iter().filter(|line| !(line.is_branch() && assembly.lines.iter().any(tests_barrier)))
             {
@@ -111,7 +123,11 @@ impl<'u> Builder<'_, 'u> {
         let result = if condition == Term::TRUE {
             result
         } else {
-            result.zip(old).map(|(new, old)| self.program.terms.select(condition, new, old))
+            result.zip(old).map(|(new, old)| {
+                let terms = &mut self.program.terms;
+                let new = terms.convert(new, terms.sort(old));
+                terms.select(condition, new, old)
+            })
         };
         for (position, register) in target.registers().iter().enumerate().filter(|_| writes_first) {
             // Of a pair such as `_|p`, the second is the predicate.

@@ -262,8 +262,10 @@ impl<'p, 'u> Evaluation<'p, 'u> {
             Expr::Convert(operand) => {
                 let (value, from) = (self.value(operand), terms.sort(operand));
                 // A size that no longer fits is a fault of its own, and nothing that follows from it is a witness.
-                let is_cut =
-                    from.is_integer() && from.bits() == 64 && sort.bits() == 32 && !sort.holds(value.number.into());
+                // Packed bits, such as a matrix's descriptor, are no size.
+                let is_packed = matches!(terms.expr(operand), Expr::Binary(BinaryOp::Or | BinaryOp::Xor, ..));
+                let is_narrowed = from.is_integer() && from.bits() == 64 && sort.bits() == 32;
+                let is_cut = is_narrowed && !is_packed && !sort.holds(value.number.into());
                 Value {
                     number: arithmetic::convert(value.number, from, sort),
                     taint: value.taint | Taint::UNDEFINED.when(is_cut),

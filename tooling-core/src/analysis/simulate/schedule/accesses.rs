@@ -117,7 +117,8 @@ impl Schedule<'_, '_, '_> {
             let key = Some((earlier.stamp.execution, earlier.stamp.lane));
             if !self.is_over(earlier, touch.party, Some(touch.stamp.lane)) && std::mem::replace(compared, key) != key {
                 self.result.has_unordered_accesses = true;
-                if !earlier.is_async && !touch.is_async && self.simulation.store_the_same([earlier.stamp, touch.stamp]) {
+                if !earlier.is_async && !touch.is_async && self.simulation.store_the_same([earlier.stamp, touch.stamp])
+                {
                     continue;
                 }
                 // A reader finds the access that comes first in the source easier to take for the earlier one.
