@@ -251,6 +251,21 @@ fn an_assertion_decides_a_kernel_in_a_release_build_too() {
 }
 
 #[test]
+fn a_release_build_loses_what_an_assertion_would_change() {
+    for change in ["(i %= 64) >= 0", "i-- > 0", "wrap(i)", "wrap_at(&i)"] {
+        let source = format!(
+            "#include <cassert>
+            __device__ bool wrap(int &i) {{ i %= 64; return true; }}
+            __device__ bool wrap_at(int *i) {{ return wrap(*i); }}
+            __global__ void fill(int *out) {{ __shared__ int s[64]; int i = threadIdx.x + 1; assert({change}); s[i] = 1; *out = 0; }}
+            void run(int *out) {{ fill<<<1, 64>>>(out); }}"
+        );
+        let status = |flags| verdict(&cuda(&[("a.cu", &source)], flags).report(""), "fill", BOUNDS)["status"].clone();
+        assert_eq!([status(""), status("-DNDEBUG")], ["proved", "found"], "{change}");
+    }
+}
+
+#[test]
 fn a_requirement_is_assumed_inside_and_checked_at_each_call() {
     let source = "__global__ void tiles(float *out, int n) { __shared__ float s[128]; s[threadIdx.x] = 0; out[blockIdx.x * 128 + threadIdx.x] = s[threadIdx.x]; }
         void launch(float *out, int n) { tiles<<<(n + 127) / 128, 128>>>(out, n); }

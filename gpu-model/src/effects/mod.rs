@@ -396,6 +396,27 @@ pub struct Row {
     pub arguments: &'static [Arg],
 }
 
+impl Effect {
+    /// Whether a call is made for what it does to memory, to the device or to the order of threads.
+    pub fn changes_state(self) -> bool {
+        use Effect::*;
+        let is_on_host = matches!(
+            self,
+            Allocate(_)
+                | Free(_)
+                | Copy
+                | Fill
+                | Launch
+                | Synchronize
+                | RecordEvent
+                | WaitForEvent
+                | SetDevice
+                | SetKernelAttribute
+        );
+        is_on_host || matches!(self, Atomic | BlockAtomic | BarrierVote(_))
+    }
+}
+
 /// What the table knows of one declared function.
 #[derive(Clone, Copy, Default)]
 pub struct Known {

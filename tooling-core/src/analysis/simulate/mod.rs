@@ -16,6 +16,7 @@ mod memory;
 mod observations;
 mod plan;
 mod schedule;
+mod shared;
 mod tickets;
 mod trace;
 mod values;

@@ -3,19 +3,37 @@
 use super::classes::is_inherited;
 use super::{Builder, Lowered};
 use crate::ir::{BinaryOp, Callee, Instruction, Sort, ValueId};
-use crate::syntax::ast::{Call, Decl, Kind, Node, Type};
+use crate::syntax::ast::{Call, Decl, Kind, Node, Operator, Type};
 use crate::syntax::gpu::{Launch, ThreadIndex};
+use gpu_model::effects::Effect;
 
 /// Whether a constructor or an assignment only copies bytes, or is a library's and is taken to.
 fn is_plain_copy(function: Decl<'_>) -> bool {
     // The copy of a vector has elements of its own.
     let copies_vector = || {
-        function.effect().is_some_and(|row| matches!(row.effect, gpu_model::effects::Effect::Vector(_)))
+        function.effect().is_some_and(|row| matches!(row.effect, Effect::Vector(_)))
             && function.ty().parameter(0).pointee().is_some_and(Type::is_const)
     };
     function.cursor().copies_or_moves()
         && (function.cursor().is_defaulted() || function.is_library())
         && !copies_vector()
+}
+
+/// Whether evaluating an expression plainly changes something.
+fn has_side_effect(expression: Node<'_>) -> bool {
+    let is_change = |call: Call<'_>| {
+        let Some(callee) = call.callee() else { return false };
+        let takes_variable = |(index, argument): (usize, Node<'_>)| {
+            let parameter = callee.ty().parameter(index);
+            parameter.pointee().is_some_and(|pointee| !pointee.is_const() && !pointee.is_record())
+                && (parameter.is_reference() || argument.bare().operator() == Some(Operator::AddressOf))
+        };
+        match callee.effect() {
+            Some(row) => row.effect.changes_state(),
+            None => !callee.is_library() && call.arguments().into_iter().enumerate().any(takes_variable),
+        }
+    };
+    expression.descendants().any(|node| node.is_assignment() || Call::cast(node).is_some_and(is_change))
 }
 
 impl<'u> Builder<'_, 'u> {
@@ -51,6 +69,10 @@ impl<'u> Builder<'_, 'u> {
         };
         if let Some(product) = self.product_of_indices(call, callee) {
             return Some(product);
+        }
+        // A build never evaluates an assumption, nor an `assert` under `NDEBUG`, so what one would change stays as it is.
+        if callee.effect().is_some_and(|row| row.effect == Effect::Assume) && has_side_effect(node) {
+            return Some(Lowered::Value(self.constant(0, Sort::INT, node)));
         }
         if is_plain_copy(callee) {
             self.note_object(node.ty(), node);
