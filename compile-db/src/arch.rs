@@ -121,16 +121,16 @@ impl Arch {
         matches!(self.0, Kind::Amd { xnack: Some(true), .. }) || self.amd_is(&["gfx125"])
     }
 
-    /// The macros that nvcc defines for an `a` or `f` variant.
-    pub(crate) fn variant_macros(self) -> Vec<String> {
+    /// The macros that nvcc defines for an `a` or `f` variant, with their values.
+    pub fn variant_macros(self) -> Vec<(String, u32)> {
         let Kind::Nvidia(number, variant) = self.0 else { return Vec::new() };
         let mut macros = Vec::new();
         if variant == Variant::Specific {
-            macros.push(format!("__CUDA_ARCH_FEAT_SM{number}_ALL"));
-            macros.push(format!("__CUDA_ARCH_SPECIFIC__={number}0"));
+            macros.push((format!("__CUDA_ARCH_FEAT_SM{number}_ALL"), 1));
+            macros.push(("__CUDA_ARCH_SPECIFIC__".to_owned(), 10 * u32::from(number)));
         }
         if variant != Variant::Plain {
-            macros.push(format!("__CUDA_ARCH_FAMILY_SPECIFIC__={number}0"));
+            macros.push(("__CUDA_ARCH_FAMILY_SPECIFIC__".to_owned(), 10 * u32::from(number)));
         }
         macros
     }

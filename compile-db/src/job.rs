@@ -204,7 +204,7 @@ impl Job {
                 {
                     words.extend(["-U__CUDA_ARCH__".to_owned(), format!("-D__CUDA_ARCH__={number}0")]);
                 }
-                words.extend(own.variant_macros().iter().map(|definition| format!("-D{definition}")));
+                words.extend(own.variant_macros().iter().map(|(name, value)| format!("-D{name}={value}")));
             }
             None if self.language().is_gpu() => words.push("--offload-host-only".to_owned()),
             None => {}

@@ -251,6 +251,21 @@ fn an_assertion_decides_a_kernel_in_a_release_build_too() {
 }
 
 #[test]
+fn cover_adds_the_job_that_has_an_architectures_own_features() {
+    let source = "#if defined(__CUDA_ARCH__) && defined(__CUDA_ARCH_FEAT_SM90_ALL)\n#define HAS_FAST_PATH\n#endif
+        __global__ void flip(int *v) { __shared__ int s[64]; s[threadIdx.x] = v[threadIdx.x];
+        #ifndef HAS_FAST_PATH
+        __syncthreads();
+        #endif
+        v[threadIdx.x] = s[63 - threadIdx.x]; }
+        void run(int *v) { flip<<<1, 64>>>(v); }";
+    let status =
+        |arch| verdict(&cuda(&[("a.cu", source)], arch).report("--cover"), "flip", SHARED_RACE)["status"].clone();
+    assert_eq!([status("-arch=sm_90"), status("-arch=sm_90a")], ["proved", "found"]);
+    assert_undecided(&cuda(&[("a.cu", source)], "-arch=sm_90a").report(""), "flip", SHARED_RACE, "--cover");
+}
+
+#[test]
 fn a_release_build_loses_what_an_assertion_would_change() {
     for change in ["(i %= 64) >= 0", "i-- > 0", "wrap(i)", "wrap_at(&i)"] {
         let source = format!(

@@ -22,16 +22,23 @@ pub(crate) struct SidedMacro {
 
 /// The macros of the host, and then of each GPU, from those that they have in common.
 pub(crate) fn macros_of_sides(archs: &[Arch], is_hip: bool, common: impl Fn() -> Macros) -> Vec<Macros> {
-    let side = |value: Option<String>| {
+    let side = |value: Option<String>, arch: Option<Arch>| {
         let mut macros = common();
         macros.set(DEVICE_MACROS[usize::from(is_hip)], value.map_or(Macro::Undefined, Macro::Defined));
+        for (name, _) in archs.iter().flat_map(|any| any.variant_macros()) {
+            macros.set(&name, Macro::Undefined);
+        }
+        for (name, value) in arch.into_iter().flat_map(Arch::variant_macros) {
+            macros.set(&name, Macro::Defined(value.to_string()));
+        }
         macros
     };
     let number =
         |arch: &Arch| format!("{}0", arch.to_string().matches(|c: char| c.is_ascii_digit()).collect::<String>());
-    let mut values: Vec<_> = archs.iter().map(|arch| if is_hip { "1".to_owned() } else { number(arch) }).collect();
-    values.extend(values.is_empty().then(|| "unknown".to_owned()));
-    std::iter::once(None).chain(values.into_iter().map(Some)).map(side).collect()
+    let mut sides = vec![side(None, None)];
+    sides.extend(archs.iter().map(|arch| side(Some(if is_hip { "1".to_owned() } else { number(arch) }), Some(*arch))));
+    sides.extend(archs.is_empty().then(|| side(Some("unknown".to_owned()), None)));
+    sides
 }
 
 struct Walk<'w> {

@@ -166,7 +166,12 @@ fn predefined(job: &Job, sdk: Option<&Sdk>) -> Vec<(String, Option<String>)> {
                 .flat_map(|version| [("CUDART_VERSION", Some(version)), ("CUDA_VERSION", Some(version))]),
         );
     }
-    macros.into_iter().map(|(name, value)| (name.to_owned(), value.map(|value| value.to_string()))).collect()
+    // These alone tell `sm_90a` from the `sm_90` that nvcc compiles beside it.
+    let of_any_variant = job.all_archs().iter().flat_map(|arch| arch.variant_macros()).map(|(name, _)| (name, None));
+    let of_own_variant = job.arch().into_iter().flat_map(Arch::variant_macros).map(|(name, value)| (name, Some(value)));
+    let all =
+        macros.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(of_any_variant).chain(of_own_variant);
+    all.map(|(name, value)| (name, value.map(|value| value.to_string()))).collect()
 }
 
 impl Toolchain {
