@@ -266,6 +266,23 @@ fn cover_adds_the_job_that_has_an_architectures_own_features() {
 }
 
 #[test]
+fn what_a_library_has_only_for_a_device_needs_cover_too() {
+    let config = "#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800\n#define LIB_HAS_FAST_PATH\n#endif\n";
+    let header = "#include \"config.h\"\n__device__ inline int twice(int x) { return 2 * x; }
+        __device__ inline void publish(int *cell, int value) {\n#ifdef LIB_HAS_FAST_PATH\n*cell = value;\n#endif\n}\n";
+    let source = "#include <lib/publish.h>
+        __global__ void flip(int *v) { __shared__ int s[64]; publish(&s[threadIdx.x], v[threadIdx.x]); v[threadIdx.x] = s[63 - threadIdx.x]; }
+        __global__ void doubled(int *v) { v[threadIdx.x] = twice(v[threadIdx.x]); }
+        void run(int *v) { flip<<<1, 64>>>(v); doubled<<<1, 64>>>(v); }";
+    let project =
+        cuda(&[("vendor/lib/config.h", config), ("vendor/lib/publish.h", header), ("a.cu", source)], "-isystem vendor");
+    let report = project.report("");
+    assert_undecided(&report, "flip", SHARED_RACE, "--cover");
+    assert_eq!(verdict(&report, "doubled", GLOBAL_RACE)["status"], "proved");
+    assert_eq!(verdict(&project.report("--cover"), "flip", SHARED_RACE)["status"], "found");
+}
+
+#[test]
 fn a_release_build_loses_what_an_assertion_would_change() {
     for change in ["(i %= 64) >= 0", "i-- > 0", "wrap(i)", "wrap_at(&i)"] {
         let source = format!(

@@ -98,3 +98,11 @@ pub(crate) fn is_vendored(path: &Path) -> bool {
 pub(crate) fn is_python(file: &Path) -> bool {
     file.extension().is_some_and(|extension| extension == "py" || extension == "ipynb")
 }
+
+/// Whether a folder of headers is Python's or PyTorch's.
+pub(crate) fn is_for_python(folder: &Path) -> bool {
+    /// How far below its own include folder PyTorch has another.
+    const MAX_PYTORCH_DEPTH: usize = 5;
+    folder.ancestors().take(MAX_PYTORCH_DEPTH).any(|above| above.join("ATen").is_dir())
+        || folder.join("Python.h").exists()
+}

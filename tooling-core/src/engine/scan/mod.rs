@@ -25,6 +25,7 @@ pub(crate) struct Scanner {
     python_reads: Memo<PathBuf, Vec<Arc<Path>>>,
     existing: Memo<PathBuf, Option<Arc<Path>>>,
     real_paths: Memo<PathBuf, Arc<Path>>,
+    python_folders: Memo<PathBuf, bool>,
 }
 
 impl Scanner {
@@ -45,6 +46,20 @@ impl Scanner {
         let beside = if include.quoted { includer.parent() } else { None };
         let mut folders = beside.into_iter().chain(command.own_folders(include.quoted));
         folders.find_map(|folder| self.find_in(folder, &include.name))
+    }
+
+    /// As [`Self::resolve`], but also in the libraries whose code is followed. CUTLASS has much that only a GPU sees.
+    pub(crate) fn resolve_in_libraries(
+        &self,
+        include: &Include,
+        includer: &Path,
+        command: &ClangCommand,
+    ) -> Option<Arc<Path>> {
+        let is_followed =
+            |folder: &&PathBuf| !self.python_folders.get(*folder, || crate::base::files::is_for_python(folder));
+        let mut folders = command.libraries.iter().filter(is_followed);
+        self.resolve(include, includer, command)
+            .or_else(|| folders.find_map(|folder| self.find_in(folder, &include.name)))
     }
 
     pub(crate) fn find_in(&self, folder: &Path, name: &str) -> Option<Arc<Path>> {

@@ -1,4 +1,4 @@
-//! The macros that a project's headers define differently for a GPU, as in `#if __CUDA_ARCH__ >= 750` `#define HAS_MMA`.
+//! The macros that the headers of a project or its libraries define differently for a GPU, as in `#if __CUDA_ARCH__ >= 750` `#define HAS_MMA`.
 
 use super::{Arms, Line, Macro, Macros, Scanner};
 use crate::engine::toolchain::ClangCommand;
@@ -72,7 +72,9 @@ impl Walk<'_> {
                     self.macros.set_if(is_read, name, Macro::Undefined);
                     self.undefined.insert(name.clone());
                 }
-                Line::Include(include) if let Some(header) = self.scanner.resolve(include, file, self.command) => {
+                Line::Include(include)
+                    if let Some(header) = self.scanner.resolve_in_libraries(include, file, self.command) =>
+                {
                     self.read(&header, depth + 1, is_read);
                 }
                 _ => {}

@@ -89,6 +89,8 @@ struct Unseen {
 struct Comparer<'c> {
     scanner: &'c Scanner,
     command: &'c ClangCommand,
+    /// To say which kernels use a library's unseen code, its names are too coarse. The analysis of each kernel does that.
+    reads_libraries: bool,
     macros: [Macros; 2],
     files: FxHashSet<Arc<Path>>,
     unseen: Unseen,
@@ -137,8 +139,11 @@ impl Comparer<'_> {
                 Line::Code(bytes) if is_unseen => {
                     _ = self.unseen.regions.insert((file.clone(), bytes.start, bytes.end))
                 }
-                Line::Include(include) if let Some(header) = self.scanner.resolve(include, file, self.command) => {
-                    self.walk(&header, depth + 1, is_unseen);
+                Line::Include(include) => {
+                    let resolve = if self.reads_libraries { Scanner::resolve_in_libraries } else { Scanner::resolve };
+                    if let Some(header) = resolve(self.scanner, include, file, self.command) {
+                        self.walk(&header, depth + 1, is_unseen);
+                    }
                 }
                 _ => {}
             }
@@ -235,6 +240,7 @@ impl<'c> Cover<'c> {
         let mut comparer = Comparer {
             scanner: self.scanner,
             command: &other,
+            reads_libraries: work.covers,
             macros: [&selected, &other].map(Macros::of),
             files: FxHashSet::default(),
             unseen: Unseen::default(),

@@ -4,6 +4,7 @@
 //! kernel, and a finding that rests on the difference has low confidence.
 
 use crate::analysis::model::KernelModel;
+use crate::base::files::is_for_python;
 use crate::engine::scan::{Arms, DEVICE_MACROS, Line, Macro, Macros, Scan, SidedMacro, macros_of_sides};
 use crate::syntax::ast::{Decl, Unit};
 use crate::{Confidence, Finding, Location};
@@ -95,7 +96,11 @@ impl<'u> Variants<'u> {
     }
 
     fn in_kernel(&mut self, kernel: &KernelModel<'_, 'u>) -> Vec<Region> {
-        let own = kernel.functions().filter(|function| function.unit().arch().is_none() && !function.is_system());
+        let counts = |function: &Decl<'u>| {
+            !function.is_system()
+                || !function.is_library() && function.library_folder().is_some_and(|folder| !is_for_python(&folder))
+        };
+        let own = kernel.functions().filter(|function| function.unit().arch().is_none() && counts(function));
         own.flat_map(|function| self.in_function(*function).to_vec()).collect()
     }
 

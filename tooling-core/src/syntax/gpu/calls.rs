@@ -1,8 +1,10 @@
 //! Finding a declared function in the effects table.
 
+use crate::base::files::is_for_python;
 use crate::syntax::ast::{Decl, Kind};
 use gpu_model::effects::api::{Api, Library, Role};
 use gpu_model::effects::{Arg, Effect, Family, Known, PipelineOp, Row, Scope, plain_name};
+use std::path::PathBuf;
 
 /// A prefix counts if a capital letter or `_` follows it.
 #[rustfmt::skip]
@@ -20,9 +22,6 @@ const PREFIXES: &[(&str, Library)] = &[
 
 /// Namespaces whose code is a library's, even where its headers are not system headers.
 const LIBRARY_NAMESPACES: [&str; 7] = ["std", "cooperative_groups", "cub", "hipcub", "rocprim", "thrust", "nvcuda"];
-
-/// How far below its own include folder PyTorch has another.
-const MAX_PYTORCH_DEPTH: usize = 5;
 
 fn returns_status(function: Decl<'_>) -> bool {
     let result = function.result_type();
@@ -59,13 +58,15 @@ impl<'u> Decl<'u> {
     /// Code of any other library may hold a barrier or an access, or call the user's. Of PyTorch, whose host side is in
     /// the effects table, that is only what runs on the device alone.
     fn is_in_followed_library(self) -> bool {
-        let Some(file) = self.cursor().position().in_file().map(|place| place.file.name()) else { return false };
-        let libraries = self.unit().libraries.borrow();
-        let Some(folder) = libraries.iter().find(|folder| file.starts_with(folder)) else { return false };
+        let Some(folder) = self.library_folder() else { return false };
         let is_of_sdk = self.outermost_namespace() == Some("cuda") || self.kind().is_function() && self.api().is_some();
-        let is_for_python = folder.ancestors().take(MAX_PYTORCH_DEPTH).any(|above| above.join("ATen").is_dir())
-            || folder.join("Python.h").exists();
-        !is_of_sdk && (!is_for_python || self.kind().is_function() && self.execution_space().is_device_only())
+        !is_of_sdk && (!is_for_python(&folder) || self.kind().is_function() && self.execution_space().is_device_only())
+    }
+
+    /// The command's folder of library headers that it is declared in.
+    pub(crate) fn library_folder(self) -> Option<PathBuf> {
+        let file = self.cursor().position().in_file()?.file.name();
+        self.unit().libraries.borrow().iter().find(|folder| file.starts_with(folder)).cloned()
     }
 
     /// Whether the first parameter says where an algorithm runs.
