@@ -49,7 +49,7 @@ EDITS = {
         (r"(__pipeline_wait_prior)\(([^()]+)\)", r"\1((\2) + 1)"),
     ],
     "phase": [
-        (r"((?:wait_parity\w*|wait_barrier|mbarrier_wait|Bar\w*::wait)\((?:[^;]*, )?)([^,;()]+)\)", r"\1(\2) ^ 1)"),
+        (r"((?:wait_parity\w*|wait_barrier|mbarrier_wait|Bar\w*::wait)\((?:[^;]*, )?)((?:[^,;()]|\(\))+)\)", r"\1(\2) ^ 1)"),
     ],
     "arrivals": [(r"(\b(?:init|mbarrier_init|initialize_barrier)\([^,;]*bar[^,;]*, )([^;]+)\);", r"\1(\2) + 1);")],
 }
