@@ -33,6 +33,7 @@ WAITS = (
     r"[\w:]*(?:wait_prior|wait_group|wait_all|cp_async_wait|warpgroup_wait)\w*(?:<[^;]*>)?\([^;]*\)"
     r"|[\w.]+(?:consumer_wait|arrive_and_wait)\(\)|(?:cg|\w*Bar\w*)::wait\([^;]*\)"
 )
+WAITS_FOR_PARITY = r"wait_parity\w*|wait_barrier|mbarrier_wait|Bar\w*::wait"
 # Each is a pattern for one line, and what replaces it.
 EDITS = {
     "barrier": [(r"(__syncthreads\(\)|cg::sync\((cta|block)\)|\b(cta|block)\.sync\(\));", ";")],
@@ -49,7 +50,7 @@ EDITS = {
         (r"(__pipeline_wait_prior)\(([^()]+)\)", r"\1((\2) + 1)"),
     ],
     "phase": [
-        (r"((?:wait_parity\w*|wait_barrier|mbarrier_wait|Bar\w*::wait)\((?:[^;]*, )?)((?:[^,;()]|\(\))+)\)", r"\1(\2) ^ 1)"),
+        (rf"((?:{WAITS_FOR_PARITY})\((?:[^;]*, )?)((?:[^,;()]|\(\))+)\)", r"\1(\2) ^ 1)"),
     ],
     "arrivals": [(r"(\b(?:init|mbarrier_init|initialize_barrier)\([^,;]*bar[^,;]*, )([^;]+)\);", r"\1(\2) + 1);")],
 }
