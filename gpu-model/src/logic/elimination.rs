@@ -14,6 +14,8 @@ use crate::arithmetic::gcd;
 
 /// The most steps in a row.
 const MAX_DEPTH: u32 = 16;
+/// How far a sign is followed through a chain of divisions. The work doubles with each.
+const MAX_DIGIT_DEPTH: u32 = 8;
 /// The end of an interval is no useful bound on a size if it is further from zero than this.
 const MAX_USEFUL_END: i128 = 1 << 24;
 
@@ -175,23 +177,23 @@ impl<'a> Search<'a> {
             })
     }
 
-    /// Whether an integer is plainly not negative, or is a digit of one that is.
-    fn has_known_sign(&self, integer: Int) -> bool {
+    /// Whether an integer is plainly not negative, or is a digit of one that is within `depth` steps.
+    fn has_known_sign(&self, integer: Int, depth: u32) -> bool {
         let is_digit = || match self.logic.as_atom(integer).map(|atom| self.logic.definition(atom)) {
             Some(Definition::Quotient(dividend, divisor)) => {
-                self.logic.interval(*divisor).least >= 0 && self.has_known_sign(*dividend)
+                self.logic.interval(*divisor).least >= 0 && self.has_known_sign(*dividend, depth - 1)
             }
-            _ => self.chosen_arm(integer).is_some_and(|arm| self.has_known_sign(arm)),
+            _ => self.chosen_arm(integer, depth - 1).is_some_and(|arm| self.has_known_sign(arm, depth - 1)),
         };
-        self.logic.interval(integer).least >= 0 || self.known.contains(&integer) || is_digit()
+        self.logic.interval(integer).least >= 0 || self.known.contains(&integer) || depth > 0 && is_digit()
     }
 
     /// The arm that a choice takes, if it tests a sign that is known. Each signed division is such a choice.
-    fn chosen_arm(&self, choice: Int) -> Option<Int> {
+    fn chosen_arm(&self, choice: Int, depth: u32) -> Option<Int> {
         let Definition::Choice(test, then, _) = *self.logic.definition(self.logic.as_atom(choice)?) else {
             return None;
         };
-        matches!(self.logic.node(test), Node::NotNegative(tested) if self.has_known_sign(tested)).then_some(then)
+        matches!(self.logic.node(test), Node::NotNegative(tested) if self.has_known_sign(tested, depth)).then_some(then)
     }
 
     fn by_definition(&mut self, atom: Atom, scaled: Int, scale: i128, depth: u32) -> Option<Vec<Int>> {
@@ -199,7 +201,7 @@ impl<'a> Search<'a> {
         let facts = self.logic.atoms[atom.index()].facts.clone();
         let mut guards = Vec::new();
         match *self.logic.definition(atom) {
-            _ if let Some(arm) = self.chosen_arm(own) => {
+            _ if let Some(arm) = self.chosen_arm(own, MAX_DIGIT_DEPTH) => {
                 guards.extend([self.logic.subtract(arm, own), self.logic.subtract(own, arm)]);
             }
             Definition::Choice(test, then, otherwise) => {
@@ -214,7 +216,7 @@ impl<'a> Search<'a> {
                 );
                 let multiple = self.logic.multiply(own, divisor);
                 guards.push(self.logic.subtract(dividend, multiple));
-                guards.extend(self.has_known_sign(dividend).then_some(own));
+                guards.extend(self.has_known_sign(dividend, MAX_DIGIT_DEPTH).then_some(own));
             }
             Definition::Remainder(_, divisor) if self.logic.interval(divisor).least >= 0 => {
                 let greatest = self.logic.shift(divisor, -1);

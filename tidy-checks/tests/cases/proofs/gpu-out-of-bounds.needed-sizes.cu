@@ -83,3 +83,8 @@ void run_broadcast(float *out, const Tensor *a, const Tensor *b) {
   const Tensor *other = a->data == out ? b : a;
   broadcast<<<1, 256>>>(out, other->data, {unsigned(other->sizes[0]), 1});
 }
+__global__ void view_added(float *out, const float *part, int64_t start, int64_t plane, int64_t row, int w, int h, int d) {  // proved
+  const int64_t i = blockIdx.x * blockDim.x + threadIdx.x, at = i - start;
+  const int64_t z = at / plane, y = at % plane / row, x = at % plane % row;
+  if (at >= 0 && x < w && y < h && z < d) out[i] += part[(z * h + y) * w + x];
+}
