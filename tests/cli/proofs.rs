@@ -467,3 +467,47 @@ fn a_device_job_is_run_with_the_settings_of_its_own_architecture() {
     };
     assert_eq!((findings(64), findings(128)), (vec![], vec![json!(BOUNDS)]));
 }
+
+#[test]
+fn only_a_final_claim_elects_one_thread() {
+    let status = |body: &str| {
+        let source = format!(
+            "#include <cuda/atomic>\n__global__ void elect(int *owner, int *winner) {{ {body} *winner = threadIdx.x; }}
+            void run(int *owner, int *winner) {{ elect<<<2, 64>>>(owner, winner); }}"
+        );
+        verdict(&cuda(&[("a.cu", &source)], "").report(""), "elect", GLOBAL_RACE)["status"] == "proved"
+    };
+    let exchange = |form: &str| {
+        format!("int seen = 0; cuda::atomic_ref<int>(*owner).compare_exchange_{form}(seen, 1); if (seen == 0)")
+    };
+    for body in ["if (atomicCAS(owner, 0, 1) == 0)", &exchange("strong")] {
+        assert!(status(body), "{body}");
+    }
+    for body in [
+        "if (atomicCAS(owner, 0, 1) != 0)",
+        "if (atomicCAS(owner, 0, 0) == 0)",
+        "if (atomicCAS(owner, 0, threadIdx.x) == 0)",
+        "if (atomicCAS(owner + blockIdx.x, 0, 1) == 0)",
+        "const int old = atomicCAS(owner, 0, 1); atomicExch(owner, 0); if (old == 0)",
+        &exchange("weak"),
+    ] {
+        assert!(!status(body), "{body}");
+    }
+}
+
+#[test]
+fn each_warp_needs_storage_of_its_own_for_a_collective() {
+    let is_proved = |storage: &str| {
+        let source = format!(
+            "#include <cub/warp/warp_merge_sort.cuh>
+            struct Less {{ __device__ bool operator()(int a, int b) const {{ return a < b; }} }};
+            using Sort = cub::WarpMergeSort<int, 2, 16>;
+            __global__ void sort(int *v) {{ __shared__ Sort::TempStorage all[4]; int items[2] = {{v[threadIdx.x], 0}};
+              Sort({storage}).Sort(items, Less()); v[threadIdx.x] = items[0]; }}
+            void run(int *v) {{ sort<<<1, 64>>>(v); }}"
+        );
+        verdict(&cuda(&[("a.cu", &source)], "").report(""), "sort", SHARED_RACE)["status"] == "proved"
+    };
+    let overlapping = "*(Sort::TempStorage *)((int *)all + threadIdx.x / 16)";
+    assert_eq!(["all[threadIdx.x / 16]", "all[threadIdx.x / 32]", overlapping].map(is_proved), [true, false, false]);
+}

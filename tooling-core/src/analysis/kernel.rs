@@ -8,7 +8,7 @@ use super::build::UNSETTLED_LOOP;
 use super::launchable::PastSearch;
 use super::program::{
     Access, Action, Event, EventId, Expr, Influence, Influences, Launch, LoopId, Mark, PathId, Program, Ranges, Site,
-    Term, Use,
+    Term, Usage, Use,
 };
 use super::prove::Premises;
 use super::scenarios::Runs;
@@ -89,7 +89,7 @@ impl<'u> Appended<'u> {
         }
         program.uses[self.start.uses..]
             .iter()
-            .filter(|used| used.usage == super::program::Usage::HostMemory)
+            .filter(|used| matches!(used.usage, Usage::HostMemory | Usage::Claim { .. }))
             .for_each(|used| used.term.hash(&mut hasher));
         program.requirements[self.start.requirements..]
             .iter()

@@ -4,7 +4,8 @@ use super::Builder;
 use super::calls::Invocation;
 use super::groups::Group;
 use crate::analysis::program::{
-    Access, AccessKind, Action, Batches, Collective, Completion, Counting, LaneExchange, Queue, Reach, Term,
+    Access, AccessKind, Action, Batches, Collective, Completion, Counting, Expr, LaneExchange, Queue, Reach, Term,
+    Usage,
 };
 use crate::ir::{BinaryOp, Sort};
 use crate::syntax::ast::{Node, Type};
@@ -180,15 +181,34 @@ impl<'u> Builder<'_, 'u> {
         };
         let old = self.outcome(Action::Access(access), self.program.unit.layouts().of(call.node.ty()).sort, call.node);
         // A compare-and-swap that fails leaves what it found in its first argument.
-        if call.callee?.name().starts_with("compare_exchange") {
-            let found = self.program.terms.opaque(
-                0,
-                &[old],
-                Sort::Integer { bits: 8 * bytes.clamp(1, 8) as u8, is_signed: true },
-            );
-            self.store_value(*call.arguments.first()?, bytes, found, call.node);
+        let callee = call.callee?;
+        if callee.name().starts_with("compare_exchange") {
+            let (place, sort) =
+                (*call.arguments.first()?, Sort::Integer { bits: 8 * bytes.clamp(1, 8) as u8, is_signed: true });
+            let found = self.program.terms.opaque(0, &[old], sort);
+            // The weak form may fail though it finds what it expects.
+            if callee.name().ends_with("strong") && bytes <= 8 {
+                let (expected, desired) = (self.peek(place, bytes, sort), self.argument_value(call, 1));
+                self.note_claim(old, found, [expected, desired], call.node);
+            }
+            self.store_value(place, bytes, found, call.node);
+        } else if callee.name() == "atomicCAS" {
+            let operands = [1, 2].map(|index| self.argument_value(call, index));
+            self.note_claim(old, old, operands, call.node);
         }
         Some(self.result(call, old))
+    }
+
+    /// Notes a compare-and-swap that replaces one constant by another. `operands` has those two.
+    fn note_claim(&mut self, outcome: Term, found: Term, operands: [Option<Term>; 2], node: Node<'u>) -> Option<()> {
+        let (terms, [expected, desired]) = (&mut self.program.terms, operands);
+        let (Expr::Outcome(swap), sort) = (terms.expr(outcome), terms.sort(found)) else { return None };
+        [found, expected?, desired?].iter().all(|term| terms.sort(*term).is_integer()).then_some(())?;
+        let [expected, desired] = [expected?, desired?].map(|operand| terms.convert(operand, sort));
+        (terms.value(expected)? != terms.value(desired)?).then_some(())?;
+        let has_won = terms.binary(BinaryOp::Equal, found, expected);
+        self.note_use(has_won, Usage::Claim { swap }, node);
+        Some(())
     }
 
     /// cuRAND's state is its first argument, or the last when it is seeded.
@@ -285,6 +305,7 @@ impl<'u> Builder<'_, 'u> {
             call.arguments.len() > 1 && call.parameter_type(call.arguments.len() - 1).is_some_and(Type::is_integer);
         let collective = Collective {
             storage,
+            storage_bytes: self.number(bytes.unwrap_or(0)),
             is_for_block: scope == Scope::Block,
             threads: threads.filter(|threads| *threads > 1),
             only_first_has_result,

@@ -1,6 +1,6 @@
 //! What a program does, and the computations that questions look at.
 
-use super::{FrameId, LoopId, PathId, Term};
+use super::{EventId, FrameId, LoopId, PathId, Term};
 use crate::syntax::ast::{Call, Decl, Node};
 pub use gpu_model::effects::Queue;
 use gpu_model::effects::{Arg, Effect, Exchange, Row};
@@ -135,6 +135,7 @@ impl LaneExchange {
 pub struct Collective {
     /// Its scratch memory. A block's collective that has some waits inside, but not at its ends.
     pub storage: Option<Term>,
+    pub storage_bytes: Term,
     pub is_for_block: bool,
     /// The number of threads that its type was built for.
     pub threads: Option<i64>,
@@ -332,6 +333,10 @@ pub enum Usage {
     /// It is the amount of a shift to the left, which gives `result`.
     ShiftAmount {
         result: Term,
+    },
+    /// It says that a compare-and-swap found the constant that it expects, and so replaced it by another.
+    Claim {
+        swap: EventId,
     },
     Dividend,
     Divisor,

@@ -8,6 +8,7 @@
 
 mod barriers;
 mod bounds;
+mod claims;
 mod copies;
 mod host;
 mod initialisation;

@@ -126,10 +126,10 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             let access = match event.action {
                 Action::Access(access) => access,
                 Action::Collective(collective) if let Some(storage) = collective.storage => {
-                    if !collective.is_for_block {
+                    if !collective.is_for_block && self.lanes_of_collective(id).is_none() {
                         leave(storage, true, Reason::PartlyModelled("the storage of a warp's collective"));
                     }
-                    Access::of_storage(storage)
+                    Access { bytes: collective.storage_bytes, ..Access::of_storage(storage) }
                 }
                 Action::Escape { address, may_write } => {
                     leave(address, may_write, Reason::Escapes);
@@ -176,6 +176,13 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             prover.assume(Assumption::DistinctBuffers);
         }
         buffers
+    }
+
+    /// The lanes that share the storage of a warp's collective. `None` for any other event, or if they are not aligned.
+    fn lanes_of_collective(&self, id: EventId) -> Option<u32> {
+        let Action::Collective(collective) = self.program.event(id).action else { return None };
+        let lanes = u32::try_from(collective.threads?).ok()?;
+        (!collective.is_for_block && lanes.is_power_of_two()).then_some(lanes)
     }
 
     fn is_same_everywhere(&self, value: Term, memory: Memory) -> bool {
@@ -259,8 +266,11 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             Span { start: prover.encoder.logic.recombined(touch.target.offset), length: touch.bytes, given }
         });
         let mut conditions = Vec::new();
-        // A collective may use any byte of its storage, whose size is not followed.
-        if ![a.kind, b.kind].contains(&AccessKind::Collective) {
+        // A block's collective is taken to use all of the variable that its storage is in.
+        let is_bounded = |party: &&Party| {
+            party.access.kind != AccessKind::Collective || self.lanes_of_collective(party.event).is_some()
+        };
+        if [earlier, later].iter().all(is_bounded) {
             conditions.push(prover.overlap(spans));
         }
         let logic = &mut prover.encoder.logic;
@@ -304,7 +314,11 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         let paths = parties.map(|party| self.program.event(party.event).site.path);
         let together = match parties.map(|party| party.access.kind) {
             [AccessKind::Atomic, AccessKind::Atomic] => prover.in_same_block(threads),
-            [AccessKind::Collective, AccessKind::Collective] => at_once,
+            [AccessKind::Collective, AccessKind::Collective] => {
+                let members =
+                    self.lanes_of_collective(parties[0].event).map(|lanes| prover.in_same_tile(threads, lanes));
+                prover.encoder.logic.all(members.into_iter().chain([at_once]))
+            }
             // The arms of a branch run in either order.
             _ if limits.is_lockstep && !self.program.exclude_each_other(paths[0], paths[1]) => {
                 prover.assume(Assumption::Lockstep);
@@ -313,7 +327,8 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             }
             _ => Formula::FALSE,
         };
-        let parts = [prover.are_different(threads), prover.encoder.logic.not(together)];
+        let parts =
+            [prover.are_different(threads), prover.encoder.logic.not(together), self.have_one_winner(prover, threads)];
         let of_two_threads = prover.encoder.logic.all(parts);
         let lasts_until = |copy: &Party, other: &Party| copy.lifetime.contains(&other.event.index());
         if lasts_until(parties[0], parties[1]) || lasts_until(parties[1], parties[0]) {
