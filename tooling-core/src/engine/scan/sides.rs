@@ -1,7 +1,8 @@
-//! The macros that the headers of a project or its libraries define differently for a GPU, as in `#if __CUDA_ARCH__ >= 750` `#define HAS_MMA`.
+//! The macros that the headers of a project or its libraries define differently for a GPU, as in
+//! `#if __CUDA_ARCH__ >= 750` `#define HAS_MMA`.
 
 use super::{Arms, Line, Macro, Macros, Scanner};
-use crate::engine::toolchain::ClangCommand;
+use crate::engine::toolchain::{ClangCommand, variant_macros};
 use compile_db::{Arch, Job, Language};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
@@ -25,11 +26,8 @@ pub(crate) fn macros_of_sides(archs: &[Arch], is_hip: bool, common: impl Fn() ->
     let side = |value: Option<String>, arch: Option<Arch>| {
         let mut macros = common();
         macros.set(DEVICE_MACROS[usize::from(is_hip)], value.map_or(Macro::Undefined, Macro::Defined));
-        for (name, _) in archs.iter().flat_map(|any| any.variant_macros()) {
-            macros.set(&name, Macro::Undefined);
-        }
-        for (name, value) in arch.into_iter().flat_map(Arch::variant_macros) {
-            macros.set(&name, Macro::Defined(value.to_string()));
+        for (name, value) in variant_macros(archs, arch) {
+            macros.set(&name, value.map_or(Macro::Undefined, Macro::Defined));
         }
         macros
     };

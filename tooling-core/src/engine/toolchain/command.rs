@@ -166,12 +166,15 @@ fn predefined(job: &Job, sdk: Option<&Sdk>) -> Vec<(String, Option<String>)> {
                 .flat_map(|version| [("CUDART_VERSION", Some(version)), ("CUDA_VERSION", Some(version))]),
         );
     }
-    // These alone tell `sm_90a` from the `sm_90` that nvcc compiles beside it.
-    let of_any_variant = job.all_archs().iter().flat_map(|arch| arch.variant_macros()).map(|(name, _)| (name, None));
-    let of_own_variant = job.arch().into_iter().flat_map(Arch::variant_macros).map(|(name, value)| (name, Some(value)));
-    let all =
-        macros.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(of_any_variant).chain(of_own_variant);
-    all.map(|(name, value)| (name, value.map(|value| value.to_string()))).collect()
+    let macros = macros.into_iter().map(|(name, value)| (name.to_owned(), value.map(|value| value.to_string())));
+    macros.chain(variant_macros(job.all_archs(), job.arch())).collect()
+}
+
+/// The macros of some architectures' variants, as one side has them. A later one overrides an earlier. They alone tell
+/// `sm_90a` from the `sm_90` that nvcc compiles beside it.
+pub(crate) fn variant_macros(archs: &[Arch], own: Option<Arch>) -> impl Iterator<Item = (String, Option<String>)> {
+    let of_any = archs.iter().flat_map(|arch| arch.variant_macros()).map(|(name, _)| (name, None));
+    of_any.chain(own.into_iter().flat_map(Arch::variant_macros).map(|(name, value)| (name, Some(value.to_string()))))
 }
 
 impl Toolchain {

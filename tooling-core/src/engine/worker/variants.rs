@@ -80,7 +80,9 @@ impl<'u> Variants<'u> {
 
     fn in_function(&mut self, function: Decl<'u>) -> &[Region] {
         self.by_function.entry(function).or_insert_with(|| {
-            let Some(definition) = function.definition() else { return Vec::new() };
+            let counts = !function.is_system()
+                || !function.is_library() && function.library_folder().is_some_and(|folder| !is_for_python(&folder));
+            let Some(definition) = counts.then(|| function.definition()).flatten() else { return Vec::new() };
             let (Some((text, lines)), file) = (definition.file_text(), definition.location().file) else {
                 return Vec::new();
             };
@@ -96,11 +98,7 @@ impl<'u> Variants<'u> {
     }
 
     fn in_kernel(&mut self, kernel: &KernelModel<'_, 'u>) -> Vec<Region> {
-        let counts = |function: &Decl<'u>| {
-            !function.is_system()
-                || !function.is_library() && function.library_folder().is_some_and(|folder| !is_for_python(&folder))
-        };
-        let own = kernel.functions().filter(|function| function.unit().arch().is_none() && counts(function));
+        let own = kernel.functions().filter(|function| function.unit().arch().is_none());
         own.flat_map(|function| self.in_function(*function).to_vec()).collect()
     }
 
