@@ -27,6 +27,8 @@ pub enum UnaryOp {
     FirstSet,
     Ceil,
     Floor,
+    /// To the nearest whole number, and from halfway to the even one.
+    Nearest,
     Sqrt,
     Log,
     Log2,
@@ -147,6 +149,7 @@ impl UnaryOp {
             Self::FirstSet => (bits.trailing_zeros() + 1).into(),
             Self::Ceil => from_float(to_float(value).ceil()),
             Self::Floor => from_float(to_float(value).floor()),
+            Self::Nearest => from_float(to_float(value).round_ties_even()),
             Self::Sqrt => from_float(to_float(value).sqrt()),
             Self::Log => from_float(to_float(value).ln()),
             Self::Log2 => from_float(to_float(value).log2()),

@@ -80,6 +80,11 @@ fn what_is_not_modelled_is_never_proved() {
         ("moving_pointer", &[BOUNDS]),
         ("store_in_assembly", &[BOUNDS]),
         ("wrapping_hash", &[BOUNDS]),
+        ("odd_stride", &[GLOBAL_RACE]),
+        ("earlier_stride", &[GLOBAL_RACE]),
+        ("kept_pointer", &[BOUNDS]),
+        ("wrapped_start", &[BOUNDS]),
+        ("lone_wait", &[SHARED_RACE]),
     ] {
         checks
             .iter()
@@ -131,6 +136,24 @@ fn a_proof_about_a_strided_tensor_shows_what_it_needs_of_each_stride() {
         assert_ne!(verdict(&report, kernel, GLOBAL_RACE)["status"], "proved", "{kernel}");
     }
     assert!(!report.to_string().contains("bug in gpu-tidy"), "{report:#}");
+}
+
+#[test]
+fn a_proof_shows_what_it_needs_of_the_hosts_pointers_and_floats() {
+    let source = "__global__ void aliased() { __shared__ int s[64]; s[threadIdx.x] = 1; }
+        void run(int *threads, int *blocks) { *threads = 64; *blocks = 128; aliased<<<*blocks, *threads>>>(); }
+        __global__ void at_cursor(float *row, int start) { row[start + (int)threadIdx.x] = 1; }
+        void click(float *row, float x, int width) { at_cursor<<<1, 32>>>(row, (int)(x * width) - 16); }
+        __global__ void from(float *row, int start) { row[start + threadIdx.x] = 1; }";
+    let report = cuda(&[("a.cu", source)], "").report("");
+    assert_assumes(
+        &report,
+        "aliased",
+        BOUNDS,
+        "a pointer that the host stores through shares its memory with no other",
+    );
+    assert_assumes(&report, "at_cursor", BOUNDS, "'row' holds at least start + 32 elements");
+    assert_assumes(&report, "from", BOUNDS, "start >= 0");
 }
 
 #[test]

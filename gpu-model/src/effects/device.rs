@@ -75,6 +75,8 @@ pub(super) const GROUPS: &[Row] = &[
     row("this_thread", E::MakeGroup(Scope::Thread), &[]),
     row("coalesced_threads labeled_partition binary_partition", E::MakeGroup(Scope::Warp), &[]),
     row("tiled_partition", E::MakeTile, &[Group, Count]),
+    // A tile is converted to one whose type does not name its parent.
+    row("thread_block_tile::operator*", E::MakeTile, &[]),
     row("cluster_group::barrier_arrive", E::Signal(S::ClusterArrive), &[]),
     row("cluster_group::barrier_wait", E::Signal(S::ClusterWait), &[]),
     row("cluster_group::map_shared_rank", E::MapToPeer, &[]),

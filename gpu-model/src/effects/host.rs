@@ -176,6 +176,7 @@ pub(super) const STANDARD: &[Row] = &[
     row("abs labs llabs fabs fabsf", E::Unary(UnaryOp::Abs), &[Value]),
     row("ceil ceilf", E::Unary(UnaryOp::Ceil), &[Value]),
     row("floor floorf", E::Unary(UnaryOp::Floor), &[Value]),
+    row("rint rintf nearbyint nearbyintf", E::Unary(UnaryOp::Nearest), &[Value]),
     row("sqrt sqrtf", E::Unary(UnaryOp::Sqrt), &[Value]),
     row("log logf", E::Unary(UnaryOp::Log), &[Value]),
     row("log2 log2f", E::Unary(UnaryOp::Log2), &[Value]),

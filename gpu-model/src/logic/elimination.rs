@@ -61,7 +61,7 @@ impl Logic {
     }
 
     /// An integer with a value for an atom, unless it has a power of that atom.
-    pub(super) fn substitute(&mut self, integer: Int, atom: Atom, value: Int) -> Option<Int> {
+    pub fn substitute(&mut self, integer: Int, atom: Atom, value: Int) -> Option<Int> {
         let (coefficient, rest) = self.polynomial(integer).split(&[atom], 1);
         if coefficient.atoms().any(|other| other == atom) {
             return None;

@@ -68,8 +68,16 @@ impl Logic {
     /// `integer >= 0`, kept even if intervals decide it, since the solver does not know every interval.
     pub(super) fn comparison_with_zero(&mut self, integer: Int) -> Formula {
         let polynomial = self.polynomial(integer);
-        let reduced = self.integer(polynomial.floor_divided(polynomial.content().max(1)));
+        let reduced = self.without_factor(integer, polynomial.content());
         self.formulas.intern(Node::NotNegative(reduced))
+    }
+
+    fn without_factor(&mut self, integer: Int, factor: i128) -> Int {
+        if factor > 1 {
+            return self.integer(self.polynomial(integer).floor_divided(factor));
+        }
+        self.work += 1;
+        integer
     }
 
     pub fn is_zero(&mut self, integer: Int) -> Formula {
@@ -79,7 +87,7 @@ impl Logic {
             return Formula::FALSE;
         }
         let Some((_, first)) = polynomial.variable_terms().first() else { return Formula::TRUE };
-        let reduced = self.integer(polynomial.floor_divided(content));
+        let reduced = self.without_factor(integer, content);
         let positive = self.scale(reduced, first.signum());
         self.formulas.intern(Node::Zero(positive))
     }

@@ -94,6 +94,8 @@ pub struct Logic {
     atom_numbers: FxHashMap<Definition, Atom>,
     integers: Vec<(Rc<Polynomial>, Bounds)>,
     integer_numbers: FxHashMap<Rc<Polynomial>, Int>,
+    /// Most integers that are asked for are constants, and this finds them without making a polynomial.
+    constants: FxHashMap<i128, Int>,
     formulas: formula::Formulas,
     /// By the two factors that each is about. The problems of one question share most.
     lemmas: FxHashMap<(Int, Int), Formula>,
@@ -103,8 +105,8 @@ pub struct Logic {
 
 impl Default for Logic {
     fn default() -> Self {
-        let (atoms, atom_numbers, integers, integer_numbers, formulas, lemmas) = Default::default();
-        let mut logic = Self { atoms, atom_numbers, integers, integer_numbers, formulas, lemmas, work: 0 };
+        let (atoms, atom_numbers, integers, integer_numbers, constants, formulas, lemmas) = Default::default();
+        let mut logic = Self { atoms, atom_numbers, integers, integer_numbers, constants, formulas, lemmas, work: 0 };
         logic.constant(0);
         logic.constant(1);
         logic
@@ -168,7 +170,13 @@ impl Logic {
     }
 
     pub fn constant(&mut self, value: i128) -> Int {
-        self.integer(Polynomial::constant(value))
+        if let Some(known) = self.constants.get(&value) {
+            self.work += 1;
+            return *known;
+        }
+        let integer = self.integer(Polynomial::constant(value));
+        self.constants.insert(value, integer);
+        integer
     }
 
     pub fn of_atom(&mut self, atom: Atom) -> Int {

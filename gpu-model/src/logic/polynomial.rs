@@ -83,7 +83,17 @@ impl Polynomial {
     }
 
     pub fn plus(&self, other: &Self) -> Option<Self> {
-        Self::normalised([&self.0[..], &other.0].concat()).within_limits()
+        let mut sum = Vec::with_capacity(self.0.len() + other.0.len());
+        let mut others = other.0.iter().peekable();
+        for (atoms, value) in &self.0 {
+            sum.extend(std::iter::from_fn(|| others.next_if(|(earlier, _)| earlier < atoms)).cloned());
+            let total = value + others.next_if(|(same, _)| same == atoms).map_or(0, |(_, added)| *added);
+            if total != 0 {
+                sum.push((Monomial::from_slice(atoms), total));
+            }
+        }
+        sum.extend(others.cloned());
+        Self(sum).within_limits()
     }
 
     pub fn times(&self, other: &Self) -> Option<Self> {
@@ -122,6 +132,24 @@ impl Polynomial {
             }
         }
         (Self::normalised(quotient), Self(rest))
+    }
+
+    /// The polynomials `q` and `r` with `self = q * divisor + r`, for a divisor such as `2 * a + 16`. `r` has less of
+    /// each multiple of the divisor's last term than the divisor has of that term.
+    pub fn divided_by_sum(&self, divisor: &Self) -> Option<(Self, Self)> {
+        let (factors, coefficient) = divisor.variable_terms().last().filter(|(_, coefficient)| *coefficient > 0)?;
+        let (mut quotient, mut rest) = (Self::default(), self.clone());
+        for _ in 0..MAX_MONOMIALS {
+            let multiples = rest.0.iter().filter_map(|(atoms, value)| {
+                Some((without(atoms, factors)?, value.div_euclid(*coefficient))).filter(|(_, times)| *times != 0)
+            });
+            let Some((others, times)) = multiples.max_by_key(|(others, _)| others.len()) else {
+                return Some((quotient, rest));
+            };
+            quotient = quotient.plus(&Self(vec![(others.clone(), times)]))?;
+            rest = rest.plus(&divisor.times(&Self(vec![(others, -times)]))?)?;
+        }
+        None
     }
 
     /// The quotient by another polynomial, if that leaves no remainder.

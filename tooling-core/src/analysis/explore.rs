@@ -3,11 +3,11 @@
 //! A host function is looked at from its callers, and a kernel from its launches. Only what has neither in the unit is
 //! a start of its own. Another unit may have them, so its findings are provisional until the run ends.
 
-use super::Summary;
 use super::host::HostModel;
 use super::kernel::{Appended, KernelModel, SolverUse};
 use super::program::{Action, Launch, Program, Site};
 use super::symbols::Symbol;
+use super::{Standing, Summary};
 use crate::base::files::{digest, is_python};
 use crate::syntax::ast::{Decl, Kind, Node};
 use crate::syntax::gpu::ExecutionSpace;
@@ -15,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 
 /// The effort that all launches and instantiations of one kernel get in a unit. Beyond it, only those are asked that
-/// have code or a block size which no earlier one has, unless bounds and races are proved so far. Beyond the second
+/// have code or a block size which no earlier one has, unless bounds and races are decided so far. Beyond the second
 /// limit none is.
 const EFFORT_FOR_ALL: u64 = 1_000_000;
 const EFFORT_FOR_NEW_CODE: u64 = 4_000_000;
@@ -27,6 +27,8 @@ const WEIGHT_WITHOUT_PROOFS: u64 = 2;
 struct Examined {
     effort: u64,
     places: FxHashSet<u64>,
+    /// A GPU has other code than the job sees, so more launches could not decide it.
+    has_no_proofs: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -219,7 +221,7 @@ fn explore_launches<'u>(
             "it has more launches and instantiations than are examined; --effort deep examines more",
         )
     };
-    let mut asked = FxHashSet::default();
+    let (mut asked, mut written) = (FxHashSet::default(), FxHashSet::default());
     for (kernel, launch, site) in launches {
         // A library's kernel is the library's to check, unless it runs a functor of the user's.
         let is_users = |parameter: Decl<'u>| parameter.ty().canonical().decl().is_some_and(|class| !class.is_system());
@@ -235,8 +237,12 @@ fn explore_launches<'u>(
             continue;
         }
         let (examined, effort_before) = (examined.entry(kernel.pattern()).or_default(), program.effort());
-        let is_promising = !unit.has_left_memory_open(kernel.pattern());
-        if examined.effort > unit.effort().scale(EFFORT_FOR_NEW_CODE) {
+        let standing = unit.standing_of(kernel.pattern());
+        let is_over_budget = examined.effort > unit.effort().scale(EFFORT_FOR_NEW_CODE);
+        // A launch that is repeated, as after a warm-up, is likely to need no effort of its own.
+        let is_repeated =
+            !written.insert((kernel, launch.grid, launch.block, launch.shared_bytes, launch.arguments.clone()));
+        if is_over_budget && !is_repeated {
             leave_out(kernel);
             continue;
         }
@@ -246,22 +252,28 @@ fn explore_launches<'u>(
             run_on_device.extend(appended.functions.iter().map(|function| function.canonical()));
             let (fingerprint, places) = (appended.fingerprint(program), appended.places(program));
             let has_new_code = places.iter().any(|place| !examined.places.contains(place));
-            if examined.effort > unit.effort().scale(EFFORT_FOR_ALL) && !has_new_code && !is_promising {
-                leave_out(kernel);
-            } else {
-                let model = KernelModel::new(program, &appended);
-                let key = (fingerprint, model.assumed_tests().to_vec());
-                if !asked.contains(&key) {
-                    visit(&model);
-                    if model.solver_use.get() != SolverUse::Proofs {
-                        weight = WEIGHT_WITHOUT_PROOFS;
-                    }
-                    // The same model may yet be reached by another path.
-                    if !model.was_out_of_reach() {
-                        asked.insert(key);
-                        examined.places.extend(places);
-                    }
-                }
+            let is_searched_enough = examined.effort > unit.effort().scale(EFFORT_FOR_ALL) && !has_new_code;
+            let is_needless = is_searched_enough && (standing == Standing::Undecided || examined.has_no_proofs);
+            if is_needless && !is_repeated {
+                return leave_out(kernel);
+            }
+            let mut model = KernelModel::new(program, &appended);
+            model.is_for_proofs_only = is_searched_enough && standing == Standing::Found;
+            let key = (fingerprint, model.assumed_tests().to_vec());
+            if asked.contains(&key) {
+                return;
+            }
+            if is_over_budget || is_needless {
+                return leave_out(kernel);
+            }
+            visit(&model);
+            if model.solver_use.get() != SolverUse::Proofs {
+                (weight, examined.has_no_proofs) = (WEIGHT_WITHOUT_PROOFS, true);
+            }
+            // The same model may yet be reached by another path.
+            if !model.was_out_of_reach() {
+                asked.insert(key);
+                examined.places.extend(places);
             }
         });
         examined.effort += weight * (program.effort() - effort_before);

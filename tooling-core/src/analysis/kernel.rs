@@ -5,6 +5,7 @@
 #![allow(missing_docs, reason = "only the built-in checks use these, and they carry no promise")]
 
 use super::build::UNSETTLED_LOOP;
+use super::encode::Simplification;
 use super::launchable::PastSearch;
 use super::program::{
     Access, Action, Event, EventId, Expr, Influence, Influences, Launch, LoopId, Mark, PathId, Program, Ranges, Site,
@@ -122,6 +123,9 @@ pub struct KernelModel<'p, 'u> {
     pub(super) named_axes: Influence,
     functions: &'p [Decl<'u>],
     pub(super) influences: Rc<Influences>,
+    pub(super) simplification: Simplification,
+    /// Other launches have shown a fault, and have been searched enough. This one gets no runs.
+    pub(super) is_for_proofs_only: bool,
     pub(super) premises: [OnceCell<Premises>; 2],
     pub(crate) solver_use: Cell<SolverUse>,
     pub(super) likely_launch: OnceCell<Vec<Goal>>,
@@ -147,6 +151,8 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             named_axes,
             functions,
             influences,
+            simplification: Simplification::default(),
+            is_for_proofs_only: false,
             premises: Default::default(),
             solver_use: Default::default(),
             likely_launch: OnceCell::new(),
@@ -154,6 +160,22 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             past_searches: RefCell::default(),
             runs: OnceCell::new(),
             traffic: OnceCell::new(),
+        }
+    }
+
+    /// The same launch, for another try at a proof.
+    pub(super) fn simplified(&self, simplification: Simplification) -> Self {
+        Self {
+            influences: self.influences.clone(),
+            simplification,
+            premises: Default::default(),
+            solver_use: self.solver_use.clone(),
+            likely_launch: OnceCell::new(),
+            architecture: OnceCell::new(),
+            past_searches: RefCell::default(),
+            runs: OnceCell::new(),
+            traffic: OnceCell::new(),
+            ..*self
         }
     }
 

@@ -6,7 +6,7 @@
 use super::explore::{functions, key_of};
 use super::symbols::Symbol;
 use crate::base::memo::Table;
-use crate::syntax::ast::{Decl, Kind, Unit};
+use crate::syntax::ast::{Decl, Kind, Node, Unit};
 use rustc_hash::FxHashMap;
 use std::cell::{OnceCell, RefCell};
 
@@ -36,6 +36,14 @@ pub(crate) fn link<'u>(
             }
         }
     }
+    // A constant's definition stands for it, since only that has its value.
+    let declared = units.iter().flat_map(|unit| unit.roots()).flat_map(|root| {
+        root.descendants_where(|node| matches!(node.kind(), Kind::Namespace | Kind::LinkageSpec))
+            .take_while(move |node| matches!(root.kind(), Kind::Namespace | Kind::LinkageSpec) || *node == root)
+    });
+    let variables = declared.filter(|node| node.kind() == Kind::Variable).filter_map(Node::decl);
+    let constants = variables.filter(|it| it.is_external() && it.ty().is_const() && it.initializer().is_some());
+    links.variables.borrow_mut().extend(constants.map(|constant| (constant.usr(), constant)));
     let has_all_symbols = definitions.len() == symbols.len();
     links.definitions.get_or_init(|| definitions);
     let gpu_unit = units.iter().find(|unit| unit.arch().is_some()).or_else(|| units.iter().find(|unit| unit.is_gpu()));

@@ -81,6 +81,13 @@ const MAX_KEPT_NUMBERS: usize = 1 << 20;
 
 const DAMAGED: &str = "it uses something that has a compile error in a library's header";
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Standing {
+    Proved,
+    Found,
+    Undecided,
+}
+
 /// The results of one unit's analyses.
 #[derive(Default)]
 pub(crate) struct Results<'u> {
@@ -99,6 +106,8 @@ pub(crate) struct Results<'u> {
     pub(crate) solver_time: Cell<std::time::Duration>,
     /// For each kernel as it is written, the obligations that its launches have left open, by their fault.
     left_open: RefCell<FxHashMap<(Decl<'u>, verdict::Fault), Vec<verdict::Open<'u>>>>,
+    /// The faults that each kernel, as it is written, has been shown to have.
+    shown_faults: RefCell<FxHashSet<(Decl<'u>, verdict::Fault)>>,
     /// How often each fault of a kernel has been sought, and whether it was found.
     searches: RefCell<FxHashMap<u64, (usize, bool)>>,
     vectors: RefCell<FxHashMap<usize, Vectors>>,
@@ -120,11 +129,16 @@ impl<'u> Unit<'u> {
         self.analyses().abandoned.borrow_mut().push((function, reason));
     }
 
-    /// Whether some launch of a kernel, as it is written, was not proved free of races and of accesses out of bounds.
-    fn has_left_memory_open(&self, kernel: Decl<'u>) -> bool {
+    /// The worst that the launches of a kernel, as it is written, have come to for its bounds and races.
+    fn standing_of(&self, kernel: Decl<'u>) -> Standing {
         use verdict::Fault::{GlobalRace, OutOfBounds, SharedRace};
-        let left_open = self.analyses().left_open.borrow();
-        [OutOfBounds, SharedRace, GlobalRace].into_iter().any(|fault| left_open.contains_key(&(kernel, fault)))
+        let (left_open, shown) = (self.analyses().left_open.borrow(), self.analyses().shown_faults.borrow());
+        let standing = |fault| match (left_open.contains_key(&(kernel, fault)), shown.contains(&(kernel, fault))) {
+            (false, _) => Standing::Proved,
+            (true, true) => Standing::Found,
+            (true, false) => Standing::Undecided,
+        };
+        standing(OutOfBounds).max(standing(SharedRace)).max(standing(GlobalRace))
     }
 
     fn is_handed_out(&self, kernel: Decl<'u>) -> bool {
@@ -183,11 +197,7 @@ impl<'u> Unit<'u> {
         })
     }
 
-    /// The IR of the initialiser of a global that never changes.
-    fn constant_body(&self, variable: Decl<'u>) -> Option<Rc<Body<'u>>> {
-        if !variable.ty().is_const() || variable.is_library() {
-            return None;
-        }
+    fn initializer_body(&self, variable: Decl<'u>) -> Option<Rc<Body<'u>>> {
         self.analyses().bodies.get(variable, || Body::of_constant(variable, self.layouts()).map(Rc::new))
     }
 

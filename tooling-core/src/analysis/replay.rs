@@ -47,22 +47,18 @@ impl<'p, 'u> KernelModel<'p, 'u> {
 
     pub(super) fn conclude<T: Witnessed<'u>>(&self, prover: Prover<'_, 'p, 'u>, found: Vec<T>) -> Answer<'u, T> {
         let place = found.first().map(Witnessed::place);
+        let is_shown = found.iter().any(|fault| fault.witness().confidence > Confidence::Low);
         let answer = prover.conclude(found, place, |input| self.name_of(input));
         if let Some((fault, open)) = answer.conclusion.open() {
-            self.program
-                .unit
-                .analyses()
-                .left_open
-                .borrow_mut()
-                .entry((self.kernel.pattern(), fault))
-                .or_default()
-                .push(open);
+            let (analyses, question) = (self.program.unit.analyses(), (self.kernel.pattern(), fault));
+            analyses.left_open.borrow_mut().entry(question).or_default().push(open);
+            analyses.shown_faults.borrow_mut().extend(is_shown.then_some(question));
         }
         answer
     }
 
     fn replay(&self, prover: &mut Prover<'_, 'p, 'u>, suspect: &Suspect) -> Option<Run> {
-        let runs = Some(self.runs()).filter(|runs| !runs.is_out_of_reach)?;
+        let runs = Some(self.runs()).filter(|runs| !runs.is_out_of_reach && !self.is_for_proofs_only)?;
         let model = self.small_solution(prover, suspect, &runs.shape)?;
         let mut evaluation =
             self.evaluation_of(prover, &model, runs.start.clone(), &[&runs.shape[..], &runs.launch].concat())?;

@@ -106,7 +106,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         };
         let targets: Vec<_> =
             self.events().map(|(id, _)| id).filter(|id| self.is_worth_reaching(&runs.plan, *id)).collect();
-        if targets.is_empty() {
+        if targets.is_empty() || self.is_for_proofs_only {
             return runs;
         }
         let tries_sizes = self.launch.block.iter().any(|extent| self.program.terms.within(*extent).is_some());

@@ -101,6 +101,7 @@ pub enum Assumption {
     Lockstep,
     NoException,
     NoHiddenWrites,
+    NoAliases,
     /// A variable of this name is taken for the size of a warp.
     IsWarpSize(String),
     NarrowFactors,
@@ -150,6 +151,10 @@ impl<'u> Obligations<'u> {
         self.assumptions.insert(assumption);
     }
 
+    pub(super) fn lack_only_sizes(&self) -> bool {
+        self.open.iter().all(|open| open.reason == Reason::UnknownSize)
+    }
+
     pub(super) fn open_count(&self) -> usize {
         self.open.len()
     }
@@ -181,6 +186,10 @@ impl<'u> Conclusion<'u> {
 
     pub(super) fn open(&self) -> Option<(Fault, Open<'u>)> {
         Some((self.fault, self.result.as_ref().err()?.clone()))
+    }
+
+    pub(super) fn into_assumptions(self) -> Option<BTreeSet<Assumption>> {
+        self.result.ok()
     }
 
     /// The assumptions of the proof, or else the reason why there is none and its place.
@@ -271,6 +280,7 @@ impl fmt::Display for Assumption {
             Self::NoHiddenWrites => {
                 f.write_str("host functions that are not followed change only what they are passed the address of")
             }
+            Self::NoAliases => f.write_str("a pointer that the host stores through shares its memory with no other"),
             Self::IsWarpSize(name) => write!(f, "{name} is the GPU's warp size"),
             Self::NarrowFactors => f.write_str("the factors of __mul24 and __umul24 fit 24 bits"),
             Self::AlignedBuffers => {

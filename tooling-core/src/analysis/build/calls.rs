@@ -2,6 +2,7 @@
 
 use super::Builder;
 use super::exposure::MAX_LOADED_BYTES;
+use crate::analysis::Summary;
 use crate::analysis::program::{AccessKind, Action, Batches, HostCall, ObjectKind, Reach, Term};
 use crate::analysis::verdict::Assumption;
 use crate::ir::{Body, Sort};
@@ -110,7 +111,7 @@ impl<'u> Builder<'_, 'u> {
                 && !(is_looked_up && callee.is_constexpr())
         };
         let is_foreign_helper = callee.is_system() && !is_simple && callee.execution_space() == ExecutionSpace::Host;
-        if !matters && (is_foreign_helper || is_long() || unit.never_returns(callee)) {
+        if !matters && (is_foreign_helper || is_long() || looks_up_option(callee) || unit.never_returns(callee)) {
             return None;
         }
         let body = unit.body(callee)?;
@@ -450,6 +451,16 @@ impl<'u> Builder<'_, 'u> {
             }
         }
     }
+}
+
+/// Whether a function looks up any option by its name, as `option(argc, argv, "size")` does. It can know nothing of the
+/// value, and text is not modelled, so its loops would add only unknowns to every later path.
+fn looks_up_option(function: Decl<'_>) -> bool {
+    let is_text = |ty: Type<'_>| ty.pointee().is_some_and(|letter| letter.canonical().to_string().ends_with("char"));
+    let is_words = |ty: Type<'_>| ty.pointee().or_else(|| ty.element()).is_some_and(is_text);
+    let types: Vec<_> = function.parameters().map(Decl::ty).collect();
+    matches!(types[..], [count, words, name] if count.is_integer() && is_words(words) && is_text(name))
+        && Summary::reachable_from(function).iter().all(|(_, reached)| reached.globals().next().is_none())
 }
 
 fn is_address_of_name(argument: Node<'_>) -> bool {

@@ -84,6 +84,8 @@ impl<'u> Builder<'_, 'u> {
             }
             Effect::PartialBarrier => self.barrier(Reach::Partial, None, node),
             Effect::Fence => {}
+            // No access through a loaded pointer is ever proved, so none can come after this unseen.
+            Effect::Free(_) if self.is_loaded_pointer(*call.arguments.first()?) => {}
             Effect::ProxyFence => _ = self.record(Action::ProxyFence, node),
             Effect::Exchange(kind) => return self.exchange(kind, row, call),
             Effect::Atomic | Effect::BlockAtomic | Effect::AtomicLoad | Effect::AtomicStore => {
@@ -124,6 +126,10 @@ impl<'u> Builder<'_, 'u> {
         }
         // A wait that returns whether it is over is taken to succeed.
         Some(if call.sort == Sort::BOOL { Term::TRUE } else { self.unknown(call.sort, node) })
+    }
+
+    fn is_loaded_pointer(&self, pointer: Term) -> bool {
+        self.program.root(pointer).is_some_and(|root| matches!(self.program.terms.expr(root), Expr::Outcome(_)))
     }
 
     pub(super) fn batches(&mut self, count: Option<Term>, node: Node<'u>) -> Batches {

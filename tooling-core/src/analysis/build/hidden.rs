@@ -6,6 +6,7 @@
 use super::Builder;
 use super::calls::Invocation;
 use crate::analysis::program::{Expr, Launch, ObjectId, ObjectKind, Term};
+use crate::analysis::verdict::Assumption;
 use crate::ir::Sort;
 use crate::syntax::ast::assignments::may_change;
 use crate::syntax::ast::{Decl, Kind, Node, Type};
@@ -37,6 +38,25 @@ impl<'u> Builder<'_, 'u> {
             forgotten = self.program.terms.with(forgotten, offset, bytes, pointer);
         }
         self.replace_contents(object, forgotten, node);
+    }
+
+    /// What a store of an integer may change besides the memory that the model has behind its pointer.
+    pub(super) fn forget_aliases(&mut self, target: ObjectId, sort: Sort, node: Node<'u>) {
+        let ObjectKind::Behind(pointer) = self.program.object(target).kind else { return };
+        if !sort.is_integer() {
+            return;
+        }
+        let terms = &self.program.terms;
+        let is_loaded = matches!(terms.expr(pointer), Expr::Part { .. }) && !terms.is_given(pointer);
+        let holds_such = |object: &ObjectId| self.state.get(*object).is_some_and(|value| terms.sort(value) == sort);
+        let mut known: Vec<_> = self.program.handed_over.keys().copied().filter(holds_such).collect();
+        known.sort();
+        let has_neighbour = self.behind.values().any(|other| *other != target && self.state.get(*other).is_some());
+        if has_neighbour || !is_loaded && !known.is_empty() {
+            self.take_for_granted(Assumption::NoAliases);
+        }
+        // A pointer from a container may be to any variable whose address was put away.
+        known.into_iter().filter(|_| is_loaded).for_each(|variable| self.forget_numbers(variable, node));
     }
 
     pub(super) fn is_on_both_sides(&self, object: ObjectId) -> bool {

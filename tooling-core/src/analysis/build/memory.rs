@@ -109,7 +109,7 @@ impl<'u> Builder<'_, 'u> {
         self.globals.insert(decl, object);
         if !is_function
             && !is_shared
-            && let Some(body) = self.program.unit.constant_body(decl)
+            && let Some(body) = self.first_value_of(decl)
         {
             let outer = (self.path, self.state.clone());
             let contents = self.inline(decl, body, None, None, Vec::new());
@@ -414,6 +414,9 @@ impl<'u> Builder<'_, 'u> {
         let target = self.target(address, depth);
         self.under(condition, |builder| builder.note_element(&target, address, store.bytes, node));
         self.note_stored(if let Target::At(object, _) = target { Some(object) } else { None }, store.value);
+        if let Target::At(object, _) | Target::Within(object) = target {
+            self.forget_aliases(object, self.program.terms.sort(store.value), node);
+        }
         match target {
             Target::At(object, offset) => {
                 let cell =

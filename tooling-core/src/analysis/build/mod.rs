@@ -15,6 +15,7 @@ mod device;
 mod elements;
 mod exposure;
 mod flow;
+mod globals;
 mod groups;
 mod hidden;
 mod host;

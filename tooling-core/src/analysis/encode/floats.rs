@@ -2,15 +2,18 @@
 //!
 //! A value is a fraction of two integers, where each step is exact for sizes that a `float` can hold. A quotient may be
 //! inexact, so it can only be rounded or compared afterwards. Of an index that is scaled by any other float, as in
-//! `int(x * scale)`, it is known that it grows with the index. All other floating-point values are unknown.
+//! `int(x * scale)`, it is known that it grows with the index. Of all other floating-point values only a range is known,
+//! as that `4096 / fmaxf(x, 1)` is at most 4096.
 
 use super::{Encoder, View};
-use crate::analysis::program::{Expr, Term, Terms};
+use crate::analysis::program::{Expr, Term, Terms, interval_of};
 use crate::ir::{BinaryOp, Sort, UnaryOp, arithmetic};
 use gpu_model::logic::{Bounds, Formula, Function, Int, Interval};
 
 /// A constant is a fraction if one of this many powers of two makes it whole.
 const MAX_FRACTION_BITS: u32 = 12;
+/// A `float` holds all whole numbers up to this, so rounding takes no value past a whole bound below it.
+const MAX_EXACT: i128 = 1 << 24;
 
 /// The denominator is positive, unless the program divides by zero.
 #[derive(Clone, Copy)]
@@ -70,6 +73,41 @@ impl Encoder<'_, '_, '_> {
         }
         let bounds = Bounds::growing(Interval::new(0, terms.sort(converted).greatest()));
         Some(self.logic.apply(Function::Rising(converted.index() as u32), vec![index], bounds))
+    }
+
+    /// A float that is converted to an integer, as an unknown within the float's range.
+    pub(super) fn bounded_float(&mut self, converted: Term, float: Term, view: View) -> Option<Int> {
+        let range = self.whole_bounds(float, view);
+        let is_useful = range.is_within(interval_of(self.program.terms.sort(converted)));
+        is_useful.then(|| self.unknown_value(converted, view, range))
+    }
+
+    /// Whole numbers that a float lies between, unless it is not a number.
+    fn whole_bounds(&mut self, term: Term, view: View) -> Interval {
+        let terms = &self.program.terms;
+        let bounds = self.deeper(|encoder| match terms.expr(term) {
+            Expr::Constant(bits) => {
+                let value = Some(arithmetic::to_float(bits)).filter(|value| value.abs() <= MAX_EXACT as f64)?;
+                Some(Interval::new(value.floor() as i128, value.ceil() as i128))
+            }
+            Expr::Convert(inner) if terms.sort(inner).is_integer() => {
+                let integer = encoder.value(inner, view);
+                Some(encoder.logic.interval(integer)).filter(|all| all.is_within(Interval::new(-MAX_EXACT, MAX_EXACT)))
+            }
+            Expr::Unary(UnaryOp::Floor | UnaryOp::Ceil | UnaryOp::Nearest, inner) => {
+                Some(encoder.whole_bounds(inner, view))
+            }
+            Expr::Binary(op @ (BinaryOp::Min | BinaryOp::Max | BinaryOp::Div), a, b) => {
+                let (a, b) = (encoder.whole_bounds(a, view), encoder.whole_bounds(b, view));
+                match op {
+                    BinaryOp::Min => Some(a.at_corners(b, i128::min)),
+                    BinaryOp::Max => Some(a.at_corners(b, i128::max)),
+                    _ => (b.least >= 1).then(|| a.join(Interval::point(0))),
+                }
+            }
+            _ => None,
+        });
+        bounds.unwrap_or(Interval::ALL)
     }
 
     /// Two integers that compare as two floats do.

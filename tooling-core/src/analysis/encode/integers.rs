@@ -9,7 +9,7 @@
 //! - One that leaves it only for large inputs is assumed not to. That is a separate obligation, `gpu-index-overflow`'s,
 //!   and the proof lists it as an assumption.
 
-use super::{Encoder, View};
+use super::{Encoder, Simplification, View};
 use crate::analysis::program::{Expr, Property, Term, interval_of};
 use crate::ir::{BinaryOp, Sort, UnaryOp};
 use gpu_model::logic::{Formula, Int, Interval};
@@ -36,13 +36,17 @@ impl Encoder<'_, '_, '_> {
         if let Some(known) = self.integers.get(&(term, view)) {
             return *known;
         }
-        let sort = self.program.terms.sort(term);
+        let (sort, Simplification { case, forgotten }) = (self.program.terms.sort(term), &self.setting.simplification);
         let integer = match self.program.terms.value(term).or_else(|| self.pinned(term, view)) {
             // `x + 4294967295u` is how `x - 1` may look.
             Some(bits) if sort.bits() >= 32 => {
                 self.logic.constant(Sort::Integer { bits: sort.bits(), is_signed: true }.wrap(bits).into())
             }
             Some(bits) => self.logic.constant(bits.into()),
+            None if let Some((_, value)) = case.filter(|case| case.0 == term && view == View::FIRST) => {
+                self.logic.constant(value)
+            }
+            None if forgotten.contains(&term) => self.input(term, view),
             // The host's tests say nothing of its other iterations.
             None if let Some(equal) = self.setting.equals.get(&term).filter(|_| view == View::FIRST) => {
                 self.ideal(*equal, view)
@@ -156,7 +160,8 @@ impl Encoder<'_, '_, '_> {
     fn converted(&mut self, term: Term, inner: Term, view: View) -> Option<Int> {
         let (from, to) = (self.program.terms.sort(inner), self.program.terms.sort(term));
         if from == Sort::Float {
-            return self.truncated(inner, view).or_else(|| self.scaled_index(term, view));
+            let followed = self.truncated(inner, view).or_else(|| self.scaled_index(term, view));
+            return followed.or_else(|| self.bounded_float(term, inner, view));
         }
         if from.bits() < to.bits() {
             return Some(self.value(inner, view));
@@ -173,8 +178,29 @@ impl Encoder<'_, '_, '_> {
         match self.logic.value(value) {
             Some(constant) => self.logic.constant(op.apply(constant as i64, sort).into()),
             None if op == UnaryOp::Abs => self.logic.magnitude(value),
-            None => self.unknown_value(term, view, Interval::new(0, sort.bits().into())),
+            None => {
+                let count = self.unknown_value(term, view, Interval::new(0, sort.bits().into()));
+                let fact = self.fact_of_bit_count(op, value, count, sort);
+                self.logic.add_fact(count, fact);
+                count
+            }
         }
+    }
+
+    /// Each count of bits has one value that only zero gives. A multiple of 64 also has its first bit after the sixth.
+    fn fact_of_bit_count(&mut self, op: UnaryOp, value: Int, count: Int, sort: Sort) -> Formula {
+        let logic = &mut self.logic;
+        let (bits, polynomial) = (i128::from(sort.bits()), logic.polynomial(value));
+        let low_zeros = polynomial.terms().iter().map(|(_, factor)| factor.trailing_zeros()).min().unwrap_or(0);
+        let (of_zero, of_others) = match op {
+            UnaryOp::CountOnes => (0, Interval::new(1, bits)),
+            UnaryOp::FirstSet => (0, Interval::new(bits.min(i128::from(low_zeros) + 1), bits)),
+            UnaryOp::LeadingZeros => (bits, Interval::new(0, bits - 1)),
+            _ => return Formula::TRUE,
+        };
+        let [if_zero, otherwise] = [Interval::point(of_zero), of_others].map(|counts| logic.is_within(count, counts));
+        let is_zero = logic.is_zero(value);
+        logic.if_else(is_zero, if_zero, otherwise)
     }
 
     fn binary(&mut self, op: BinaryOp, a: Term, b: Term, view: View) -> Option<Int> {

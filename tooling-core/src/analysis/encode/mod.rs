@@ -23,7 +23,7 @@ mod views;
 
 pub use floats::Scaling;
 pub use pointers::Target;
-pub use setting::{Pins, Setting};
+pub use setting::{Pins, Setting, Simplification};
 pub use snapshot::Snapshot;
 pub use views::{Instance, ThreadId, View};
 

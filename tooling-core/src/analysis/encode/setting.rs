@@ -18,6 +18,15 @@ pub trait Pins {
     fn iteration(&self, id: LoopId) -> i64;
 }
 
+/// How a launch is made simpler, when a proof about it as it is has failed.
+#[derive(Clone, Default)]
+pub struct Simplification {
+    /// A term of the host, and the one of its values that the proof is about.
+    pub case: Option<(Term, i128)>,
+    /// The host's terms that are taken for inputs, whatever they are computed from.
+    pub forgotten: Vec<Term>,
+}
+
 #[derive(Default)]
 pub struct Setting {
     /// The grid and the block, in a kernel.
@@ -31,6 +40,7 @@ pub struct Setting {
     pub fixed: FxHashMap<Term, i128>,
     /// The host's terms that it has tested to equal a constant or an earlier term, each with that one.
     pub equals: FxHashMap<Term, Term>,
+    pub simplification: Simplification,
     /// The inputs that are taken for sizes, each with the least value that it is assumed to have.
     pub sizes: FxHashMap<Term, i128>,
 }
@@ -62,8 +72,8 @@ impl Setting {
         }
     }
 
-    /// The inputs below some terms that are used as only a size is: as a factor, in a division, or as the bound of a
-    /// loop or of an unsigned number.
+    /// The inputs below some terms that are used as only a size is: as a factor, in a division, as the bound of a
+    /// loop or of an unsigned number, or as the start of an unsigned index.
     pub fn sizes_in(program: &Program<'_>, roots: impl IntoIterator<Item = Term>) -> Vec<Term> {
         let terms = &program.terms;
         let (mut sizes, mut dividends) = (Vec::new(), Vec::new());
@@ -73,6 +83,10 @@ impl Setting {
                 _ if !terms.sort(a).is_integer() => {}
                 BinaryOp::Mul if terms.value(b).is_none() || !terms.sort(a).is_signed() => sizes.extend([a, b]),
                 BinaryOp::Less if !terms.sort(a).is_signed() => sizes.push(b),
+                BinaryOp::Add if terms.varies(term) && !terms.sort(a).is_signed() => {
+                    let is_signed_input = |start: &Term| matches!(terms.expr(*start), Expr::Convert(inner) if terms.is_input(inner) && terms.sort(inner).is_signed());
+                    sizes.extend([a, b].into_iter().filter(is_signed_input));
+                }
                 BinaryOp::Less if matches!(terms.expr(a), Expr::Carried(..)) => {
                     sizes.extend(Linear::of(program, b).factors())
                 }

@@ -22,7 +22,7 @@ impl<'p, 'u> HostModel<'p, 'u> {
 
     /// The part of a site's path condition that bears on some terms.
     fn reached(&self, prover: &mut Prover<'_, 'p, 'u>, site: Site<'u>, about: &[Term]) -> Formula {
-        let tests = related_tests(self.program, site.path, about.iter().copied());
+        let tests = related_tests(self.program, &Setting::default(), site.path, about.iter().copied());
         let tests: Vec<_> = tests.into_iter().map(|test| prover.encoder.truth(test, View::FIRST)).collect();
         prover.encoder.logic.all(tests)
     }

@@ -208,6 +208,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             extents: Some((self.launch.grid, self.launch.block)),
             influences: Some(self.influences.clone()),
             first_loop: self.start.loops,
+            simplification: self.simplification.clone(),
             read_only: self.read_only_roots(),
             ..Setting::default()
         };
@@ -248,7 +249,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                 }
             }
         }
-        let tests = related_tests(program, self.host_path(), used.into_iter().chain(self.launch_terms()));
+        let tests = related_tests(program, &setting, self.host_path(), used.into_iter().chain(self.launch_terms()));
         setting.equals.extend(tests.iter().filter_map(|test| equated(terms, *test)));
         let equal_sizes = setting.equals.iter().filter_map(|(size, equal)| Some((*equal, *setting.sizes.get(size)?)));
         setting.sizes.extend(equal_sizes.collect::<Vec<_>>());
@@ -314,11 +315,17 @@ fn fixed_input(terms: &Terms, test: Term) -> Option<(Term, i128)> {
 }
 
 /// The tests of a path that share an input with some terms, directly or through another test.
-pub(super) fn related_tests(program: &Program<'_>, path: PathId, about: impl IntoIterator<Item = Term>) -> Vec<Term> {
+pub(super) fn related_tests(
+    program: &Program<'_>,
+    setting: &Setting,
+    path: PathId,
+    about: impl IntoIterator<Item = Term>,
+) -> Vec<Term> {
     let terms = &program.terms;
+    let is_input = |term| terms.is_input(term) || setting.simplification.forgotten.contains(&term);
     let is_hosts_counter = |term| matches!(terms.expr(term), Expr::Carried(..)) && !terms.varies(term);
-    let is_leaf = |term| terms.is_input(term) || is_hosts_counter(term);
-    let used = program.below(about, |term| terms.is_input(term));
+    let is_leaf = |term| is_input(term) || is_hosts_counter(term);
+    let used = program.below(about, is_input);
     let mut wanted: FxHashSet<_> = used.iter().copied().filter(|term| is_leaf(*term)).collect();
     if wanted.is_empty() {
         return Vec::new();

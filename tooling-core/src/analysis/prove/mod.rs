@@ -8,6 +8,7 @@
 
 mod barriers;
 mod bounds;
+mod cases;
 mod claims;
 mod copies;
 mod host;

@@ -54,6 +54,9 @@ impl Prover<'_, '_, '_> {
                 return self.encoder.logic.all(parts);
             }
         }
+        if let Some(overlap) = self.overlap_in_padded_rows(spans) {
+            return overlap;
+        }
         let logic = &mut self.encoder.logic;
         // Whole elements of one size overlap only if they are the same element.
         let distance = logic.subtract(spans[0].start, spans[1].start);
@@ -67,6 +70,26 @@ impl Prover<'_, '_, '_> {
             logic.less(one.start, end)
         });
         logic.all(starts_before_end)
+    }
+
+    /// The same for rows whose length is a sum, as that of a tile with a halo is: `width + 2 * radius`.
+    fn overlap_in_padded_rows(&mut self, spans: [Span; 2]) -> Option<Formula> {
+        let logic = &mut self.encoder.logic;
+        let [first, second] = spans.map(|span| logic.polynomial(span.start));
+        let lengths = first.atoms().filter(|atom| !logic.is_size(*atom)).map(|index| first.split(&[index], 1).0);
+        let length =
+            lengths.into_iter().find(|sum| sum.terms().len() > 1 && sum.atoms().all(|it| logic.is_size(it)))?;
+        let parts = [first.divided_by_sum(&length)?, second.divided_by_sum(&length)?];
+        let stride = logic.integer(length);
+        let (mut rows, mut columns) = (spans, spans);
+        for (side, (row, column)) in parts.into_iter().enumerate() {
+            (rows[side].start, rows[side].length) = (logic.integer(row), Int::ONE);
+            columns[side].start = logic.integer(column);
+        }
+        columns.iter().all(|column| self.is_within_row(*column, stride)).then(|| {
+            let parts = [self.overlap(rows), self.overlap(columns)];
+            self.encoder.logic.all(parts)
+        })
     }
 
     /// The spans without the values of the host that both start with, as when the host loops over slices.

@@ -99,7 +99,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         }
     }
 
-    fn barriers_converge(&self) -> bool {
+    pub(in crate::analysis) fn barriers_converge(&self) -> bool {
         let mut prover = self.prover(Fault::DivergentBarrier);
         self.prove_all_come(&mut prover, Absentees::StillRunning);
         !prover.has_open()

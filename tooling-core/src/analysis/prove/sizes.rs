@@ -12,7 +12,10 @@ use crate::analysis::kernel::KernelModel;
 use crate::analysis::program::{Expr, Influence, ObjectKind, Site, Term};
 use crate::analysis::verdict::{Assumption, Reason};
 use crate::ir::BinaryOp;
-use gpu_model::logic::{Formula, Int, Logic, Patience};
+use gpu_model::logic::{Definition, Formula, Int, Logic, Patience};
+
+/// A need this large comes from an index that wraps around. No caller meets it, so to assume it would prove anything.
+const BYTES_OF_WRAPPED_INDEX: i128 = 1 << 31;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum End {
@@ -76,6 +79,7 @@ impl NeededSizes {
             if end == End::Before && !prover.has_open() && prover.is_impossible(is_needed) {
                 continue;
             }
+            let reach = if prover.has_open() { reach } else { without_wrapping(prover, reach, given) };
             let is_named = &|logic: &Logic, atom| self.names.text_of_atom(logic, atom).is_some();
             let (encoder, sign) = (&mut prover.encoder, if end == End::After { 1 } else { -1 });
             let recombined = Some(encoder.logic.recombined(reach)).filter(|simpler| *simpler != reach);
@@ -86,7 +90,11 @@ impl NeededSizes {
                 Some(few) if few.len() <= MAX_ALTERNATIVES => Some(few),
                 many => Reach { encoder, view, given, is_named }.of_address(address, sign, reach).or(many),
             };
-            match bounds {
+            let is_attainable = |bytes: &Int| {
+                let polynomial = prover.encoder.logic.polynomial(*bytes);
+                polynomial.terms().iter().all(|(_, factor)| *factor < BYTES_OF_WRAPPED_INDEX)
+            };
+            match bounds.filter(|bounds| bounds.iter().all(is_attainable)) {
                 Some(bounds) => {
                     bounds.into_iter().for_each(|bytes| self.keep(&mut prover.encoder.logic, target.root, end, bytes))
                 }
@@ -145,6 +153,23 @@ impl NeededSizes {
             });
         }
     }
+}
+
+/// An offset without the cases in which an unsigned index such as `i - 1` wraps around, if a guard rules those out.
+fn without_wrapping(prover: &mut Prover<'_, '_, '_>, mut offset: Int, given: Formula) -> Int {
+    for atom in prover.encoder.logic.polynomial(offset).atoms() {
+        let logic = &mut prover.encoder.logic;
+        let Definition::Choice(is_plain, plain, wrapped) = *logic.definition(atom) else { continue };
+        let period = logic.subtract(wrapped, plain);
+        if logic.value(period) == Some(1 << 32) {
+            let wraps = logic.not(is_plain);
+            let wraps = logic.all([wraps, given]);
+            if prover.is_impossible(wraps) {
+                offset = prover.encoder.logic.substitute(offset, atom, plain).unwrap_or(offset);
+            }
+        }
+    }
+    offset
 }
 
 /// Whether a guard such as `i <= n` lets an index reach `n`. To assume room for that would hide the commonest slip of all.

@@ -14,6 +14,7 @@ use crate::analysis::simulate::{Origin, Overrun, Run, Thread, simulate};
 use crate::analysis::verdict::{Answer, Fault};
 use crate::analysis::witness::{Witness, witnessed};
 use crate::base::confidence::Confidence;
+use crate::ir::BinaryOp;
 use crate::syntax::ast::{Decl, Node};
 use gpu_model::effects::Effect;
 use gpu_model::logic::Interval;
@@ -76,8 +77,7 @@ witnessed!(StrayAccess, site.node);
 
 impl<'u> KernelModel<'_, 'u> {
     pub fn out_of_bounds(&self) -> Answer<'u, StrayAccess<'u>> {
-        let mut prover = self.prover(Fault::OutOfBounds);
-        self.prove_bounds(&mut prover);
+        let mut prover = self.prove_by_cases(Fault::OutOfBounds, Self::prove_bounds);
         let mut found = self.unguarded_tails();
         self.add_evident_overruns(&mut found);
         if prover.has_open() {
@@ -168,6 +168,30 @@ impl<'u> KernelModel<'_, 'u> {
         self.site.is_none() && (1..3).filter(is_assumed).any(goes_away)
     }
 
+    /// Some inputs, and those that the host has tested to be equal to them.
+    fn with_equated(&self, mut inputs: Vec<Term>) -> Vec<Term> {
+        let terms = &self.program.terms;
+        for test in self.assumed_tests() {
+            let Expr::Binary(BinaryOp::Equal, a, b) = terms.expr(*test) else { continue };
+            let sides = [a, b].map(|side| integer_inputs(self.program, [side]));
+            if sides.iter().any(|side| !side.is_empty() && side.iter().all(|input| inputs.contains(input))) {
+                let added: Vec<_> = sides.into_iter().flatten().filter(|input| !inputs.contains(input)).collect();
+                inputs.extend(added);
+            }
+        }
+        inputs
+    }
+
+    /// The least power of two for an input with which a run's grid is not empty, as it is for `n / 16` with `n = 1`.
+    fn least_that_launches(&self, run: &Run, input: Term) -> i64 {
+        let mut evaluation = Evaluation::new(self.program, run.scenario.inputs.clone());
+        let has_blocks = |value: &i64| {
+            evaluation.set(input, Some(*value));
+            self.launch.grid.iter().all(|extent| evaluation.number(*extent) >= 1)
+        };
+        (0..=ROOMY_SIZE.ilog2()).map(|exponent| 1 << exponent).find(has_blocks).unwrap_or(1)
+    }
+
     /// Whether an overrun follows from the source, as opposed to from inputs that a caller would choose to fit.
     fn is_inherent(&self, run: &Run, overrun: &Overrun, site: Site<'u>, access: &Access) -> bool {
         let program = self.program;
@@ -179,9 +203,9 @@ impl<'u> KernelModel<'_, 'u> {
         ];
         let used_extents =
             extents.into_iter().filter(|(_, indices)| influence.has(*indices)).flat_map(|(extents, _)| extents);
-        let of_size = integer_inputs(program, size);
+        let of_size = self.with_equated(integer_inputs(program, size));
         let of_address = integer_inputs(program, [access.address]);
-        let of_access = integer_inputs(program, used_extents.chain(self.terms_of(overrun.event)));
+        let of_access = self.with_equated(integer_inputs(program, used_extents.chain(self.terms_of(overrun.event))));
         // An unknown call may have computed the size from the very values that the access uses.
         if of_size
             .iter()
@@ -216,8 +240,8 @@ impl<'u> KernelModel<'_, 'u> {
         };
         let shape_inputs =
             if self.runs().is_shape_chosen { integer_inputs(program, self.launch.block) } else { Vec::new() };
-        let smallest: Vec<_> =
-            free.iter().filter(|input| !shape_inputs.contains(input)).map(|input| (*input, 1)).collect();
+        let chosen = free.iter().filter(|input| !shape_inputs.contains(input));
+        let smallest: Vec<_> = chosen.map(|input| (*input, self.least_that_launches(run, *input))).collect();
         let is_by_count = overrun.condition_taint.has(Taint::LOADED);
         // An index below the start may need an input larger, and not smaller.
         let largest: Vec<_> =

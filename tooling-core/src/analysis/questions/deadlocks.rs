@@ -123,7 +123,10 @@ impl<'u> KernelModel<'_, 'u> {
         }
         self.launch.block.iter().try_for_each(|extent| program.terms.value(*extent).map(drop))?;
         let run = self.runs().all.first().filter(|run| !run.has_failed_assertion && run.overruns.is_empty())?;
-        run.ordered.as_ref().filter(|replay| replay.is_exact)
+        // A replay lets the threads that do come to a barrier stand for those that do not.
+        run.ordered
+            .as_ref()
+            .filter(|replay| replay.is_exact && (run.divergences.is_empty() || self.barriers_converge()))
     }
 
     fn has_full_mask(&self, action: &Action<'_>) -> bool {

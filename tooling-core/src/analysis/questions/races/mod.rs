@@ -75,11 +75,11 @@ witnessed!(DataRace, second.site.node);
 impl<'p, 'u> KernelModel<'p, 'u> {
     /// At most one race for each access in the source.
     pub fn races(&self, memory: Memory) -> Answer<'u, DataRace<'u>> {
-        let mut prover = self.prover(if memory == Memory::Shared { Fault::SharedRace } else { Fault::GlobalRace });
+        let fault = if memory == Memory::Shared { Fault::SharedRace } else { Fault::GlobalRace };
         let is_kernel = self.is_entry();
         // What a device function is given may be anything of its caller's.
         if memory == Memory::Global && !is_kernel {
-            return self.conclude(prover, Vec::new());
+            return self.conclude(self.prover(fault), Vec::new());
         }
         let has_waits = || {
             self.events().any(|(_, event)| match event.action {
@@ -88,11 +88,13 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             })
         };
         let replay = (memory == Memory::Shared && has_waits()).then(|| self.complete_replay()).flatten();
-        if replay.is_some_and(|replay| !replay.has_unordered_accesses && replay.abandoned.is_none()) {
+        let prover = if replay.is_some_and(|replay| !replay.has_unordered_accesses && replay.abandoned.is_none()) {
+            let mut prover = self.prover(fault);
             self.rely_on_run(&mut prover);
+            prover
         } else {
-            self.prove_no_race(&mut prover, memory);
-        }
+            self.prove_by_cases(fault, |kernel, prover| kernel.prove_no_race(prover, memory))
+        };
         if memory == Memory::Shared && self.shared_objects().next().is_none() {
             return self.conclude(prover, Vec::new());
         }

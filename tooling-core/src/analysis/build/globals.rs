@@ -1,0 +1,50 @@
+//! The values that global variables have when `main` starts.
+//!
+//! After `int count = 1024;`, `main` finds 1024 there, unless other code has changed it. So that is taken only of a variable
+//! which no header declares, and which nothing in its file but `main` itself may change.
+
+use super::Builder;
+use crate::analysis::program::FrameId;
+use crate::ir::Body;
+use crate::syntax::ast::assignments::may_change;
+use crate::syntax::ast::{Call, Decl, Kind, Node};
+use crate::syntax::gpu::MemorySpace;
+use std::rc::Rc;
+
+impl<'u> Builder<'_, 'u> {
+    /// The IR of the initialiser that gives a global the value with which the program meets it.
+    pub(super) fn first_value_of(&self, variable: Decl<'u>) -> Option<Rc<Body<'u>>> {
+        let is_known = variable.ty().is_const() && !variable.is_library() || self.is_as_main_finds_it(variable);
+        is_known.then(|| self.program.unit.initializer_body(variable)).flatten()
+    }
+
+    fn is_as_main_finds_it(&self, variable: Decl<'u>) -> bool {
+        let start = self.program.frame(FrameId::new(0)).function;
+        let Some(main) = start.definition().filter(|_| start.name() == "main" && !self.is_device()) else {
+            return false;
+        };
+        let is_size = variable.ty().is_integer() || variable.ty().is_dim3();
+        let is_own = variable.canonical().location().file == main.location().file
+            && variable.memory_space() == MemorySpace::Host
+            && !variable.ty().is_volatile();
+        let is_in_main = |name: Node<'u>| main.contains(name) && name.ancestors().all(|it| it.kind() != Kind::Lambda);
+        let is_changed_elsewhere = || {
+            let mut names = main.unit().roots().into_iter().flat_map(Node::descendants);
+            names.any(|name| {
+                name.kind() == Kind::DeclRef
+                    && name.decl().map(Decl::canonical) == Some(variable.canonical())
+                    && may_change(name)
+                    && !is_in_main(name)
+            })
+        };
+        is_size && is_own && variable.initializer().is_some_and(is_of_constants) && !is_changed_elsewhere()
+    }
+}
+
+/// Whether an initialiser gives the same whenever it is run.
+fn is_of_constants(initializer: Node<'_>) -> bool {
+    initializer.descendants().all(|node| {
+        Call::cast(node).is_none_or(|call| call.is_construction() && node.ty().is_dim3())
+            && (node.kind() != Kind::DeclRef || node.integer().is_some() && node.ty().is_const())
+    })
+}
