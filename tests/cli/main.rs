@@ -20,6 +20,7 @@ mod model;
 mod outputs;
 mod pages;
 mod porting;
+mod prefixes;
 mod programs;
 mod proofs;
 mod python;

@@ -200,3 +200,28 @@ fn a_function_in_a_shared_header_is_linked_as_without_prefixes() {
     let plain = project.report("--checks=-*,gpu-out-of-bounds --no-cache --no-pch");
     assert_eq!((&report["findings"], &report["verdicts"]), (&plain["findings"], &plain["verdicts"]));
 }
+
+#[test]
+fn a_constant_of_another_file_has_its_value() {
+    let kernels = "extern const int THREADS = 128;
+        __global__ void fill() { __shared__ int s[64]; s[threadIdx.x] = 1; }
+        void run(int threads) { fill<<<1, threads>>>(); }\n";
+    let caller = "extern const int THREADS;\nvoid run(int threads);\nint main() { run(THREADS); }\n";
+    let project = cuda(&[("a.cu", kernels), ("main.cu", caller)]);
+    assert_eq!(project.places("--checks=-*,gpu-out-of-bounds"), ["a.cu:2"]);
+    project.write("a.cu", kernels.replace("128", "64"));
+    project.run("--checks=-*,gpu-out-of-bounds").exits(0).says("1 kernel: 1 proved");
+}
+
+#[test]
+fn files_that_only_share_a_name_do_not_crowd_out_a_caller() {
+    let kernels = "__global__ void fill() { __shared__ int s[64]; s[threadIdx.x] = 1; }\nvoid sum(int threads) { fill<<<1, threads>>>(); }\n";
+    let uses =
+        ["int f() { int sum = 1; return sum; }\n", "static void sum(int);\nvoid f() { sum(1); }\nvoid sum(int) {}\n"];
+    let others: Vec<_> = (0..70).map(|number| (format!("b{number}.cu"), uses[number % 2])).collect();
+    for caller in ["void sum(int);\nint main() { sum(128); }\n", "int main() { void sum(int); sum(128); }\n"] {
+        let others = others.iter().map(|(name, text)| (name.as_str(), *text));
+        let files: Vec<_> = [("a.cu", kernels), ("z.cu", caller)].into_iter().chain(others).collect();
+        assert_eq!(cuda(&files).places("a.cu --checks=-*,gpu-out-of-bounds"), ["a.cu:1"], "{caller}");
+    }
+}

@@ -6,6 +6,7 @@
 //! all the arguments that it accepts.
 
 mod index;
+mod mentions;
 mod plan;
 mod relatives;
 

@@ -2,6 +2,7 @@
 
 use super::Member;
 use super::index::{Index, MAX_CROSSINGS};
+use super::mentions::Mentions;
 use crate::analysis::{Passes, Purpose};
 use crate::base::memo::Memo;
 use crate::base::outline::Outline;
@@ -12,6 +13,7 @@ use rayon::prelude::*;
 use regex::bytes::Regex;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// Which of the project's other jobs a run takes into account.
 #[derive(Clone, Default)]
@@ -59,6 +61,17 @@ impl Search<'_> {
             }
         }
         false
+    }
+
+    /// The jobs that seem to call a function of some sources, before any of them is parsed.
+    pub(crate) fn likely_callers(&self, sources: &[PathBuf]) -> Vec<Work> {
+        let mut names = BTreeSet::new();
+        for source in sources.iter().filter(|_| self.relatives.includes_callers && !self.relatives.others.is_empty()) {
+            let statements = Outline::of(&self.scanner.overlay.read(source).unwrap_or_default()).0;
+            names.extend(statements.iter().filter_map(|it| it.function.rsplit(':').next()).map(str::to_owned));
+        }
+        names.remove("");
+        self.take_matching(&mut self.relatives.others.iter().collect(), &BTreeSet::new(), &names)
     }
 
     /// The names of the functions whose definitions are wanted, and of those whose callers are.
@@ -114,31 +127,18 @@ impl Search<'_> {
         callers: &BTreeSet<String>,
     ) -> Vec<Work> {
         let Some(any_name) = any_word_of(&(callees | callers)) else { return Vec::new() };
-        let answers: Memo<PathBuf, bool> = Memo::default();
-        let is_relative = |file: &Path| {
+        let answers: Memo<PathBuf, Arc<Mentions>> = Memo::default();
+        let mentions_in = |file: &Path| {
             let text = self.scanner.overlay.read(file).unwrap_or_default();
-            if !any_name.is_match(&text) {
-                return false;
-            }
-            Outline::of(&text).0.iter().any(|statement| {
-                let mut words = statement.tokens(&text).filter_map(|token| std::str::from_utf8(token).ok());
-                let defined = statement.function.rsplit(':').next().unwrap_or_default();
-                let is_in_code = !defined.is_empty() || statement.is_directive;
-                callees.contains(defined)
-                    || is_in_code
-                        && words.any(|word| {
-                            word != defined && callers.contains(word)
-                                || statement.is_directive && callees.contains(word)
-                        })
-            })
+            Arc::new(if any_name.is_match(&text) { Mentions::of(&text, callees, callers) } else { Mentions::default() })
         };
         let reads_one = |work: &&Work| {
-            let mut reads_one = false;
+            let mut all = Vec::new();
             self.scanner.may_read(&work.source, &work.command(self.toolchain), |file| {
-                reads_one = answers.get(file, || is_relative(file));
-                reads_one
+                all.push(answers.get(file, || mentions_in(file)));
+                false
             });
-            reads_one
+            Mentions::make_a_relative(&all)
         };
         let (found, rest): (Vec<_>, Vec<_>) = std::mem::take(others).into_par_iter().partition(reads_one);
         *others = rest;

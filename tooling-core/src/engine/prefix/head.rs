@@ -1,6 +1,10 @@
 //! The headers that a job includes before any code of its own, in the order in which they end.
 
-use super::library::{IN_CUDA_PRELUDE, IN_NVCC_PRELUDE, cost_of, implied_by, is_of_unordered_library, is_standard};
+use super::early::Early;
+use super::library::{
+    BEFORE_DESCRIBED, IN_CUDA_PRELUDE, IN_NVCC_PRELUDE, cost_of, implied_by, is_described, is_of_unordered_library,
+    is_standard, keeps_to_namespace,
+};
 use crate::base::files::is_python;
 use crate::engine::scan::{Arms, Include, Line, Macro, Macros, Scan, Scanner};
 use crate::engine::toolchain::{ClangCommand, may_be_systems};
@@ -8,12 +12,14 @@ use crate::python;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 const MAX_DEPTH: usize = 32;
 /// About this many bytes of the project's code are parsed in a millisecond.
 const BYTES_PER_MILLISECOND: usize = 1500;
+/// Instantiating and checking that code takes about this many times as long.
+const CHECKING_PER_PARSING: u32 = 50;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Item {
@@ -26,6 +32,14 @@ pub(crate) enum Item {
 }
 
 impl Item {
+    pub(super) fn is_described(&self) -> bool {
+        matches!(self, Self::Standard(name) if is_described(name))
+    }
+
+    pub(super) fn is_before_described(&self) -> bool {
+        matches!(self, Self::Standard(name) if **name == *BEFORE_DESCRIBED)
+    }
+
     pub(crate) fn directive(&self) -> String {
         match self {
             Self::Standard(name) | Self::System(name) => format!("#include <{name}>\n"),
@@ -58,16 +72,21 @@ struct Entry {
 pub(crate) struct Covered {
     pub(crate) blanked: Vec<(Range<usize>, String)>,
     pub(crate) assumptions: Vec<Assumption>,
+    pub(super) early: Vec<Arc<Early>>,
 }
 
 /// What is left of a job's leading headers once a prefix has covered some.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Head {
     rest: Vec<Entry>,
+    /// The later headers that a prefix may still take first.
+    early: Vec<Arc<Early>>,
     assumptions: Arc<[Assumption]>,
     pub(crate) covered: Covered,
     /// A rough cost of the whole job, to start the longest first.
     pub(crate) weight: u32,
+    /// The part of that which is for the project's own text.
+    own_weight: u32,
 }
 
 /// Follows the preprocessor through the project's files. Past the first code it only keeps track of macros.
@@ -88,6 +107,12 @@ struct Builder<'b> {
     read: FxHashMap<Arc<Path>, bool>,
     /// The headers whose cost is counted.
     counted: FxHashSet<Item>,
+    own_cost: u32,
+    early: Vec<Arc<Early>>,
+    /// The macros that the project's text has defined or undefined.
+    changed: Vec<Arc<str>>,
+    /// A library has been read that may configure others, as PyTorch does CUB.
+    has_library: bool,
 }
 
 impl Head {
@@ -105,6 +130,10 @@ impl Head {
             open: Vec::new(),
             read: FxHashMap::default(),
             counted: FxHashSet::default(),
+            own_cost: 0,
+            early: Vec::new(),
+            changed: Vec::new(),
+            has_library: false,
         };
         if is_python(file) {
             builder.walk_program(file);
@@ -117,14 +146,43 @@ impl Head {
             |entry: &Entry| (with_own || !matches!(entry.item, Item::Own(_))) && (may_blank || entry.blank.is_none());
         Self {
             rest: builder.entries.into_iter().take_while(usable).collect(),
+            early: builder.early,
             assumptions: builder.assumptions.into(),
             covered: Covered::default(),
             weight,
+            own_weight: builder.own_cost,
         }
+    }
+
+    /// Prepares for a prefix that reads the described headers without their bodies.
+    pub(crate) fn keep_needed_bodies(&mut self) {
+        if let Some(first) = self.rest.iter().position(|entry| entry.item.is_described()) {
+            let (item, cost) = (Item::Standard(BEFORE_DESCRIBED.into()), cost_of(BEFORE_DESCRIBED));
+            self.rest.insert(first, Entry { item, cost, ..self.rest[first].clone() });
+        }
+    }
+
+    pub(crate) fn end_after_described(&mut self) {
+        let last = self.rest.iter().rposition(|entry| entry.item.is_described());
+        self.rest.truncate(last.map_or(0, |last| last + 1));
+    }
+
+    /// A rough cost of the job once its prefix is there.
+    pub(crate) fn weight_left(&self) -> u32 {
+        let uncovered = self.rest.iter().map(|entry| entry.cost);
+        uncovered.fold(self.own_weight.saturating_mul(CHECKING_PER_PARSING), u32::saturating_add)
+    }
+
+    pub(crate) fn has_described(&self) -> bool {
+        self.rest.iter().any(|entry| entry.item.is_described())
     }
 
     /// The items that a prefix could cover next, with their costs.
     pub(crate) fn next(&self) -> impl Iterator<Item = (&Item, u32)> {
+        self.next_in_order().chain(self.early.iter().map(|early| (&early.item, early.cost)))
+    }
+
+    fn next_in_order(&self) -> impl Iterator<Item = (&Item, u32)> {
         let run = self.rest.iter().take_while(|entry| matches!(entry.item, Item::Standard(_))).count();
         self.rest.iter().take(run.max(1)).map(|entry| (&entry.item, entry.cost))
     }
@@ -132,7 +190,9 @@ impl Head {
     /// Those of them that bring none of the others with them.
     pub(crate) fn innermost_next(&self) -> impl Iterator<Item = (&Item, u32)> {
         let is_next = |name: &str| self.next().any(|(item, _)| matches!(item, Item::Standard(own) if **own == *name));
-        self.next().filter(move |(item, _)| !matches!(item, Item::Standard(name) if implied_by(name).any(is_next)))
+        let brings_other =
+            move |name: &str| implied_by(name).any(is_next) || is_described(name) && is_next(BEFORE_DESCRIBED);
+        self.next().filter(move |(item, _)| !matches!(item, Item::Standard(name) if brings_other(name)))
     }
 
     pub(crate) fn items(&self) -> Vec<Item> {
@@ -141,8 +201,17 @@ impl Head {
 
     /// Covers an item and returns its cost, if it can come next.
     pub(crate) fn take(&mut self, item: &Item) -> Option<u32> {
-        let index = self.next().position(|(next, _)| next == item)?;
+        if let Some(index) = self.early.iter().position(|early| early.item == *item) {
+            self.rest.retain(|entry| entry.item != *item);
+            self.covered.early.push(self.early.remove(index));
+            return self.covered.early.last().map(|early| early.cost);
+        }
+        let index = self.next_in_order().position(|(next, _)| next == item)?;
         let entry = self.rest.remove(index);
+        // They now stand after a header of the project, and no longer before all of its text.
+        if matches!(entry.item, Item::Own(_)) {
+            self.early.clear();
+        }
         self.covered.blanked.extend(entry.blank);
         let made = self.assumptions.get(self.covered.assumptions.len()..entry.assumptions);
         self.covered.assumptions.extend_from_slice(made.unwrap_or_default());
@@ -174,9 +243,6 @@ impl Builder<'_> {
             self.change(guard, if is_sure { Macro::Defined(String::new()) } else { Macro::Unknown });
         }
         for line in &scan.lines {
-            if !self.is_leading && self.open.len() == 1 {
-                break;
-            }
             let is_sure = is_sure && arms.are_read() == Some(true);
             let tested = self.macros.tested.len();
             match line {
@@ -202,6 +268,7 @@ impl Builder<'_> {
         let position = self.macros.first_tests.get(name).copied();
         self.first_changed = self.first_changed.min(position.unwrap_or(usize::MAX));
         self.macros.set(name, state);
+        self.changed.push(name.into());
     }
 
     fn define(&mut self, name: &str, state: Macro, is_sure: bool) {
@@ -219,6 +286,7 @@ impl Builder<'_> {
         self.is_leading &= is_sure;
         let Some(header) = self.scanner.resolve(include, includer, self.command) else {
             self.is_leading = self.is_leading && self.add_system(&include.name);
+            self.offer_early(&include.name, is_sure);
             return;
         };
         let guarded = self.scanner.scan(&header).guarded;
@@ -243,6 +311,20 @@ impl Builder<'_> {
             (self.is_leading, self.has_loose_macro) = (true, false);
         } else {
             self.is_leading = false;
+        }
+    }
+
+    /// Notes a library's header that could be read before the project's text, if it is not among the first anyway.
+    fn offer_early(&mut self, name: &str, is_sure: bool) {
+        let is_in = |folder: &PathBuf| self.scanner.find_in(folder, name).is_some();
+        self.has_library |= !is_standard(name) && self.command.libraries.iter().any(is_in);
+        let item = Item::Standard(name.into());
+        let first = self.entries.iter().take_while(|entry| matches!(entry.item, Item::Standard(_)));
+        let is_known =
+            first.map(|entry| &entry.item).chain(self.early.iter().map(|early| &early.item)).any(|it| *it == item);
+        if is_sure && keeps_to_namespace(name) && !is_known && !self.has_library && !self.macros.has_gap {
+            let tested = self.macros.first_tests.keys().map(|name| name.as_str().into()).collect();
+            self.early.push(Arc::new(Early { item, cost: cost_of(name), changed: self.changed.clone(), tested }));
         }
     }
 
@@ -279,11 +361,13 @@ impl Builder<'_> {
             Item::Standard(name) | Item::System(name) => cost_of(&name),
             Item::Own(path) => {
                 let scan = self.scanner.scan(&path);
+                let own = 1 + (scan.size / BYTES_PER_MILLISECOND) as u32;
+                self.own_cost = self.own_cost.saturating_add(own);
                 let below = scan.includes().map(|include| {
                     let header = self.scanner.resolve(include, &path, self.command);
                     self.cost(header.map_or_else(|| system_item(&include.name), Item::Own), depth + 1)
                 });
-                below.fold(1 + (scan.size / BYTES_PER_MILLISECOND) as u32, u32::saturating_add)
+                below.fold(own, u32::saturating_add)
             }
         }
     }

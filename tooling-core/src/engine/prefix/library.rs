@@ -1,9 +1,13 @@
 //! What is known of the headers of the common libraries, by their names.
 
+use regex::bytes::Regex;
+use std::sync::LazyLock;
+
 const C_HEADERS: &str = "assert complex ctype errno fenv float inttypes limits locale math memory setjmp signal stdarg \
     stdbool stddef stdint stdio stdlib string time unistd wchar";
 /// The starts of names.
 const SDK_HEADERS: &str = "cuda cub/ cublas cufft curand cusolver cusparse cuComplex thrust/ cooperative_groups mma.h hip/ vector_ math_constants";
+const NAMESPACED_SDK_HEADERS: &str = "cub/ thrust/ cuda/ cooperative_groups";
 const UNORDERED_LIBRARIES: &str = "torch/ ATen/ c10/ THC/ pybind11/ cutlass/";
 
 /// What the preludes have included already.
@@ -12,7 +16,8 @@ pub(super) const IN_CUDA_PRELUDE: &str = "cuda_runtime.h cuda_runtime_api.h vect
 pub(super) const IN_NVCC_PRELUDE: &str = "assert.h ctype.h stdio.h time.h";
 
 /// PyTorch's umbrella headers, each with the one that it includes.
-const UMBRELLAS: [(&str, &str); 6] = [
+const UMBRELLAS: [(&str, &str); 7] = [
+    ("torch/serialize/tensor.h", "torch/types.h"),
     ("torch/extension.h", "torch/all.h"),
     ("torch/torch.h", "torch/all.h"),
     ("torch/all.h", "torch/types.h"),
@@ -21,14 +26,27 @@ const UMBRELLAS: [(&str, &str); 6] = [
     ("THC/THCAtomics.cuh", "ATen/cuda/Atomic.cuh"),
 ];
 
+/// The effects table describes the functions of these headers, so a prefix needs none of their bodies.
+const DESCRIBED: &str = "ATen/ATen.h torch/types.h torch/all.h torch/torch.h torch/extension.h torch/script.h";
+/// Our own header of what those include and whose bodies are needed.
+pub(super) const BEFORE_DESCRIBED: &str = "gpu_tidy_before_torch.h";
+/// Through these, PyTorch instantiates members of the project's class templates, which it does only in its own bodies.
+pub(crate) static NEEDS_TORCHS_BODIES: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)\b(make_intrusive|class_|TORCH_MODULE|ModuleHolder|nn::Module|Cloneable|Function\s*<)")
+        .expect("the pattern is valid")
+});
+
 /// Rough milliseconds to parse a header beyond what it implies, by the start of its name.
-const COSTS: [(&str, u32); 22] = [
+const COSTS: [(&str, u32); 25] = [
+    (BEFORE_DESCRIBED, 1500),
+    ("thrust/device_vector.h", 1500),
+    ("cub/cub.cuh", 1800),
     ("thrust/", 600),
     ("cub/", 600),
     ("hipcub/", 600),
     ("hip/", 400),
     ("cuda/", 300),
-    ("cooperative_groups", 150),
+    ("cooperative_groups", 600),
     ("cublas", 120),
     ("cusparse", 120),
     ("cuda_fp", 80),
@@ -58,9 +76,19 @@ pub(super) fn is_standard(name: &str) -> bool {
     is_c || is_cxx || starts_with_any(name, SDK_HEADERS) && !name.contains("interop")
 }
 
+/// Whether a header declares only names in a namespace of its own, and macros.
+pub(super) fn keeps_to_namespace(name: &str) -> bool {
+    let is_of_c = name.strip_prefix('c').is_some_and(|stem| C_HEADERS.split(' ').any(|known| known == stem));
+    is_standard(name) && !is_of_c && (!name.contains(['.', '/']) || starts_with_any(name, NAMESPACED_SDK_HEADERS))
+}
+
 /// Whether a header is of a library whose headers each include what they need.
 pub(super) fn is_of_unordered_library(name: &str) -> bool {
     starts_with_any(name, UNORDERED_LIBRARIES)
+}
+
+pub(super) fn is_described(name: &str) -> bool {
+    DESCRIBED.split(' ').any(|known| known == name)
 }
 
 /// The headers that including one brings, innermost first. Files that name different umbrellas share these.

@@ -1,10 +1,12 @@
 //! Precompiled prefixes: what the jobs include first, which of that is worth compiling once, and the results.
 
+mod early;
 mod head;
 mod library;
 mod plan;
 mod store;
 
 pub(crate) use head::{Assumption, Covered, Head, Item};
+pub(crate) use library::NEEDS_TORCHS_BODIES;
 pub(crate) use plan::{Candidate, Plan};
 pub(crate) use store::{Prefix, Store};

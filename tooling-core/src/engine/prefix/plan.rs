@@ -10,6 +10,8 @@ use std::sync::Arc;
 const OVERHEAD: u64 = 90;
 /// Library headers that cost this much get a prefix of their own, which jobs with other flags or checks can use too.
 const COSTLY_LIBRARIES: u64 = 1000;
+/// A library's header that saves this much is taken before the project's headers, though those are then read once more.
+const WORTH_A_BRANCH: u64 = 600;
 
 /// A job, as far as prefixes care.
 pub(crate) struct Candidate {
@@ -21,6 +23,8 @@ pub(crate) struct Candidate {
     pub(crate) has_forced: bool,
     /// Whether those include the project's own headers.
     pub(crate) forces_own: bool,
+    /// Whether it can do without the bodies of the headers that the effects table describes.
+    pub(crate) skips_bodies: bool,
     pub(crate) head: Head,
     pub(crate) roots: Roots,
 }
@@ -32,6 +36,7 @@ pub(crate) struct Node {
     pub(crate) items: Vec<Item>,
     /// Whether it holds headers of the project, and so needs the exact flags and is checked.
     pub(crate) is_exact: bool,
+    pub(crate) skips_bodies: bool,
     /// A job whose flags it is built with.
     pub(crate) job: usize,
     pub(crate) existing: Option<Arc<Prefix>>,
@@ -73,6 +78,7 @@ impl Plan {
                         parent,
                         items: Vec::new(),
                         is_exact: prefix.is_exact(),
+                        skips_bodies: false,
                         job: index,
                         existing: Some(prefix),
                         weight: 0,
@@ -90,7 +96,7 @@ impl Plan {
         for ((_, mut parent), members) in starts {
             let first = &jobs[members[0]];
             if parent.is_none() && first.has_forced {
-                if members.len() == 1 && !keeps && !is_for_drafts {
+                if members.len() == 1 && !keeps && !is_for_drafts && !first.skips_bodies {
                     continue;
                 }
                 parent = Some(plan.add(None, Vec::new(), &members, &jobs));
@@ -114,12 +120,19 @@ impl Plan {
         }
     }
 
-    fn add(&mut self, parent: Option<usize>, items: Vec<Item>, members: &[usize], jobs: &[Candidate]) -> usize {
-        let is_exact = jobs[members[0]].forces_own
-            || parent.is_some_and(|parent| self.nodes[parent].is_exact)
-            || items.iter().any(|item| matches!(item, Item::Own(_)));
-        let weight = members.iter().map(|&job| u64::from(jobs[job].head.weight)).sum();
-        self.nodes.push(Node { parent, items, is_exact, job: members[0], existing: None, weight });
+    /// Adds a prefix, as a chain of several if only some of its headers are read without bodies.
+    fn add(&mut self, mut parent: Option<usize>, items: Vec<Item>, members: &[usize], jobs: &[Candidate]) -> usize {
+        let (job, weight) = (members[0], members.iter().map(|&job| u64::from(jobs[job].head.weight)).sum());
+        let is_skipped = |item: &Item| jobs[job].skips_bodies && item.is_described();
+        let parts = items.chunk_by(|a, b| is_skipped(a) == is_skipped(b)).chain(items.is_empty().then_some(&[][..]));
+        for part in parts {
+            let is_exact = jobs[job].forces_own
+                || parent.is_some_and(|parent| self.nodes[parent].is_exact)
+                || part.iter().any(|item| matches!(item, Item::Own(_)));
+            let (items, skips_bodies) = (part.to_vec(), part.iter().any(is_skipped));
+            self.nodes.push(Node { parent, items, is_exact, skips_bodies, job, existing: None, weight });
+            parent = Some(self.nodes.len() - 1);
+        }
         let node = self.nodes.len() - 1;
         for &job in members {
             self.steps[job].push(Step { node, covered: jobs[job].head.covered.clone() });
@@ -150,13 +163,25 @@ impl Plan {
                 next.take_if(|next| is_own(next) && cost >= COSTLY_LIBRARIES && !items.iter().any(is_own));
             }
             // Saving a prefix and loading its parts again takes about half as long as parsing them.
-            if (group.len() as u64 - 1) * cost > OVERHEAD + cost / 2 + 5 * group.len() as u64 {
+            let is_shared_enough = (group.len() as u64 - 1) * cost > OVERHEAD + cost / 2 + 5 * group.len() as u64;
+            if is_shared_enough || jobs[group[0]].skips_bodies && items.iter().any(Item::is_described) {
                 let node = self.add(parent, items, &group, jobs);
                 self.grow(Some(node), group, &[], 0, jobs);
             } else {
                 self.grow(parent, group, &items, cost, jobs);
             }
         }
+        for job in members.into_iter().filter(|job| jobs[*job].skips_bodies).collect::<Vec<_>>() {
+            self.take_described(parent, job, pending, jobs);
+        }
+    }
+
+    /// Only a prefix can leave out bodies, which saves more than it costs even for one job.
+    fn take_described(&mut self, parent: Option<usize>, job: usize, pending: &[Item], jobs: &mut [Candidate]) {
+        let rest = jobs[job].head.items();
+        let Some(last) = rest.iter().rposition(Item::is_described) else { return };
+        rest[..=last].iter().for_each(|item| _ = jobs[job].head.take(item));
+        self.add(parent, [pending, &rest[..=last]].concat(), &[job], jobs);
     }
 }
 
@@ -173,10 +198,17 @@ fn best_split(members: &[usize], jobs: &[Candidate]) -> Option<(Item, Vec<usize>
         }
     }
     let shared = options.into_iter().filter(|(_, (_, sharing))| sharing.len() > 1);
-    let ((item, _), (_, sharing)) = shared.max_by_key(|(_, (cost, sharing))| {
+    let ((item, _), (_, sharing)) = shared.max_by_key(|((item, _), (cost, sharing))| {
         // A header that costs less than a prefix is only worth one for many jobs.
         let cost = u64::from(*cost);
+        let is_standard = matches!(item, Item::Standard(_));
+        // After a header of the project, it could no longer be shared.
+        let must_be_first = is_standard && cost * (sharing.len() as u64 - 1) >= WORTH_A_BRANCH;
         (
+            // Any other header of PyTorch would read much of them with their bodies.
+            item.is_before_described() || item.is_described() && sharing.len() == members.len(),
+            is_standard && sharing.len() == members.len(),
+            must_be_first,
             sharing.len() == members.len(),
             if cost > 2 * OVERHEAD { cost } else { 0 },
             (cost + 1) * (sharing.len() as u64 - 1),

@@ -1,6 +1,7 @@
 //! Prefixes on disk, and whether one is still good for a job.
 
-use super::{Assumption, Candidate, Head, Item};
+use super::early::{DirectiveNames, Early};
+use super::{Assumption, Candidate, Covered, Head, Item};
 use crate::base::files::{digest, digest_of, matching};
 use crate::base::memo::Memo;
 use crate::engine::cache::{Cache, SharedPart};
@@ -31,6 +32,7 @@ pub(crate) struct Prefix {
     items: Vec<Item>,
     exact: Option<String>,
     system_text: OnceLock<Vec<u8>>,
+    directive_names: OnceLock<DirectiveNames>,
     assumptions: Memo<Assumption, bool>,
 }
 
@@ -51,24 +53,37 @@ impl Prefix {
     }
 
     /// Whether what the job has and the prefix was built without would have changed nothing in its system headers.
-    pub(crate) fn suits(&self, command: &ClangCommand, assumptions: &[Assumption], cache: &Cache) -> bool {
+    pub(crate) fn suits(&self, command: &ClangCommand, covered: &Covered, cache: &Cache) -> bool {
         // The flags of an exact prefix were tried on its ancestors when it was built, but folders can gain files.
         let own_macros = if self.is_exact() { &[] } else { command.own_macros.as_slice() };
         let of_flags: Vec<_> = own_macros.iter().cloned().map(Assumption::NeverMentioned).collect();
         self.chain().all(|prefix| {
             let is_shadowed = |folder| prefix.part.part.inputs.is_shadowed_by(folder, &cache.disk);
-            of_flags.iter().chain(assumptions).all(|assumption| prefix.bears_out(assumption, command))
+            of_flags.iter().chain(&covered.assumptions).all(|assumption| prefix.bears_out(assumption, command))
+                && covered.early.iter().all(|early| prefix.may_precede(early, command))
                 && (prefix.is_exact() || !command.own_folders(false).any(is_shadowed))
         })
     }
 
+    /// The system headers that it reads and its parent does not.
+    fn system_texts(&self, command: &ClangCommand) -> impl Iterator<Item = Vec<u8>> {
+        let files = self.part.part.inputs.files.iter().map(|(path, _)| path);
+        let files = files.filter(move |path| !self.is_exact() || command.is_system_file(path));
+        files.map(|path| std::fs::read(path).unwrap_or_default())
+    }
+
+    fn may_precede(&self, early: &Early, command: &ClangCommand) -> bool {
+        let read = || {
+            let mut names = DirectiveNames::default();
+            self.system_texts(command).for_each(|text| names.add(&text));
+            names
+        };
+        !self.items.contains(&early.item) || self.directive_names.get_or_init(read).may_precede(early)
+    }
+
     fn bears_out(&self, assumption: &Assumption, command: &ClangCommand) -> bool {
         self.assumptions.get(assumption, || {
-            let text = self.system_text.get_or_init(|| {
-                let files = self.part.part.inputs.files.iter().map(|(path, _)| path);
-                let files = files.filter(|path| !self.is_exact() || command.is_system_file(path));
-                files.map(|path| std::fs::read(path).unwrap_or_default()).collect::<Vec<_>>().join(&b'\n')
-            });
+            let text = self.system_text.get_or_init(|| self.system_texts(command).collect::<Vec<_>>().join(&b'\n'));
             let (Assumption::NeverMentioned(name) | Assumption::NeverDefined(name)) = assumption;
             let is_in_word = |byte: Option<&u8>| byte.is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
             let mut mentions = memchr::memmem::find_iter(text, name)
@@ -90,6 +105,7 @@ impl Prefix {
             items,
             exact,
             system_text: OnceLock::new(),
+            directive_names: OnceLock::new(),
             assumptions: Memo::default(),
         })
     }

@@ -3,7 +3,7 @@
 use super::tasks::Tasks;
 use super::{Collector, Engine, Missing, Work};
 use crate::engine::cache::{Key, Outcome};
-use crate::engine::link::{Group, Index, Member, Relatives, Search};
+use crate::engine::link::{Group, Index, Member, Relatives};
 use crate::engine::prefix::{Plan, Store};
 use crate::engine::worker::Lost;
 use rayon::prelude::*;
@@ -20,7 +20,7 @@ impl Engine<'_> {
         if !has_gpu_job {
             return;
         }
-        let search = Search { relatives, scanner: self.scanner, toolchain: self.toolchain };
+        let search = self.search(relatives);
         if !relatives.others.is_empty() && search.extend(&mut members, |works| self.read_symbols(works)) {
             collector.add_notice("too many other files call or define these files' functions, so some were not followed; a run of the whole project follows them".to_owned());
         }
@@ -42,7 +42,7 @@ impl Engine<'_> {
         let for_symbols: Vec<_> =
             works.iter().map(|work| Work { settings: work.settings.for_symbols().into(), ..work.clone() }).collect();
         let collector = Collector::new(&for_symbols, &self.cache.disk, false);
-        self.run_alone(&for_symbols, &collector);
+        self.run_alone(&for_symbols, None, &collector);
         collector.members(works)
     }
 
@@ -75,13 +75,7 @@ impl Engine<'_> {
         let needed: Vec<_> =
             groups.iter().flat_map(|group| group.members()).collect::<BTreeSet<_>>().into_iter().collect();
         let works: Vec<_> = needed.iter().map(|member| members[*member].work.clone()).collect();
-        let only_prefix = |(index, work): (usize, &Work)| Missing {
-            index,
-            command: work.command(self.toolchain),
-            needs_parse: false,
-            needs_clang_tidy: false,
-            is_linked: true,
-        };
+        let only_prefix = |(index, work): (usize, &Work)| Missing::only_prefix(index, work.command(self.toolchain));
         let missing: Vec<_> = works.iter().enumerate().map(only_prefix).collect();
         let store = Store::new(self.cache);
         let plan = Plan::new(

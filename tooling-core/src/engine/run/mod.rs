@@ -14,8 +14,8 @@ pub(crate) use shard::{merge_reports, take_shard};
 
 use crate::base::files::{digest_of, digest_of_file};
 use crate::engine::cache::{Cache, Key, Roots};
-use crate::engine::link::Relatives;
-use crate::engine::prefix::{Candidate, Head, Plan, Store};
+use crate::engine::link::{Relatives, Search};
+use crate::engine::prefix::{Candidate, Head, NEEDS_TORCHS_BODIES, Plan, Store};
 use crate::engine::scan::Scanner;
 use crate::engine::settings::Settings;
 use crate::engine::toolchain::{ClangCommand, Toolchain};
@@ -23,7 +23,8 @@ use crate::engine::worker::{Limits, Workers};
 use crate::syntax::ast::Target;
 use compile_db::Job;
 use rayon::prelude::*;
-use std::path::PathBuf;
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// A selected job with what applies to it.
@@ -80,6 +81,12 @@ struct Missing {
     is_linked: bool,
 }
 
+impl Missing {
+    fn only_prefix(index: usize, command: ClangCommand) -> Self {
+        Self { index, command, needs_parse: false, needs_clang_tidy: false, is_linked: true }
+    }
+}
+
 impl Engine<'_> {
     /// Covers this binary, libclang and the solver.
     pub(crate) fn identify(toolchain: &Toolchain) -> std::io::Result<String> {
@@ -121,17 +128,32 @@ impl Engine<'_> {
     }
 
     /// The scanner does not follow an `#include` into a library's folder.
-    fn is_in_library(&self, file: &std::path::Path, command: &ClangCommand) -> bool {
+    fn is_in_library(&self, file: &Path, command: &ClangCommand) -> bool {
         command.libraries.iter().any(|folder| file.starts_with(self.scanner.real(folder)))
+    }
+
+    /// The built-in checks go by the effects table. Queries, clang's warnings and clang-tidy may look into any function.
+    fn may_need_library_bodies(&self, work: &Work, command: &ClangCommand) -> bool {
+        let analysis = &work.settings.analysis;
+        let needs = |file: &Path| NEEDS_TORCHS_BODIES.is_match(&self.scanner.overlay.read(file).unwrap_or_default());
+        analysis.warnings
+            || !analysis.queries.is_empty()
+            || work.runs_clang_tidy()
+            || self.scanner.may_read(&work.source, command, needs)
     }
 
     fn candidate(&self, work: &Work, missing: &Missing) -> Candidate {
         let (command, analysis) = (&missing.command, &work.settings.analysis);
         let warnings = analysis.warnings.then_some(&command.warnings);
-        let group = digest_of(&(self.identity, &command.common, &command.forced, analysis.preprocessor, warnings));
         // Some warnings, such as that of an unused function, need the whole unit at once, and so does clang-tidy.
         let with_own = !analysis.warnings && (missing.needs_parse || missing.is_linked);
-        let head = Head::of(&work.source, command, self.scanner, with_own, !analysis.preprocessor);
+        let mut head = Head::of(&work.source, command, self.scanner, with_own, !analysis.preprocessor);
+        let skips_bodies = head.has_described() && !self.may_need_library_bodies(work, command);
+        if skips_bodies {
+            head.keep_needed_bodies();
+        }
+        let flags = (&command.common, &command.forced, analysis.preprocessor, warnings);
+        let group = digest_of(&(self.identity, flags, skips_bodies));
         let exact = digest_of(&(&group, &command.own, analysis, Target::of(&work.job)));
         let forces_overlay = command.forced_headers.iter().any(|header| self.scanner.may_read_overlay(header, command))
             || self.scanner.overlay.iter().any(|(file, _)| self.is_in_library(file, command));
@@ -144,6 +166,7 @@ impl Engine<'_> {
             exact,
             has_forced: !command.forced.is_empty(),
             forces_own: !command.forced_headers.is_empty(),
+            skips_bodies,
             head,
             roots: self.roots(work, command),
         }
@@ -174,17 +197,37 @@ impl Engine<'_> {
 
     pub(crate) fn run(&self, works: &[Work], relatives: &Relatives, collector: &Collector<'_>) {
         self.workers.threads.install(|| {
-            self.run_alone(works, collector);
+            self.run_alone(works, Some(relatives), collector);
             self.link(works, relatives, collector);
         });
     }
 
-    fn run_alone(&self, works: &[Work], collector: &Collector<'_>) {
-        let missing: Vec<_> =
+    fn run_alone(&self, works: &[Work], relatives: Option<&Relatives>, collector: &Collector<'_>) {
+        let mut missing: Vec<_> =
             works.par_iter().enumerate().filter_map(|(index, work)| self.look_up(index, work, collector)).collect();
-        let candidates: Vec<_> = missing.par_iter().map(|job| self.candidate(&works[job.index], job)).collect();
+        let mut candidates: Vec<_> = missing.par_iter().map(|job| self.candidate(&works[job.index], job)).collect();
+        let mut works = Cow::Borrowed(works);
+        // PyTorch's prefixes are a long chain, beside which there is time to build those that linking will need.
+        if self.cache.persists && !self.is_draft && candidates.iter().any(|job| job.skips_bodies) {
+            let sources: Vec<_> = missing.iter().map(|job| works[job.index].source.clone()).collect();
+            for caller in relatives.into_iter().flat_map(|relatives| self.search(relatives).likely_callers(&sources)) {
+                let caller = Work { settings: caller.settings.for_symbols().into(), ..caller };
+                let job = Missing::only_prefix(works.len(), caller.command(self.toolchain));
+                let mut candidate = self.candidate(&caller, &job);
+                if candidate.skips_bodies {
+                    candidate.head.end_after_described();
+                    candidates.push(candidate);
+                    missing.push(job);
+                    works.to_mut().push(caller);
+                }
+            }
+        }
         let store = Store::new(self.cache);
         let plan = Plan::new(candidates, &store, self.cache.persists, self.is_draft);
-        tasks::Tasks::new(self, works, &missing, &plan, &store, collector).run();
+        tasks::Tasks::new(self, &works, &missing, &plan, &store, collector).run();
+    }
+
+    fn search<'s>(&'s self, relatives: &'s Relatives) -> Search<'s> {
+        Search { relatives, scanner: self.scanner, toolchain: self.toolchain }
     }
 }

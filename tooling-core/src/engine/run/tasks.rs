@@ -73,7 +73,7 @@ impl<'t> Tasks<'t> {
         let weight_and_wait = |task: &Task| match *task {
             Task::Build { node } => (PREFIX_WEIGHT + self.plan.nodes[node].weight, self.plan.nodes[node].parent),
             Task::Parse { job } | Task::ClangTidy { job } => {
-                (u64::from(self.plan.jobs[job].head.weight), self.plan.steps[job].last().map(|step| step.node))
+                (u64::from(self.plan.jobs[job].head.weight_left()), self.plan.steps[job].last().map(|step| step.node))
             }
         };
         let queue = Queue::new(&tasks.iter().map(weight_and_wait).collect::<Vec<_>>());
@@ -102,9 +102,7 @@ impl<'t> Tasks<'t> {
     fn prefixes(&self, job: usize) -> impl Iterator<Item = (&Covered, &Prefix)> {
         let built =
             self.plan.steps[job].iter().rev().filter_map(|step| Some((&step.covered, &**self.built[step.node].get()?)));
-        built.filter(move |(covered, prefix)| {
-            prefix.suits(&self.missing[job].command, &covered.assumptions, self.engine.cache)
-        })
+        built.filter(move |(covered, prefix)| prefix.suits(&self.missing[job].command, covered, self.engine.cache))
     }
 
     /// The longest of them that holds no header of the project.
@@ -187,12 +185,14 @@ impl<'t> Tasks<'t> {
         };
         let (Missing { index: work, command, .. }, job) = (&self.missing[node.job], &self.plan.jobs[node.job]);
         // Where the project's flags may change the library's headers, those are read again with them.
-        let unsuited = parent.take_if(|parent| node.is_exact && !parent.suits(command, &[], self.engine.cache));
+        let unsuited =
+            parent.take_if(|parent| node.is_exact && !parent.suits(command, &Covered::default(), self.engine.cache));
         let items = [unsuited.map(|parent| parent.all_items()).unwrap_or_default(), node.items.clone()].concat();
         let source = self.store.create_source(&job.group, &items).ok()?;
         let request = Request {
             file: source.clone(),
             save_as: Some(source.with_extension("pch")),
+            skips_bodies: node.skips_bodies && items == node.items,
             ..self.request(&self.works[*work], command, parent.as_deref(), node.is_exact)
         };
         let Ok(mut part) = self.ask(&request) else {

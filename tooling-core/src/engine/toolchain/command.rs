@@ -167,7 +167,9 @@ fn predefined(job: &Job, sdk: Option<&Sdk>) -> Vec<(String, Option<String>)> {
         );
     }
     let macros = macros.into_iter().map(|(name, value)| (name.to_owned(), value.map(|value| value.to_string())));
-    macros.chain(variant_macros(job.all_archs(), job.arch())).collect()
+    // Its value depends on the standard, and stays unknown as that of a reserved name does.
+    let cplusplus = (job.language() != Language::C).then(|| "__GPU_TIDY_STANDARD".to_owned());
+    macros.chain([("__cplusplus".to_owned(), cplusplus)]).chain(variant_macros(job.all_archs(), job.arch())).collect()
 }
 
 /// The macros of some architectures' variants, as one side has them. A later one overrides an earlier. They alone tell

@@ -64,6 +64,8 @@ pub(crate) struct Request {
     pub(crate) prefix_has_library_errors: bool,
     /// Where to save the unit as a prefix.
     pub(crate) save_as: Option<PathBuf>,
+    /// It is a prefix of headers whose function bodies nothing needs.
+    pub(crate) skips_bodies: bool,
     /// The library of z3, if there is one.
     pub(crate) solver: Option<PathBuf>,
     pub(crate) profile: bool,

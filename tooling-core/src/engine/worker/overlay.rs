@@ -142,6 +142,7 @@ impl Parser<'_> {
         let options = ParseOptions {
             prefix: request.save_as.is_some(),
             skips_instantiation: request.analysis.only_as_written,
+            skips_bodies: request.skips_bodies,
             preprocessor_record: request.analysis.preprocessor,
         };
         let mut arguments = request.arguments.clone();

@@ -15,6 +15,8 @@ pub(crate) struct ParseOptions {
     pub(crate) prefix: bool,
     /// The templates that wait for the end of the file are not instantiated.
     pub(crate) skips_instantiation: bool,
+    /// Functions have no bodies, but for those that are `constexpr` or return `auto`.
+    pub(crate) skips_bodies: bool,
     pub(crate) preprocessor_record: bool,
 }
 
@@ -79,6 +81,9 @@ impl TranslationUnit {
         let mut flags = CXTranslationUnit_KeepGoing | CXTranslationUnit_VisitImplicitAttributes;
         if options.prefix {
             flags |= CXTranslationUnit_Incomplete | CXTranslationUnit_ForSerialization;
+        }
+        if options.skips_bodies {
+            flags |= CXTranslationUnit_SkipFunctionBodies;
         }
         if options.skips_instantiation {
             flags |= CXTranslationUnit_Incomplete;
