@@ -8,6 +8,7 @@ mod cache;
 mod changes;
 mod clang_tidy;
 mod commands;
+mod device_text;
 mod dialect;
 mod encodings;
 mod environments;

@@ -11,6 +11,7 @@ mod plan;
 mod relatives;
 
 pub(crate) use index::Index;
+pub(crate) use mentions::KnownMentions;
 pub(crate) use plan::Group;
 pub(crate) use relatives::{Relatives, Search};
 

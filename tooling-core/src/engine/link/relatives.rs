@@ -2,8 +2,9 @@
 
 use super::Member;
 use super::index::{Index, MAX_CROSSINGS};
-use super::mentions::Mentions;
+use super::mentions::{KnownMentions, Mentions};
 use crate::analysis::{Passes, Purpose};
+use crate::base::files::digest_of;
 use crate::base::memo::Memo;
 use crate::base::outline::Outline;
 use crate::engine::run::Work;
@@ -27,6 +28,7 @@ pub(crate) struct Relatives {
 
 pub(crate) struct Search<'s> {
     pub(crate) relatives: &'s Relatives,
+    pub(crate) known: &'s KnownMentions,
     pub(crate) scanner: &'s Scanner,
     pub(crate) toolchain: &'s Toolchain,
 }
@@ -128,9 +130,14 @@ impl Search<'_> {
     ) -> Vec<Work> {
         let Some(any_name) = any_word_of(&(callees | callers)) else { return Vec::new() };
         let answers: Memo<PathBuf, Arc<Mentions>> = Memo::default();
-        let mentions_in = |file: &Path| {
+        let read = |file: &Path| {
             let text = self.scanner.overlay.read(file).unwrap_or_default();
             Arc::new(if any_name.is_match(&text) { Mentions::of(&text, callees, callers) } else { Mentions::default() })
+        };
+        let names = digest_of(&(callees, callers));
+        let mentions_in = |file: &Path| match self.scanner.is_replaced(file) {
+            true => read(file),
+            false => self.known.get(&(file.to_owned(), names.clone()), || read(file)),
         };
         let reads_one = |work: &&Work| {
             let mut all = Vec::new();

@@ -9,4 +9,4 @@ mod store;
 pub(crate) use head::{Assumption, Covered, Head, Item};
 pub(crate) use library::NEEDS_TORCHS_BODIES;
 pub(crate) use plan::{Candidate, Plan};
-pub(crate) use store::{Prefix, Store};
+pub(crate) use store::{Opened, Prefix, Store};

@@ -117,14 +117,18 @@ struct Stored {
     checked: OnceLock<Option<Arc<Prefix>>>,
 }
 
+/// The prefixes that have been found good, by their names, with what has been read of their headers.
+pub(crate) type Opened = Memo<String, Arc<Prefix>>;
+
 pub(crate) struct Store<'c> {
     cache: &'c Cache,
+    opened: &'c Opened,
     groups: Memo<String, Arc<Vec<Stored>>>,
 }
 
 impl<'c> Store<'c> {
-    pub(crate) fn new(cache: &'c Cache) -> Self {
-        Self { cache, groups: Memo::default() }
+    pub(crate) fn new(cache: &'c Cache, opened: &'c Opened) -> Self {
+        Self { cache, opened, groups: Memo::default() }
     }
 
     fn folder(&self, group: &str) -> PathBuf {
@@ -185,7 +189,7 @@ impl<'c> Store<'c> {
             return None;
         };
         Cache::mark_used(&pch);
-        Some(Prefix::new(name.clone(), pch, parent.cloned(), part, record))
+        Some(self.opened.get(name, || Prefix::new(name.clone(), pch, parent.cloned(), part, record)))
     }
 
     fn stamp(&self, pch: &Path, part: &SharedPart, folders: &[PathBuf]) -> Option<String> {

@@ -77,7 +77,7 @@ impl Engine<'_> {
         let works: Vec<_> = needed.iter().map(|member| members[*member].work.clone()).collect();
         let only_prefix = |(index, work): (usize, &Work)| Missing::only_prefix(index, work.command(self.toolchain));
         let missing: Vec<_> = works.iter().enumerate().map(only_prefix).collect();
-        let store = Store::new(self.cache);
+        let store = Store::new(self.cache, &self.remembered.prefixes);
         let plan = Plan::new(
             missing.par_iter().map(|job| self.candidate(&works[job.index], job)).collect(),
             &store,

@@ -14,9 +14,9 @@ pub(crate) use shard::{merge_reports, take_shard};
 
 use crate::base::files::{digest_of, digest_of_file};
 use crate::engine::cache::{Cache, Key, Roots};
-use crate::engine::link::{Relatives, Search};
-use crate::engine::prefix::{Candidate, Head, NEEDS_TORCHS_BODIES, Plan, Store};
-use crate::engine::scan::Scanner;
+use crate::engine::link::{KnownMentions, Relatives, Search};
+use crate::engine::prefix::{Candidate, Head, NEEDS_TORCHS_BODIES, Opened, Plan, Store};
+use crate::engine::scan::{Saved, Scanner};
 use crate::engine::settings::Settings;
 use crate::engine::toolchain::{ClangCommand, Toolchain};
 use crate::engine::worker::{Limits, Workers};
@@ -58,7 +58,16 @@ impl Work {
     }
 }
 
+/// What the runs of a session have worked out from the disk, so that an edit in the editor costs only its own file.
+#[derive(Default)]
+pub(crate) struct Remembered {
+    pub(crate) scans: Arc<Saved>,
+    mentions: KnownMentions,
+    prefixes: Opened,
+}
+
 pub(crate) struct Engine<'e> {
+    pub(crate) remembered: &'e Remembered,
     pub(crate) toolchain: &'e Toolchain,
     pub(crate) cache: &'e Cache,
     pub(crate) scanner: &'e Scanner,
@@ -222,12 +231,12 @@ impl Engine<'_> {
                 }
             }
         }
-        let store = Store::new(self.cache);
+        let store = Store::new(self.cache, &self.remembered.prefixes);
         let plan = Plan::new(candidates, &store, self.cache.persists, self.is_draft);
         tasks::Tasks::new(self, &works, &missing, &plan, &store, collector).run();
     }
 
     fn search<'s>(&'s self, relatives: &'s Relatives) -> Search<'s> {
-        Search { relatives, scanner: self.scanner, toolchain: self.toolchain }
+        Search { relatives, known: &self.remembered.mentions, scanner: self.scanner, toolchain: self.toolchain }
     }
 }

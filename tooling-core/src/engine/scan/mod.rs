@@ -17,14 +17,22 @@ use rustc_hash::FxHashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+/// What scanners have read of the disk, which is the same under any overlay.
+#[derive(Default)]
+pub(crate) struct Saved {
+    scans: Memo<PathBuf, Arc<Scan>>,
+    existing: Memo<PathBuf, bool>,
+    real_paths: Memo<PathBuf, Arc<Path>>,
+}
+
 /// Scans each file once.
 #[derive(Default)]
 pub(crate) struct Scanner {
     pub(crate) overlay: Overlay,
+    saved: Arc<Saved>,
     scans: Memo<PathBuf, Arc<Scan>>,
     python_reads: Memo<PathBuf, Vec<Arc<Path>>>,
     existing: Memo<PathBuf, Option<Arc<Path>>>,
-    real_paths: Memo<PathBuf, Arc<Path>>,
     python_folders: Memo<PathBuf, bool>,
 }
 
@@ -33,12 +41,23 @@ impl Scanner {
         Self { overlay, ..Self::default() }
     }
 
+    pub(crate) fn knowing(saved: Arc<Saved>, overlay: Overlay) -> Self {
+        Self { overlay, saved, ..Self::default() }
+    }
+
+    /// Whether the overlay has a text for a file.
+    pub(crate) fn is_replaced(&self, file: &Path) -> bool {
+        !self.overlay.is_empty()
+            && (self.overlay.at_real_path(file).is_some() || self.overlay.at_real_path(&self.real(file)).is_some())
+    }
+
     pub(crate) fn real(&self, file: &Path) -> Arc<Path> {
-        self.real_paths.get(file, || crate::base::files::real(file).into())
+        self.saved.real_paths.get(file, || crate::base::files::real(file).into())
     }
 
     pub(crate) fn scan(&self, file: &Path) -> Arc<Scan> {
-        self.scans.get(file, || Arc::new(Scan::of(&self.overlay.read(file).unwrap_or_default())))
+        let scans = if self.is_replaced(file) { &self.scans } else { &self.saved.scans };
+        scans.get(file, || Arc::new(Scan::of(&self.overlay.read(file).unwrap_or_default())))
     }
 
     /// The project's header that an `#include` finds; `None` if it is left to the system folders.
@@ -64,8 +83,8 @@ impl Scanner {
 
     pub(crate) fn find_in(&self, folder: &Path, name: &str) -> Option<Arc<Path>> {
         let path = folder.join(name);
-        let find =
-            || (path.is_file() || self.overlay.get(&path).is_some()).then(|| compile_db::absolute(folder, name).into());
+        let exists = || self.saved.existing.get(path.as_path(), || path.is_file()) || self.is_replaced(&path);
+        let find = || exists().then(|| compile_db::absolute(folder, name).into());
         self.existing.get(path.as_path(), find)
     }
 

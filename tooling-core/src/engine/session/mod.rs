@@ -13,7 +13,7 @@ use crate::engine::finish::{into_report, run_project_wide};
 use crate::engine::link::Relatives;
 use crate::engine::project::options::RunOptions;
 use crate::engine::project::{self, Project};
-use crate::engine::run::{ClangTidy, Collected, Collector, Engine, Work};
+use crate::engine::run::{ClangTidy, Collected, Collector, Engine, Remembered, Work};
 use crate::engine::scan::Scanner;
 use crate::engine::select::{Selection, Selector};
 use crate::engine::toolchain::Toolchain;
@@ -31,6 +31,7 @@ pub(crate) struct Session<'s> {
     project: Project<'s>,
     options: &'s RunOptions,
     cache: Cache,
+    remembered: Remembered,
     toolchain: Toolchain,
     workers: Workers,
     /// Covers this binary, libclang and the solver.
@@ -101,6 +102,7 @@ impl<'s> Session<'s> {
             project,
             options,
             cache,
+            remembered: Remembered::default(),
             toolchain,
             notices,
             _scratch: scratch,
@@ -117,13 +119,14 @@ impl<'s> Session<'s> {
             project: &self.project,
             options: self.options,
             toolchain: &self.toolchain,
-            scanner: Scanner::new(overlay),
+            scanner: Scanner::knowing(self.remembered.scans.clone(), overlay),
         }
     }
 
     /// Forgets what was read from the disk.
     pub(crate) fn refresh(&mut self) {
         self.cache.refresh();
+        self.remembered = Remembered::default();
     }
 
     pub(super) fn start<'r>(&'r self, selection: &Selection, manner: Manner<'r>) -> anyhow::Result<Run<'r>> {
@@ -204,6 +207,7 @@ impl<'s> Session<'s> {
     pub(super) fn pass(&self, run: &Run<'_>, works: &[Work], relatives: &Relatives, scanner: &Scanner) -> Collected {
         let (options, cache) = (self.options, self.cache.with(scanner.overlay.clone(), run.manner.sharing));
         let engine = Engine {
+            remembered: &self.remembered,
             toolchain: &self.toolchain,
             cache: &cache,
             scanner,
