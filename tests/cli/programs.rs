@@ -219,7 +219,11 @@ fn files_that_only_share_a_name_do_not_crowd_out_a_caller() {
     let uses =
         ["int f() { int sum = 1; return sum; }\n", "static void sum(int);\nvoid f() { sum(1); }\nvoid sum(int) {}\n"];
     let others: Vec<_> = (0..70).map(|number| (format!("b{number}.cu"), uses[number % 2])).collect();
-    for caller in ["void sum(int);\nint main() { sum(128); }\n", "int main() { void sum(int); sum(128); }\n"] {
+    for caller in [
+        "void sum(int);\nint main() { sum(128); }\n",
+        "int main() { void sum(int); sum(128); }\n",
+        "void sum(int);\nvoid sum(int, int) {}\nint main() { sum(128); }\n",
+    ] {
         let others = others.iter().map(|(name, text)| (name.as_str(), *text));
         let files: Vec<_> = [("a.cu", kernels), ("z.cu", caller)].into_iter().chain(others).collect();
         assert_eq!(cuda(&files).places("a.cu --checks=-*,gpu-out-of-bounds"), ["a.cu:1"], "{caller}");

@@ -84,6 +84,7 @@ fn what_is_not_modelled_is_never_proved() {
         ("earlier_stride", &[GLOBAL_RACE]),
         ("kept_pointer", &[BOUNDS]),
         ("wrapped_start", &[BOUNDS]),
+        ("set_elsewhere", &[BOUNDS]),
         ("lone_wait", &[SHARED_RACE]),
     ] {
         checks

@@ -2,7 +2,7 @@
 __global__ void one_halo_short(int radius) {
   extern __shared__ int tile[];
   const int x = threadIdx.x, y = threadIdx.y, length = 16 + radius;
-  tile[(radius + y) * length + radius + x] = x;  // expect
+  tile[(radius + y) * length + radius + x] = x;
   if (x < radius) tile[(radius + y) * length + radius + 16 + x] = y;  // expect
   if (x < radius) tile[(radius + y) * length + x] = x + y;  // expect
 }

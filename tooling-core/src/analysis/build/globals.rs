@@ -1,9 +1,11 @@
 //! The values that global variables have when `main` starts.
 //!
 //! After `int count = 1024;`, `main` finds 1024 there, unless other code has changed it. So that is taken only of a variable
-//! which no header declares, and which nothing in its file but `main` itself may change.
+//! which no header declares, and which nothing but `main` itself may change: no other code of its file, and no function
+//! of another file that `main` calls.
 
 use super::Builder;
+use crate::analysis::Summary;
 use crate::analysis::program::FrameId;
 use crate::ir::Body;
 use crate::syntax::ast::assignments::may_change;
@@ -37,7 +39,17 @@ impl<'u> Builder<'_, 'u> {
                     && !is_in_main(name)
             })
         };
-        is_size && is_own && variable.initializer().is_some_and(is_of_constants) && !is_changed_elsewhere()
+        let calls_other_file = || {
+            let reached = Summary::reachable_from(start);
+            let mut callees = reached.iter().flat_map(|(_, caller)| caller.calls()).filter_map(|call| call.callee());
+            callees
+                .any(|callee| !callee.is_system() && !callee.cursor().is_defaulted() && callee.definition().is_none())
+        };
+        is_size
+            && is_own
+            && !(variable.is_external() && calls_other_file())
+            && variable.initializer().is_some_and(is_of_constants)
+            && !is_changed_elsewhere()
     }
 }
 

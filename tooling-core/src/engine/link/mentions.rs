@@ -27,8 +27,9 @@ pub(crate) struct Mentions {
 impl Mentions {
     pub(super) fn of(text: &[u8], callees: &BTreeSet<String>, callers: &BTreeSet<String>) -> Self {
         let mut mentions = Self::default();
-        // A declaration that the file's own definition follows is not that of another file's function.
-        let mut undefined: BTreeMap<&str, isize> = BTreeMap::new();
+        // A declaration that the file's own definition follows is not that of another file's function. The commas in
+        // each tell most overloads apart.
+        let mut undefined: BTreeMap<(&str, usize), isize> = BTreeMap::new();
         let mut previous_function = Arc::default();
         for statement in Outline::of(text).0 {
             let words: Vec<_> = statement.tokens(text).map(|token| std::str::from_utf8(token).unwrap_or("")).collect();
@@ -39,13 +40,14 @@ impl Mentions {
                 || statement.is_directive
                     && (0..words.len()).any(|at| callees.contains(words[at]) && may_define_in_macro(&words, at));
             for (position, word) in words.iter().enumerate().filter(|(_, word)| callers.contains(**word)) {
+                let overload = (*word, words[position..].iter().filter(|token| **token == ",").count());
                 if statement.is_directive {
                     mentions.declared.insert((*word).to_owned());
                 } else if *word == function {
-                    *undefined.entry(word).or_default() -= isize::from(is_head);
+                    *undefined.entry(overload).or_default() -= isize::from(is_head);
                     continue;
                 } else if function.is_empty() || declares_locally(&words, position) {
-                    *undefined.entry(word).or_default() += 1;
+                    *undefined.entry(overload).or_default() += 1;
                 }
                 if statement.is_directive || !function.is_empty() {
                     mentions.used.insert((*word).to_owned());
@@ -53,7 +55,7 @@ impl Mentions {
             }
         }
         let declared = undefined.into_iter().filter(|(_, count)| *count > 0);
-        mentions.declared.extend(declared.map(|(name, _)| name.to_owned()));
+        mentions.declared.extend(declared.map(|((name, _), _)| name.to_owned()));
         mentions
     }
 
