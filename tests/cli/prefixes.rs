@@ -1,15 +1,7 @@
 //! What a prefix may read earlier than a job does, or without bodies, and that no result shows it.
 
+use crate::proofs::cuda;
 use crate::support::{Project, files_under, setting};
-use serde_json::{Value, json};
-
-fn project_of(files: &[(&str, &str)], flags: &str) -> Project {
-    let project = Project::new(files);
-    let entry = |(file, _): &(&str, &str)| json!({"directory": ".", "file": file, "command": format!("nvcc -std=c++17 -arch=sm_80 {flags} -c {file}")});
-    let entries: Value = files.iter().filter(|(file, _)| file.ends_with(".cu")).map(entry).collect();
-    project.write("compile_commands.json", entries.to_string());
-    project
-}
 
 fn has_prefix_of(project: &Project, header: &str) -> bool {
     let mut sources = files_under(&project.cache).into_iter().filter(|file| file.with_extension("pch").exists());
@@ -32,7 +24,7 @@ fn a_library_header_goes_first_only_if_the_text_before_it_cannot_tell() {
          #else\nconst int SIZE = 32;\n#endif\n{faulty}"
     );
     let files = [("a.cu", &*plain), ("b.cu", &*plain), ("c.cu", &*tests_its_macro), ("d.cu", &*sets_its_macro)];
-    let project = project_of(&files, "");
+    let project = cuda(&files, "-std=c++17");
     assert_eq!(project.places("--checks=-*,gpu-out-of-bounds"), ["a.cu:3", "b.cu:3", "c.cu:7", "d.cu:8"]);
     assert!(has_prefix_of(&project, "cooperative_groups.h"));
 }
@@ -45,9 +37,9 @@ fn pytorch_is_read_without_bodies_unless_it_instantiates_the_projects_templates(
         template <int N> __global__ void fill() { __shared__ int s[N]; s[threadIdx.x] = 1; }
         template <int N> struct Plan { Plan() { fill<N><<<1, 64>>>(); } };
         void plan() { std::make_shared<Plan<32>>(); }\n";
-    let flags = format!("-isystem {}", setting("GPU_TIDY_TEST_TORCH"));
+    let flags = format!("-std=c++17 -isystem {}", setting("GPU_TIDY_TEST_TORCH"));
     let checks = "--checks=-*,gpu-out-of-bounds,gpu-global-memory-race";
-    let project = project_of(&[("a.cu", accessor)], &flags);
+    let project = cuda(&[("a.cu", accessor)], &flags);
     assert_eq!(project.places(checks), ["a.cu:2", "a.cu:4"]);
     assert!(has_prefix_of(&project, "gpu_tidy_before_torch.h"));
 

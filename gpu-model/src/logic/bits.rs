@@ -43,7 +43,7 @@ impl Logic {
     }
 
     /// The low bits that are always zero.
-    fn alignment(&self, integer: Int) -> u32 {
+    pub fn alignment(&self, integer: Int) -> u32 {
         self.polynomial(integer).terms().iter().map(|(_, value)| value.trailing_zeros()).min().unwrap_or(i128::BITS)
     }
 

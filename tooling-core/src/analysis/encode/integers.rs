@@ -190,8 +190,7 @@ impl Encoder<'_, '_, '_> {
     /// Each count of bits has one value that only zero gives. A multiple of 64 also has its first bit after the sixth.
     fn fact_of_bit_count(&mut self, op: UnaryOp, value: Int, count: Int, sort: Sort) -> Formula {
         let logic = &mut self.logic;
-        let (bits, polynomial) = (i128::from(sort.bits()), logic.polynomial(value));
-        let low_zeros = polynomial.terms().iter().map(|(_, factor)| factor.trailing_zeros()).min().unwrap_or(0);
+        let (bits, low_zeros) = (i128::from(sort.bits()), logic.alignment(value));
         let (of_zero, of_others) = match op {
             UnaryOp::CountOnes => (0, Interval::new(1, bits)),
             UnaryOp::FirstSet => (0, Interval::new(bits.min(i128::from(low_zeros) + 1), bits)),

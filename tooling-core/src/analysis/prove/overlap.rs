@@ -40,15 +40,8 @@ impl Prover<'_, '_, '_> {
             let logic = &mut self.encoder.logic;
             let stride = logic.integer(Polynomial::monomial(&factor));
             let stride = logic.scale(stride, scale);
-            let [rows, columns] = {
-                let parts = polynomials.each_ref().map(|polynomial| polynomial.split(&factor, scale));
-                let rows = [0, 1].map(|side| Span {
-                    start: logic.integer(parts[side].0.clone()),
-                    length: Int::ONE,
-                    ..spans[side]
-                });
-                [rows, [0, 1].map(|side| Span { start: logic.integer(parts[side].1.clone()), ..spans[side] })]
-            };
+            let parts = polynomials.each_ref().map(|polynomial| polynomial.split(&factor, scale));
+            let [rows, columns] = rows_and_columns(logic, spans, parts);
             if separating.is_some() || columns.iter().all(|column| self.is_within_row(*column, stride)) {
                 let parts = [self.overlap(rows), self.overlap(columns)];
                 return self.encoder.logic.all(parts);
@@ -81,11 +74,7 @@ impl Prover<'_, '_, '_> {
             lengths.into_iter().find(|sum| sum.terms().len() > 1 && sum.atoms().all(|it| logic.is_size(it)))?;
         let parts = [first.divided_by_sum(&length)?, second.divided_by_sum(&length)?];
         let stride = logic.integer(length);
-        let (mut rows, mut columns) = (spans, spans);
-        for (side, (row, column)) in parts.into_iter().enumerate() {
-            (rows[side].start, rows[side].length) = (logic.integer(row), Int::ONE);
-            columns[side].start = logic.integer(column);
-        }
+        let [rows, columns] = rows_and_columns(logic, spans, parts);
         columns.iter().all(|column| self.is_within_row(*column, stride)).then(|| {
             let parts = [self.overlap(rows), self.overlap(columns)];
             self.encoder.logic.all(parts)
@@ -116,6 +105,12 @@ impl Prover<'_, '_, '_> {
         self.rows.insert((column, stride), is_within);
         is_within
     }
+}
+
+/// Two spans as their rows and as their places within a row, given each start's quotient and remainder.
+fn rows_and_columns(logic: &mut Logic, spans: [Span; 2], parts: [(Polynomial, Polynomial); 2]) -> [[Span; 2]; 2] {
+    let rows = [0, 1].map(|side| Span { start: logic.integer(parts[side].0.clone()), length: Int::ONE, ..spans[side] });
+    [rows, [0, 1].map(|side| Span { start: logic.integer(parts[side].1.clone()), ..spans[side] })]
 }
 
 /// The products of atoms that may be the length of a row. They are those that both
