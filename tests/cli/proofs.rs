@@ -86,6 +86,12 @@ fn what_is_not_modelled_is_never_proved() {
         ("wrapped_start", &[BOUNDS]),
         ("set_elsewhere", &[BOUNDS]),
         ("lone_wait", &[SHARED_RACE]),
+        ("search_past_end", &[BOUNDS]),
+        ("after_best", &[BOUNDS]),
+        ("keeps_seventeen", &[BOUNDS]),
+        ("skips_after_writing", &[SHARED_RACE]),
+        ("deletes_derived", &[BOUNDS, GLOBAL_RACE]),
+        ("deletes_counted", &[BOUNDS, GLOBAL_RACE]),
     ] {
         checks
             .iter()

@@ -4,7 +4,7 @@
 //! of those tests say nothing about the launch.
 
 use super::kernel::KernelModel;
-use super::program::{LoopId, Term};
+use super::program::{Expr, LoopId, Term};
 use super::scenarios::Runs;
 use super::search::{Evaluation, Goal, Inputs};
 use super::simulate::{Origin, Scenario, simulate};
@@ -72,15 +72,29 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         }
         let settings = self.launch.grid.into_iter().chain(self.launch.block).chain([self.launch.shared_bytes]);
         let sizes = self.arguments.iter().copied().filter(|argument| program.terms.sort(*argument).is_integer());
-        let own_inputs: FxHashSet<_> = program.inputs_of(settings.chain(sizes)).into_iter().collect();
+        let own_sources: FxHashSet<_> = self.sources_of(settings.chain(sizes)).into_iter().collect();
         let bears_on_launch = |goal: &&Goal| {
             if !tests.contains(&goal.term) {
                 return true;
             }
-            let inputs = program.inputs_of([goal.term]);
+            let sources = self.sources_of([goal.term]);
             evaluation.refuel();
-            evaluation.exact(goal.term).is_some() && inputs.iter().all(|input| own_inputs.contains(input))
+            evaluation.exact(goal.term).is_some() && sources.iter().all(|source| own_sources.contains(source))
         };
         (goals.iter().filter(bears_on_launch).copied().collect(), evaluation.inputs().iterations.clone())
+    }
+
+    /// The inputs that some terms come from. Each variable that a loop over options sets counts as one of its own.
+    fn sources_of(&self, roots: impl IntoIterator<Item = Term>) -> Vec<Term> {
+        let (program, terms) = (self.program, &self.program.terms);
+        let is_option = |id: LoopId, variable| {
+            let is_unknown_of_loop = |input: &Term| terms.within(*input) >= Some(id);
+            !program.loop_at(id).is_counted && program.inputs_of([variable]).iter().any(is_unknown_of_loop)
+        };
+        let is_source = |term| match terms.expr(term) {
+            Expr::Final(id, inner) => is_option(id, inner),
+            _ => terms.is_input(term),
+        };
+        program.below(roots, is_source).into_iter().filter(|term| is_source(*term)).collect()
     }
 }

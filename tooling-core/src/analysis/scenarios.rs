@@ -225,6 +225,8 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             };
             let is_by_data = all_tests.iter().any(|test| self.influence(*test).has(Influence::DATA));
             let flags: Vec<_> = all_tests.iter().filter_map(|test| self.flag_in(*test)).collect();
+            let switches = all_tests.iter().filter(|test| self.tests_switch_in_memory(**test));
+            let switches: Vec<_> = switches.map(|test| Goal::equal(*test, 1)).collect();
             let tests: Vec<_> = all_tests.into_iter().filter(is_decided_by_inputs).collect();
             if tried.contains(&tests) {
                 continue;
@@ -238,9 +240,37 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                 .filter(|scenario| is_by_data || runs.all.iter().all(|run| run.scenario.inputs != scenario.inputs))
             {
                 let data_limit = if is_by_data && runs.all.len() % 2 == 1 { LARGE_DATA } else { scenario.data_limit };
-                runs.all.push(simulate(self.program, &runs.plan, Scenario { data_limit, ..scenario }));
+                let evaluation = Evaluation::new(self.program, scenario.inputs.clone());
+                let contents = self.contents_for(&switches, evaluation).unwrap_or_default();
+                runs.all.push(simulate(self.program, &runs.plan, Scenario { data_limit, contents, ..scenario }));
             }
         }
+    }
+
+    /// Whether a test is of integers that all threads load from one place in global memory, as `if (!*done)` is.
+    fn tests_switch_in_memory(&self, test: Term) -> bool {
+        let (program, terms) = (self.program, &self.program.terms);
+        let is_leaf = |term| !terms.varies(term) || terms.expr(term).operands().iter().all(Option::is_none);
+        let is_switch = |address| !terms.varies(address) && !may_be_shared(program, address);
+        let mut leaves = program.below([test], is_leaf).into_iter().filter(|term| is_leaf(*term));
+        terms.varies(test)
+            && leaves.all(|leaf| !terms.varies(leaf) || self.source_of_integer(leaf).is_some_and(is_switch))
+    }
+
+    /// The address that an integer is loaded from.
+    fn source_of_integer(&self, term: Term) -> Option<Term> {
+        match self.program.terms.expr(term) {
+            Expr::Outcome(event) if self.program.terms.sort(term).is_integer() => Some(self.access(event)?.address),
+            _ => None,
+        }
+    }
+
+    /// Integers for memory to hold, by their addresses, with which some goals are met.
+    pub(super) fn contents_for(&self, goals: &[Goal], mut evaluation: Evaluation<'_, '_>) -> Option<Vec<(i64, i64)>> {
+        evaluation.solve(goals, &|term| self.source_of_integer(term).is_some()).then_some(())?;
+        let used = self.program.below(goals.iter().map(|goal| goal.term), |term| !self.program.terms.varies(term));
+        let loaded = |term| Some((evaluation.number(self.source_of_integer(term)?), evaluation.number(term)));
+        Some(used.into_iter().filter_map(loaded).collect())
     }
 
     /// The input that a test compares with a truth about data, as `(a > b) == direction` does.

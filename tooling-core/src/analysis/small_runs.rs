@@ -43,18 +43,10 @@ impl KernelModel<'_, '_> {
 
     /// A scenario whose memory holds integers with which the first thread repeats a loop.
     fn with_lengths_for(&self, id: LoopId, scenario: Scenario) -> Option<Scenario> {
-        let (program, terms) = (self.program, &self.program.terms);
-        let goals = Goal::of_path(program, program.loop_at(id).repeats?);
-        let address_of = |term: Term| match terms.expr(term) {
-            Expr::Outcome(event) if terms.sort(term).is_integer() => Some(self.access(event)?.address),
-            _ => None,
-        };
-        let mut evaluation = Evaluation::new(program, scenario.inputs.clone());
+        let goals = Goal::of_path(self.program, self.program.loop_at(id).repeats?);
+        let mut evaluation = Evaluation::new(self.program, scenario.inputs.clone());
         evaluation.set_iteration(id, FULL_PIPELINE);
-        evaluation.solve(&goals, &|term| address_of(term).is_some()).then_some(())?;
-        let used = program.below(goals.iter().map(|goal| goal.term), |term| !terms.varies(term));
-        let loaded = |term| Some((evaluation.number(address_of(term)?), evaluation.number(term)));
-        Some(Scenario { contents: used.into_iter().filter_map(loaded).collect(), ..scenario })
+        Some(Scenario { contents: self.contents_for(&goals, evaluation)?, ..scenario })
     }
 
     /// The sizes that an index is divided by on the way to some addresses.

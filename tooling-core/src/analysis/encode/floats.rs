@@ -6,7 +6,7 @@
 //! as that `4096 / fmaxf(x, 1)` is at most 4096.
 
 use super::{Encoder, View};
-use crate::analysis::program::{Expr, Term, Terms, interval_of};
+use crate::analysis::program::{Expr, LoopId, Term, Terms, interval_of};
 use crate::ir::{BinaryOp, Sort, UnaryOp, arithmetic};
 use gpu_model::logic::{Bounds, Formula, Function, Int, Interval};
 
@@ -137,6 +137,7 @@ impl Encoder<'_, '_, '_> {
             // A search tries only whole numbers for a float.
             _ if encoder.pins.as_ref().is_some_and(|pins| pins.is_variable(term)) => whole(encoder.input(term, view)),
             Expr::Convert(inner) if terms.sort(inner).is_integer() => whole(encoder.value(inner, view)),
+            Expr::Carried(id, index) if encoder.pins.is_none() => encoder.float_counter(id, index, view),
             Expr::Unary(UnaryOp::Floor, inner) => {
                 let inner = encoder.fraction(inner, view)?;
                 whole(encoder.logic.floor_divide(inner.numerator, inner.denominator).0)
@@ -153,6 +154,16 @@ impl Encoder<'_, '_, '_> {
             }
             _ => None,
         })
+    }
+
+    /// A variable that moves by an exact constant, as in `for (float x = -3; x <= 3; x++)`.
+    fn float_counter(&mut self, id: LoopId, index: u32, view: View) -> Option<Fraction> {
+        let variable = self.program.carried(id, index);
+        let step = self.program.step(variable.term).filter(|step| self.program.terms.value(step.amount).is_some())?;
+        let (start, amount) = (self.exact_fraction(variable.initial, view)?, self.exact_fraction(step.amount, view)?);
+        let iteration = Fraction { numerator: self.iteration(id, view), denominator: Int::ONE };
+        let moved = self.combined(BinaryOp::Mul, iteration, amount)?;
+        self.combined(if step.is_subtracted { BinaryOp::Sub } else { BinaryOp::Add }, start, moved)
     }
 
     fn combined(&mut self, op: BinaryOp, a: Fraction, b: Fraction) -> Option<Fraction> {

@@ -6,11 +6,12 @@
 //! - its value after `k` steps, if `k` is a constant;
 //! - a choice among its values, if the loop is short enough to enumerate, as one that halves a stride is;
 //! - a choice by `k % p`, if it repeats with a short period, as two buffers that are swapped do;
-//! - an unknown function of `k`, with what its direction says of its bounds.
+//! - an unknown function of `k`, with what its direction and the loop's [`invariants`](super::invariants) say of its bounds.
 //!
 //! Iteration `k` starts only if all earlier ones repeated. That is a statement about all `j < k`, and the encoding keeps
 //! the few instances of it that matter. Leaving out the others only adds solutions.
 
+use super::invariants::Invariants;
 use super::{Encoder, Unknown, View};
 use crate::analysis::program::{Carried, Expr, Influence, LoopId, Term, interval_of};
 use crate::ir::{BinaryOp, Sort, UnaryOp};
@@ -25,6 +26,7 @@ const MAX_PERIOD: i128 = 8;
 #[derive(Clone, Default)]
 pub(super) struct Loops {
     counts: FxHashMap<(LoopId, View), Option<usize>>,
+    pub(super) invariants: Invariants,
 }
 
 impl<'u> Encoder<'_, '_, 'u> {
@@ -64,10 +66,14 @@ impl<'u> Encoder<'_, '_, 'u> {
         if let Some(before) = self.previous_view(id, view) {
             return self.ideal(variable.next, before);
         }
-        match self.iteration_cases(id, variable.term, view) {
-            Some(cases) => self.choose_by_view(&cases, variable.term),
-            None => self.bounded_unknown(variable, view),
+        if let Some(cases) = self.iteration_cases(id, variable.term, view) {
+            return self.choose_by_view(&cases, variable.term);
         }
+        let value = self.bounded_unknown(variable, view);
+        // The variables of an invariant ask for each other.
+        self.integers.insert((variable.term, view), value);
+        self.add_invariant(id, variable.term, value, view);
+        value
     }
 
     /// The iteration before a view's, if that is a small constant other than the first.
@@ -154,7 +160,7 @@ impl<'u> Encoder<'_, '_, 'u> {
     }
 
     /// After how many iterations a variable, and all that it is computed from, have their first values again.
-    fn period(&mut self, id: LoopId, variable: Term, view: View) -> Option<i128> {
+    pub(super) fn period(&mut self, id: LoopId, variable: Term, view: View) -> Option<i128> {
         let (program, mut group) = (self.program, Vec::new());
         for term in self.terms_within(id, [variable]) {
             match program.terms.expr(term) {
@@ -201,7 +207,8 @@ impl<'u> Encoder<'_, '_, 'u> {
         if irregular.is_empty() && !program.shifts_by_counter(id) {
             return None;
         }
-        for number in 0..if has_geometric { MAX_GEOMETRIC_ITERATIONS } else { MAX_OTHER_ITERATIONS } {
+        let has_clamped = program.loop_at(id).carried.iter().any(|variable| self.is_clamped(id, variable.term));
+        for number in 0..if has_geometric && !has_clamped { MAX_GEOMETRIC_ITERATIONS } else { MAX_OTHER_ITERATIONS } {
             let view = self.at_number(view, id, number);
             for variable in irregular.iter().filter(|variable| is_geometric(variable)) {
                 let (value, sort) = (self.ideal(variable.term, view), terms.sort(variable.term));

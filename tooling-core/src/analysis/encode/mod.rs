@@ -15,6 +15,7 @@
 
 mod floats;
 mod integers;
+mod invariants;
 mod loops;
 mod pointers;
 mod setting;
@@ -47,6 +48,8 @@ enum Unknown {
     BlockIndex(ThreadId, usize),
     Iteration(ThreadId, LoopId),
     LastIteration(LoopId),
+    /// The iteration that a proof by induction steps from.
+    Induction(LoopId),
     /// A position within an access of that many bytes.
     Byte(Term),
 }

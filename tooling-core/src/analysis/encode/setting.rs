@@ -98,7 +98,9 @@ impl Setting {
                 _ => {}
             }
         }
-        sizes.extend(program.inputs_of(dividends));
+        // What only decides a choice, as the result of `strcmp` does, is no part of the dividend.
+        let has_no_part = |term| terms.is_input(term) || terms.sort(term) == Sort::BOOL;
+        sizes.extend(program.below(dividends, has_no_part).into_iter().filter(|term| terms.is_input(*term)));
         // The factors of a size are sizes too, and so are the arms of a choice.
         let is_made_of_sizes = |term| match terms.expr(term) {
             Expr::Convert(_) | Expr::Final(..) | Expr::Binary(BinaryOp::Mul, ..) | Expr::Select(..) => {

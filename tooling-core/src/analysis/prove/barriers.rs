@@ -19,6 +19,8 @@ use rustc_hash::FxHashSet;
 pub(in crate::analysis) enum Absentees {
     /// Those that have not returned from the kernel.
     StillRunning,
+    /// Those of them that do anything. The others can take part in no race.
+    Working,
     Any,
     /// Any of the same warp, at an operation that has a mask.
     OfWarp,
@@ -84,7 +86,12 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             if is_for_grid { Influence::DIVERGENT | Influence::BLOCK | Influence::DATA } else { Influence::DIVERGENT };
         let is_excused = || {
             self.is_assertion_step(step)
-                || absentees == Absentees::StillRunning && !is_for_grid && self.only_returns(step, site)
+                || match absentees {
+                    _ if is_for_grid => false,
+                    Absentees::StillRunning => self.only_returns(step, site),
+                    Absentees::Working => self.only_returns(step, site) || self.guards_everything(step, site),
+                    _ => false,
+                }
         };
         if !influence.has(differing) || is_excused() {
             return;
@@ -115,6 +122,15 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             let other = program.path(event.site.path);
             other.parent == fork.parent && program.terms.are_opposite(other.test, fork.test)
         })
+    }
+
+    /// Whether the threads that fail a path's last test do nothing at all, before it or after it.
+    fn guards_everything(&self, step: PathId, barrier: Site<'u>) -> bool {
+        let program = self.program;
+        let is_guarded = |path| program.common_ancestor(path, step) == step;
+        let mut loops = program.loops_around(barrier).filter(|id| id.index() >= self.start.loops);
+        self.events().all(|(_, event)| is_guarded(event.site.path) || matches!(event.action, Action::Exit))
+            && loops.all(|id| is_guarded(program.loop_at(id).site.path))
     }
 
     /// Whether the threads that fail a path's last test can only have returned from the kernel. The test may stand for

@@ -33,7 +33,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         if is_wanted && prover.has_open() {
             let mut sizes = self.powers_of_two().into_iter().take(MAX_SIZES);
             let mut proof = sizes.find_map(|size| self.prove_each_value(size, fault, &prove));
-            if proof.is_none() && prover.obligations.lack_only_sizes() {
+            if proof.is_none() && prover.obligations.lack_only_sizes_or_budget() {
                 proof = self.prove_for_any_arguments(fault, &prove);
             }
             if let Some(assumptions) = proof {
@@ -81,7 +81,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             }
             term
         };
-        let integers = self.arguments.iter().filter(|term| terms.sort(**term).is_integer());
+        let integers = self.arguments.iter().chain(&self.launch.block).filter(|term| terms.sort(**term).is_integer());
         let mut forgotten: Vec<_> = integers.map(|argument| unconverted(*argument)).collect();
         forgotten.retain(|term| program.below([*term], |term| terms.is_input(term)).into_iter().any(is_choice));
         forgotten.first()?;

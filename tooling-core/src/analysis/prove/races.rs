@@ -94,8 +94,12 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                 }
             }
         }
-        if has_pairs && ordering.has_block_barrier() && !prover.has_open() && !self.barriers_converge() {
-            prover.leave_open(Reason::MayDiverge, self.kernel.node());
+        if has_pairs && ordering.has_block_barrier() && !prover.has_open() {
+            let mut arrivals = self.prover(prover.obligations.fault);
+            self.prove_all_come(&mut arrivals, Absentees::Working);
+            if arrivals.has_open() {
+                prover.leave_open(Reason::MayDiverge, self.kernel.node());
+            }
         }
     }
 

@@ -82,7 +82,7 @@ impl<'u> KernelModel<'_, 'u> {
     fn splits(&self, absentees: Absentees, causes: &[SplitCause]) -> Answer<'u, Split<'u>> {
         let is_of_warp = absentees == Absentees::OfWarp;
         let mut prover = self.prover(match absentees {
-            Absentees::StillRunning => Fault::DivergentBarrier,
+            Absentees::StillRunning | Absentees::Working => Fault::DivergentBarrier,
             Absentees::Any => Fault::AbandonedBarrier,
             Absentees::OfWarp | Absentees::OfMatrix => Fault::SplitWarp,
         });

@@ -93,7 +93,9 @@ impl<'u> Builder<'_, 'u> {
             Kind::Lambda => self.lambda(node),
             Kind::New => self.new_expression(node),
             Kind::Delete => {
-                let pointer = self.value(node.operands().next()?);
+                let operand = node.operands().next()?;
+                let pointer = self.value(operand);
+                operand.ty().pointee().into_iter().for_each(|class| self.note_deletion(class, node));
                 Lowered::Value(self.emit(Instruction::Delete(pointer), Sort::Bytes, node))
             }
             Kind::InitList => {

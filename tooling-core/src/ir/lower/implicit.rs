@@ -20,6 +20,7 @@ pub(super) struct ImplicitCode {
     copies: bool,
     /// A field or a base has any of these.
     in_parts: bool,
+    has_virtual_destructor: bool,
 }
 
 fn default_of(parameter: Decl<'_>) -> Option<Node<'_>> {
@@ -76,6 +77,9 @@ impl<'u> Layouts<'u> {
                 None => parts
                     .extend(class.node().children().filter(|child| child.kind() == Kind::BaseSpecifier).map(Node::ty)),
             }
+            let is_virtual_destructor =
+                |member: &Decl<'u>| member.kind() == Kind::Destructor && member.cursor().is_virtual();
+            code.has_virtual_destructor = ty.methods().iter().any(is_virtual_destructor);
             for member in ty.methods().into_iter().filter(|member| !member.cursor().is_defaulted()) {
                 let needs_no_argument = || member.parameters().all(|parameter| default_of(parameter).is_some());
                 match member.kind() {
@@ -90,6 +94,7 @@ impl<'u> Layouts<'u> {
             }
             for part in parts.into_iter().filter(|part| *part != ty).map(|part| self.implicit_code(part)) {
                 code.in_parts |= part.constructs || part.destroys || part.copies || part.in_parts;
+                code.has_virtual_destructor |= part.has_virtual_destructor;
             }
             code
         })
@@ -111,6 +116,12 @@ impl<'u> Builder<'_, 'u> {
 
     pub(super) fn note_temporary(&mut self, node: Node<'u>) {
         self.unsupported_if(self.layouts.implicit_code(node.ty()).destroys, IMPLICIT_CALL, node);
+    }
+
+    /// An object is deleted. A virtual destructor may be that of any derived class.
+    pub(super) fn note_deletion(&mut self, ty: Type<'u>, node: Node<'u>) {
+        let code = self.layouts.implicit_code(ty);
+        self.unsupported_if(code.destroys || code.in_parts || code.has_virtual_destructor, IMPLICIT_CALL, node);
     }
 
     /// A lambda may hold a copy of a variable that it names.
