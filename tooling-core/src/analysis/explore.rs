@@ -15,8 +15,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 
 /// The effort that all launches and instantiations of one kernel get in a unit. Beyond it, only those are asked that
-/// have code or a block size which no earlier one has, unless bounds and races are decided so far. Beyond the second
-/// limit none is.
+/// have code or a block size which no earlier one has, unless bounds and races are decided so far and the
+/// remaining instantiations can fit the second limit. Beyond that limit none is asked.
 const EFFORT_FOR_ALL: u64 = 1_000_000;
 const EFFORT_FOR_NEW_CODE: u64 = 4_000_000;
 /// The effort counts this many times where the job can prove nothing, since a GPU has other code than it sees.
@@ -26,6 +26,8 @@ const WEIGHT_WITHOUT_PROOFS: u64 = 2;
 #[derive(Default)]
 struct Examined {
     effort: u64,
+    /// The effort of its cheapest launch.
+    least_effort: Option<u64>,
     places: FxHashSet<u64>,
     /// A GPU has other code than the job sees, so more launches could not decide it.
     has_no_proofs: bool,
@@ -222,6 +224,8 @@ fn explore_launches<'u>(
         )
     };
     let (mut asked, mut written) = (FxHashSet::default(), FxHashSet::default());
+    let mut unseen: FxHashMap<_, FxHashSet<_>> = FxHashMap::default();
+    launches.iter().for_each(|(kernel, ..)| _ = unseen.entry(kernel.pattern()).or_default().insert(*kernel));
     for (kernel, launch, site) in launches {
         // A library's kernel is the library's to check, unless it runs a functor of the user's.
         let is_users = |parameter: Decl<'u>| parameter.ty().canonical().decl().is_some_and(|class| !class.is_system());
@@ -239,6 +243,12 @@ fn explore_launches<'u>(
         let (examined, effort_before) = (examined.entry(kernel.pattern()).or_default(), program.effort());
         let standing = unit.standing_of(kernel.pattern());
         let is_over_budget = examined.effort > unit.effort().scale(EFFORT_FOR_NEW_CODE);
+        let unseen = unseen.entry(kernel.pattern()).or_default();
+        let least_total = examined.effort + examined.least_effort.unwrap_or(0) * unseen.len() as u64;
+        unseen.remove(&kernel);
+        let may_be_decided = standing != Standing::Undecided
+            && !examined.has_no_proofs
+            && least_total <= unit.effort().scale(EFFORT_FOR_NEW_CODE);
         // A launch that is repeated, as after a warm-up, is likely to need no effort of its own.
         let is_repeated =
             !written.insert((kernel, launch.grid, launch.block, launch.shared_bytes, launch.arguments.clone()));
@@ -246,16 +256,17 @@ fn explore_launches<'u>(
             leave_out(kernel);
             continue;
         }
-        let mut weight = 1;
+        let (mut weight, mut is_left_out) = (1, false);
         isolated([kernel], || {
             let appended = Appended::new(program, kernel, launch, Some(site));
             run_on_device.extend(appended.functions.iter().map(|function| function.canonical()));
             let (fingerprint, places) = (appended.fingerprint(program), appended.places(program));
             let has_new_code = places.iter().any(|place| !examined.places.contains(place));
             let is_searched_enough = examined.effort > unit.effort().scale(EFFORT_FOR_ALL) && !has_new_code;
-            let is_needless = is_searched_enough && (standing == Standing::Undecided || examined.has_no_proofs);
+            let is_needless = is_searched_enough && !may_be_decided;
             if is_needless && !is_repeated {
-                return leave_out(kernel);
+                is_left_out = true;
+                return;
             }
             let mut model = KernelModel::new(program, &appended);
             model.is_for_proofs_only = is_searched_enough && standing == Standing::Found;
@@ -264,7 +275,8 @@ fn explore_launches<'u>(
                 return;
             }
             if is_over_budget || is_needless {
-                return leave_out(kernel);
+                is_left_out = true;
+                return;
             }
             visit(&model);
             if model.solver_use.get() != SolverUse::Proofs {
@@ -276,7 +288,13 @@ fn explore_launches<'u>(
                 examined.places.extend(places);
             }
         });
-        examined.effort += weight * (program.effort() - effort_before);
+        let spent = weight * (program.effort() - effort_before);
+        examined.effort += spent;
+        if is_left_out {
+            leave_out(kernel);
+        } else if !is_repeated {
+            examined.least_effort = Some(examined.least_effort.map_or(spent, |least| least.min(spent)));
+        }
         program.reset(host);
         unit.trim_bodies();
     }

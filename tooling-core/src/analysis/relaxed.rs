@@ -9,6 +9,7 @@ use super::scenarios::Runs;
 use super::search::{Evaluation, Goal, Inputs};
 use super::simulate::{Origin, Scenario, simulate};
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::RefCell;
 
 /// The most iterations of a host loop that are tried.
 const MAX_ITERATIONS: i64 = 12;
@@ -72,12 +73,13 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         }
         let settings = self.launch.grid.into_iter().chain(self.launch.block).chain([self.launch.shared_bytes]);
         let sizes = self.arguments.iter().copied().filter(|argument| program.terms.sort(*argument).is_integer());
-        let own_sources: FxHashSet<_> = self.sources_of(settings.chain(sizes)).into_iter().collect();
+        let known_options = RefCell::default();
+        let own_sources: FxHashSet<_> = self.sources_of(settings.chain(sizes), &known_options).into_iter().collect();
         let bears_on_launch = |goal: &&Goal| {
             if !tests.contains(&goal.term) {
                 return true;
             }
-            let sources = self.sources_of([goal.term]);
+            let sources = self.sources_of([goal.term], &known_options);
             evaluation.refuel();
             evaluation.exact(goal.term).is_some() && sources.iter().all(|source| own_sources.contains(source))
         };
@@ -85,14 +87,16 @@ impl<'p, 'u> KernelModel<'p, 'u> {
     }
 
     /// The inputs that some terms come from. Each variable that a loop over options sets counts as one of its own.
-    fn sources_of(&self, roots: impl IntoIterator<Item = Term>) -> Vec<Term> {
+    fn sources_of(&self, roots: impl IntoIterator<Item = Term>, known: &RefCell<FxHashMap<Term, bool>>) -> Vec<Term> {
         let (program, terms) = (self.program, &self.program.terms);
         let is_option = |id: LoopId, variable| {
-            let is_unknown_of_loop = |input: &Term| terms.within(*input) >= Some(id);
-            !program.loop_at(id).is_counted && program.inputs_of([variable]).iter().any(is_unknown_of_loop)
+            let is_outside = |term| terms.within(term) < Some(id);
+            let is_unknown_of_loop = |term| terms.is_input(term) && !is_outside(term);
+            let is_leaf = |term| terms.is_input(term) || is_outside(term);
+            !program.loop_at(id).is_counted && program.below([variable], is_leaf).into_iter().any(is_unknown_of_loop)
         };
         let is_source = |term| match terms.expr(term) {
-            Expr::Final(id, inner) => is_option(id, inner),
+            Expr::Final(id, inner) => *known.borrow_mut().entry(term).or_insert_with(|| is_option(id, inner)),
             _ => terms.is_input(term),
         };
         program.below(roots, is_source).into_iter().filter(|term| is_source(*term)).collect()

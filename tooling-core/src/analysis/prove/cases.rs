@@ -8,7 +8,7 @@
 
 use super::Prover;
 use crate::analysis::encode::Simplification;
-use crate::analysis::kernel::KernelModel;
+use crate::analysis::kernel::{KernelModel, SolverUse};
 use crate::analysis::program::{Expr, Program, Ranges, Term};
 use crate::analysis::verdict::{Assumption, Fault};
 use crate::ir::{BinaryOp, Sort, UnaryOp};
@@ -28,7 +28,10 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         prove: impl Fn(&Self, &mut Prover<'_, 'p, 'u>),
     ) -> Prover<'_, 'p, 'u> {
         let mut prover = self.prover(fault);
-        let is_wanted = !prover.is_hopeless && !prover.has_open();
+        // A proof is worth a second try only while it may still decide the kernel.
+        let is_left_open =
+            self.program.unit.analyses().left_open.borrow().contains_key(&(self.kernel.pattern(), fault));
+        let is_wanted = self.solver_use.get() == SolverUse::Proofs && !is_left_open && !prover.has_open();
         prove(self, &mut prover);
         if is_wanted && prover.has_open() {
             let mut sizes = self.powers_of_two().into_iter().take(MAX_SIZES);
@@ -95,7 +98,8 @@ impl<'p, 'u> KernelModel<'p, 'u> {
     ) -> Option<BTreeSet<Assumption>> {
         let mut prover = self.prover(fault);
         self.need_premises(&mut prover);
-        if !prover.has_contradictory_premises() {
+        let is_case = self.simplification.case.is_some();
+        if !(is_case && prover.has_contradictory_premises()) {
             prove(self, &mut prover);
         }
         prover.conclude(Vec::<()>::new(), None, |input| self.name_of(input)).conclusion.into_assumptions()
