@@ -26,6 +26,11 @@ impl<K: Hash + Eq, V: Clone> Memo<K, V> {
         drop(cells);
         cell.get_or_init(compute).clone()
     }
+
+    /// A value that has been computed already.
+    pub(crate) fn peek(&self, key: &K) -> Option<V> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).get(key)?.get().cloned()
+    }
 }
 
 /// Values that one thread computes once.

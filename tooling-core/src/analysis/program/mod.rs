@@ -93,6 +93,8 @@ pub struct Program<'u> {
     pub(super) solutions: RefCell<Vec<Vec<(Term, i64)>>>,
     /// The conditions that are too large to give to the solver in a search.
     pub(super) too_hard: RefCell<FxHashSet<Term>>,
+    /// The sets of conditions that the solver has given up on in a search. Other values of the fixed inputs seldom help it.
+    pub(super) unsolved: RefCell<FxHashSet<Vec<Term>>>,
     /// The variables that each goal of a search has been found to depend on.
     pub(super) variables: RefCell<FxHashMap<Term, Rc<[Term]>>>,
     /// What the host's loops have been found to end with.
@@ -240,6 +242,7 @@ impl<'u> Program<'u> {
             notes_values: false,
             solutions: RefCell::default(),
             too_hard: RefCell::default(),
+            unsolved: RefCell::default(),
             variables: RefCell::default(),
             loop_results: RefCell::default(),
             effort: Cell::new(0),
@@ -294,6 +297,7 @@ impl<'u> Program<'u> {
         self.loop_results.get_mut().retain(|term, _| term.index() < mark.terms);
         self.solutions.get_mut().iter_mut().for_each(|values| values.retain(|(term, _)| term.index() < mark.terms));
         self.too_hard.get_mut().retain(|term| term.index() < mark.terms);
+        self.unsolved.get_mut().retain(|terms| terms.iter().all(|term| term.index() < mark.terms));
         self.variables.get_mut().retain(|term, _| term.index() < mark.terms);
         self.peers.clear();
         self.ranks_in_cluster.clear();

@@ -194,6 +194,8 @@ impl<'p, 'u> Evaluation<'p, 'u> {
 
     fn ask_solver(&mut self, goals: &[Goal], free: &[Term], dependent: &FxHashSet<Term>) -> Option<Vec<(Term, i64)>> {
         let (program, setting) = (self.program, Setting::default());
+        let asked: Vec<_> = goals.iter().map(|goal| goal.term).collect();
+        (!program.unsolved.borrow().contains(&asked)).then_some(())?;
         let before: Vec<_> = free.iter().map(|variable| self.number(*variable)).collect();
         let mut partial = Partial { evaluation: self, free, dependent };
         let mut encoder = Encoder::new(program, &setting, Some(&mut partial));
@@ -244,6 +246,9 @@ impl<'p, 'u> Evaluation<'p, 'u> {
         let (goal, mut solver) = (encoder.logic.all(conditions), program.unit.solver(STEPS_FOR_SEARCH));
         let outcome = solver.solve(&mut encoder.logic, goal, &[], &preferences.concat());
         program.spend((solver.spent() + encoder.logic.work()) as usize);
+        if matches!(outcome, Outcome::Unknown) {
+            program.unsolved.borrow_mut().insert(asked);
+        }
         let Outcome::Possible(model) = outcome else { return None };
         let value_of = |(term, variable, old): (Term, Int, i64)| {
             let value = model.value(&encoder.logic, variable)? as i64;

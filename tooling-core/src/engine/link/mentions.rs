@@ -3,17 +3,12 @@
 //! Kernels have names such as `sum` and `copy`, which nearly every file uses for something. A caller in another file must
 //! also declare the function, and few do that.
 
-use crate::base::memo::Memo;
 use crate::base::outline::Outline;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 use std::sync::Arc;
 
 /// The words after which a name and a parenthesis are a call. After any other word they declare a function.
 const BEFORE_CALLS: [&str; 7] = ["return", "else", "do", "case", "throw", "new", "co_return"];
-
-/// Those of saved files, by the file and a digest of the names.
-pub(crate) type KnownMentions = Memo<(PathBuf, String), Arc<Mentions>>;
 
 #[derive(Default)]
 pub(crate) struct Mentions {

@@ -11,9 +11,8 @@ mod plan;
 mod relatives;
 
 pub(crate) use index::Index;
-pub(crate) use mentions::KnownMentions;
 pub(crate) use plan::Group;
-pub(crate) use relatives::{Relatives, Search};
+pub(crate) use relatives::{Relatives, Search, Searched};
 
 use crate::analysis::Symbols;
 use crate::engine::run::Work;

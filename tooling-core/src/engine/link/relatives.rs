@@ -2,7 +2,7 @@
 
 use super::Member;
 use super::index::{Index, MAX_CROSSINGS};
-use super::mentions::{KnownMentions, Mentions};
+use super::mentions::Mentions;
 use crate::analysis::{Passes, Purpose};
 use crate::base::files::digest_of;
 use crate::base::memo::Memo;
@@ -10,6 +10,7 @@ use crate::base::outline::Outline;
 use crate::engine::run::Work;
 use crate::engine::scan::Scanner;
 use crate::engine::toolchain::Toolchain;
+use crate::syntax::ast::Target;
 use rayon::prelude::*;
 use regex::bytes::Regex;
 use std::collections::BTreeSet;
@@ -26,9 +27,23 @@ pub(crate) struct Relatives {
     pub(crate) limit: Option<usize>,
 }
 
+/// What earlier searches of a session have found in saved files, by digests of what they asked.
+#[derive(Default)]
+pub(crate) struct Searched {
+    mentions: Memo<(PathBuf, String), Arc<Mentions>>,
+    /// One for each job that was searched.
+    relations: Memo<String, Arc<[Relation]>>,
+}
+
+struct Relation {
+    is_relative: bool,
+    /// The job may read a text that is being edited, so the answer can change.
+    reads_draft: bool,
+}
+
 pub(crate) struct Search<'s> {
     pub(crate) relatives: &'s Relatives,
-    pub(crate) known: &'s KnownMentions,
+    pub(crate) known: &'s Searched,
     pub(crate) scanner: &'s Scanner,
     pub(crate) toolchain: &'s Toolchain,
 }
@@ -129,7 +144,7 @@ impl Search<'_> {
         callers: &BTreeSet<String>,
     ) -> Vec<Work> {
         let Some(any_name) = any_word_of(&(callees | callers)) else { return Vec::new() };
-        let answers: Memo<PathBuf, Arc<Mentions>> = Memo::default();
+        let answers: Memo<PathBuf, (Arc<Mentions>, bool)> = Memo::default();
         let read = |file: &Path| {
             let text = self.scanner.overlay.read(file).unwrap_or_default();
             Arc::new(if any_name.is_match(&text) { Mentions::of(&text, callees, callers) } else { Mentions::default() })
@@ -137,18 +152,32 @@ impl Search<'_> {
         let names = digest_of(&(callees, callers));
         let mentions_in = |file: &Path| match self.scanner.is_replaced(file) {
             true => read(file),
-            false => self.known.get(&(file.to_owned(), names.clone()), || read(file)),
+            false => self.known.mentions.get(&(file.to_owned(), names.clone()), || read(file)),
         };
-        let reads_one = |work: &&Work| {
-            let mut all = Vec::new();
+        let judge = |work: &Work| {
+            let (mut all, mut reads_draft) = (Vec::new(), false);
             self.scanner.may_read(&work.source, &work.command(self.toolchain), |file| {
-                all.push(answers.get(file, || mentions_in(file)));
+                let (mentions, is_draft) = answers.get(file, || (mentions_in(file), self.scanner.is_replaced(file)));
+                all.push(mentions);
+                reads_draft |= is_draft;
                 false
             });
-            Mentions::make_a_relative(&all)
+            Relation { is_relative: Mentions::make_a_relative(&all), reads_draft }
         };
-        let (found, rest): (Vec<_>, Vec<_>) = std::mem::take(others).into_par_iter().partition(reads_one);
-        *others = rest;
-        found.into_iter().cloned().collect()
+        let drafts: BTreeSet<_> = self.scanner.overlay.iter().map(|(file, _)| file).collect();
+        let jobs: Vec<_> = others.iter().map(|work| (&work.source, Target::of(&work.job))).collect();
+        let mut is_new = false;
+        let relations = self.known.relations.get(&digest_of(&(&names, drafts, jobs)), || {
+            is_new = true;
+            others.par_iter().map(|work| judge(work)).collect::<Vec<_>>().into()
+        });
+        let is_relative = |(work, known): &(&Work, &Relation)| match known.reads_draft && !is_new {
+            true => judge(work).is_relative,
+            false => known.is_relative,
+        };
+        let (found, rest): (Vec<_>, Vec<_>) =
+            std::mem::take(others).into_par_iter().zip(&relations[..]).partition(is_relative);
+        *others = rest.into_iter().map(|(work, _)| work).collect();
+        found.into_iter().map(|(work, _)| work.clone()).collect()
     }
 }

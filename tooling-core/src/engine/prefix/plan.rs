@@ -12,6 +12,10 @@ const OVERHEAD: u64 = 90;
 const COSTLY_LIBRARIES: u64 = 1000;
 /// A library's header that saves this much is taken before the project's headers, though those are then read once more.
 const WORTH_A_BRANCH: u64 = 600;
+/// clang looks names up in a chain of this many prefixes one by one. In a longer chain it first loads all global names,
+/// which costs each job about that many milliseconds.
+const SHORT_CHAIN: usize = 4;
+const COST_OF_LONG_CHAIN: u64 = 60;
 
 /// A job, as far as prefixes care.
 pub(crate) struct Candidate {
@@ -42,6 +46,9 @@ pub(crate) struct Node {
     pub(crate) existing: Option<Arc<Prefix>>,
     /// The summed weights of the jobs that wait for it.
     pub(crate) weight: u64,
+    /// Rough milliseconds to parse its items.
+    cost: u64,
+    pub(crate) is_needed: bool,
 }
 
 /// A prefix that a job can be parsed on, and how.
@@ -82,6 +89,8 @@ impl Plan {
                         job: index,
                         existing: Some(prefix),
                         weight: 0,
+                        cost: 0,
+                        is_needed: false,
                     });
                     plan.nodes.len() - 1
                 });
@@ -99,7 +108,7 @@ impl Plan {
                 if members.len() == 1 && !keeps && !is_for_drafts && !first.skips_bodies {
                     continue;
                 }
-                parent = Some(plan.add(None, Vec::new(), &members, &jobs));
+                parent = Some(plan.add(None, Vec::new(), 0, &members, &jobs));
             }
             if plan.is_for_drafts {
                 members.iter().for_each(|&job| plan.take_all(parent, job, &mut jobs));
@@ -107,7 +116,21 @@ impl Plan {
                 plan.grow(parent, members, &[], 0, &mut jobs);
             }
         }
+        plan.mark_needed();
         Self { jobs, ..plan }
+    }
+
+    /// A job needs its longest prefix, and its longest one of library headers. Others may have been read again by those.
+    fn mark_needed(&mut self) {
+        for steps in &self.steps {
+            let of_libraries = steps.iter().rfind(|step| !self.nodes[step.node].is_exact);
+            for step in steps.last().into_iter().chain(of_libraries) {
+                let mut next = Some(step.node);
+                while let Some(node) = next.map(|node| &mut self.nodes[node]) {
+                    (node.is_needed, next) = (true, node.parent);
+                }
+            }
+        }
     }
 
     /// Gives one job a prefix of its system headers, which others may share, and one of the rest.
@@ -115,13 +138,20 @@ impl Plan {
         let mut items = jobs[job].head.items();
         let own = items.split_off(items.iter().position(|item| matches!(item, Item::Own(_))).unwrap_or(items.len()));
         for items in [items, own].into_iter().filter(|items| !items.is_empty()) {
-            items.iter().for_each(|item| _ = jobs[job].head.take(item));
-            parent = Some(self.add(parent, items, &[job], jobs));
+            let cost = items.iter().filter_map(|item| jobs[job].head.take(item)).map(u64::from).sum();
+            parent = Some(self.add(parent, items, cost, &[job], jobs));
         }
     }
 
     /// Adds a prefix, as a chain of several if only some of its headers are read without bodies.
-    fn add(&mut self, mut parent: Option<usize>, items: Vec<Item>, members: &[usize], jobs: &[Candidate]) -> usize {
+    fn add(
+        &mut self,
+        mut parent: Option<usize>,
+        items: Vec<Item>,
+        cost: u64,
+        members: &[usize],
+        jobs: &[Candidate],
+    ) -> usize {
         let (job, weight) = (members[0], members.iter().map(|&job| u64::from(jobs[job].head.weight)).sum());
         let is_skipped = |item: &Item| jobs[job].skips_bodies && item.is_described();
         let parts = items.chunk_by(|a, b| is_skipped(a) == is_skipped(b)).chain(items.is_empty().then_some(&[][..]));
@@ -130,12 +160,38 @@ impl Plan {
                 || parent.is_some_and(|parent| self.nodes[parent].is_exact)
                 || part.iter().any(|item| matches!(item, Item::Own(_)));
             let (items, skips_bodies) = (part.to_vec(), part.iter().any(is_skipped));
-            self.nodes.push(Node { parent, items, is_exact, skips_bodies, job, existing: None, weight });
+            let node =
+                Node { parent, items, is_exact, skips_bodies, job, existing: None, weight, cost, is_needed: false };
+            self.nodes.push(self.with_short_chain(node, members.len()));
             parent = Some(self.nodes.len() - 1);
         }
         let node = self.nodes.len() - 1;
         for &job in members {
             self.steps[job].push(Step { node, covered: jobs[job].head.covered.clone() });
+        }
+        node
+    }
+
+    /// Has a prefix read the headers of its nearest ancestors again, where that costs less than a long chain costs its jobs.
+    fn with_short_chain(&self, mut node: Node, job_count: usize) -> Node {
+        let ancestors = |node: &Node| std::iter::successors(node.parent, |parent| self.nodes[*parent].parent).count();
+        // A prefix of library headers leaves room for one of the project's.
+        let most_ancestors = match node.is_exact {
+            // PyTorch's own headers make a chain of two more.
+            _ if node.items.iter().any(Item::is_before_described) => 0,
+            true => SHORT_CHAIN - 1,
+            false => SHORT_CHAIN - 2,
+        };
+        let mut worth = if self.is_for_drafts { u64::MAX } else { COST_OF_LONG_CHAIN * job_count as u64 };
+        while ancestors(&node) > most_ancestors
+            && let Some(parent) = node.parent.map(|parent| &self.nodes[parent])
+            && parent.existing.is_none()
+            && parent.skips_bodies == node.skips_bodies
+            && parent.cost <= worth
+        {
+            worth -= parent.cost;
+            node.items.splice(..0, parent.items.iter().cloned());
+            (node.parent, node.cost) = (parent.parent, node.cost + parent.cost);
         }
         node
     }
@@ -165,23 +221,30 @@ impl Plan {
             // Saving a prefix and loading its parts again takes about half as long as parsing them.
             let is_shared_enough = (group.len() as u64 - 1) * cost > OVERHEAD + cost / 2 + 5 * group.len() as u64;
             if is_shared_enough || jobs[group[0]].skips_bodies && items.iter().any(Item::is_described) {
-                let node = self.add(parent, items, &group, jobs);
+                let node = self.add(parent, items, cost, &group, jobs);
                 self.grow(Some(node), group, &[], 0, jobs);
             } else {
                 self.grow(parent, group, &items, cost, jobs);
             }
         }
         for job in members.into_iter().filter(|job| jobs[*job].skips_bodies).collect::<Vec<_>>() {
-            self.take_described(parent, job, pending, jobs);
+            self.take_described(parent, job, pending, pending_cost, jobs);
         }
     }
 
     /// Only a prefix can leave out bodies, which saves more than it costs even for one job.
-    fn take_described(&mut self, parent: Option<usize>, job: usize, pending: &[Item], jobs: &mut [Candidate]) {
+    fn take_described(
+        &mut self,
+        parent: Option<usize>,
+        job: usize,
+        pending: &[Item],
+        pending_cost: u64,
+        jobs: &mut [Candidate],
+    ) {
         let rest = jobs[job].head.items();
         let Some(last) = rest.iter().rposition(Item::is_described) else { return };
-        rest[..=last].iter().for_each(|item| _ = jobs[job].head.take(item));
-        self.add(parent, [pending, &rest[..=last]].concat(), &[job], jobs);
+        let cost: u64 = rest[..=last].iter().filter_map(|item| jobs[job].head.take(item)).map(u64::from).sum();
+        self.add(parent, [pending, &rest[..=last]].concat(), pending_cost + cost, &[job], jobs);
     }
 }
 

@@ -179,6 +179,10 @@ impl<'c> Store<'c> {
         job: &Candidate,
     ) -> Option<Arc<Prefix>> {
         let pch = self.folder(&job.group).join(name).with_extension("pch");
+        // The session forgets what it has opened when files change.
+        if let Some(known) = self.opened.peek(name).filter(|_| pch.exists()) {
+            return Some(known);
+        }
         let part = self
             .cache
             .shared_part(&record.part, &job.roots)

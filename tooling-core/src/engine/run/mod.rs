@@ -14,7 +14,7 @@ pub(crate) use shard::{merge_reports, take_shard};
 
 use crate::base::files::{digest_of, digest_of_file};
 use crate::engine::cache::{Cache, Key, Roots};
-use crate::engine::link::{KnownMentions, Relatives, Search};
+use crate::engine::link::{Relatives, Search, Searched};
 use crate::engine::prefix::{Candidate, Head, NEEDS_TORCHS_BODIES, Opened, Plan, Store};
 use crate::engine::scan::{Saved, Scanner};
 use crate::engine::settings::Settings;
@@ -62,7 +62,7 @@ impl Work {
 #[derive(Default)]
 pub(crate) struct Remembered {
     pub(crate) scans: Arc<Saved>,
-    mentions: KnownMentions,
+    searched: Searched,
     prefixes: Opened,
 }
 
@@ -237,6 +237,6 @@ impl Engine<'_> {
     }
 
     fn search<'s>(&'s self, relatives: &'s Relatives) -> Search<'s> {
-        Search { relatives, known: &self.remembered.mentions, scanner: self.scanner, toolchain: self.toolchain }
+        Search { relatives, known: &self.remembered.searched, scanner: self.scanner, toolchain: self.toolchain }
     }
 }

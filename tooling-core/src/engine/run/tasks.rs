@@ -6,7 +6,7 @@ use crate::Status;
 use crate::check::finding::COMPILE_ERROR;
 use crate::engine::cache::{Outcome, Part};
 use crate::engine::link::Group;
-use crate::engine::prefix::{Covered, Plan, Prefix, Store};
+use crate::engine::prefix::{Covered, Plan, Prefix, Store, hide_deferred_functions};
 use crate::engine::toolchain::ClangCommand;
 use crate::engine::worker::{Analysis, Link, Lost, NEEDS_LIBRARY_PREFIX, Request};
 use crate::syntax::ast::Target;
@@ -178,7 +178,7 @@ impl<'t> Tasks<'t> {
 
     /// A prefix that cannot be built is left out, and its jobs use a shorter one.
     fn build_prefix(&self, index: usize) -> Option<()> {
-        let node = Some(&self.plan.nodes[index]).filter(|node| node.existing.is_none())?;
+        let node = Some(&self.plan.nodes[index]).filter(|node| node.is_needed && node.existing.is_none())?;
         let mut parent = match node.parent {
             Some(parent) => Some(self.built[parent].get()?.clone()),
             None => None,
@@ -200,6 +200,9 @@ impl<'t> Tasks<'t> {
             Store::discard(&source);
             return None;
         };
+        if !node.is_exact && self.works[*work].job.language().is_gpu() {
+            hide_deferred_functions(&source.with_extension("pch")).ok()?;
+        }
         // Results must outlive the prefix that they were made on.
         part.inputs.forget(&source);
         let (part, exact) = (self.engine.cache.share(part, &job.roots), node.is_exact.then(|| job.exact.clone()));
