@@ -5,7 +5,9 @@ mod simplify;
 
 use crate::arithmetic::{BinaryOp, Sort, UnaryOp};
 use crate::ids;
-use rustc_hash::FxHashMap;
+use hashbrown::HashTable;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::hash::BuildHasher;
 
 ids! {
     /// A variable, an allocation, or anything else that has an address.
@@ -102,9 +104,14 @@ struct Entry {
     varies: bool,
 }
 
+fn hash_of(expr: Expr, sort: Sort) -> u64 {
+    FxBuildHasher.hash_one((expr, sort))
+}
+
 pub struct Terms {
     entries: Vec<Entry>,
-    interned: FxHashMap<(Expr, Sort), Term>,
+    /// By the hashes of their entries. A large program has a million, so the table keeps no second copy of those.
+    interned: HashTable<Term>,
     /// Reading a field of a record is repeated through every choice that led to it.
     parts: FxHashMap<(Term, u32, u32, Sort), Term>,
 }
@@ -118,7 +125,7 @@ impl Term {
 
 impl Default for Terms {
     fn default() -> Self {
-        let mut terms = Self { entries: Vec::new(), interned: FxHashMap::default(), parts: FxHashMap::default() };
+        let mut terms = Self { entries: Vec::new(), interned: HashTable::new(), parts: FxHashMap::default() };
         terms.constant(0, Sort::BOOL);
         terms.constant(1, Sort::BOOL);
         terms.intern(Expr::Undefined, Sort::Bytes);
@@ -132,8 +139,10 @@ impl Terms {
     }
 
     pub fn truncate(&mut self, length: usize) {
-        for entry in self.entries.drain(length..) {
-            self.interned.remove(&(entry.expr, entry.sort));
+        for (entry, term) in self.entries.drain(length..).zip((length..).map(Term::new)) {
+            if let Ok(found) = self.interned.find_entry(hash_of(entry.expr, entry.sort), |other| *other == term) {
+                found.remove();
+            }
         }
         self.parts = FxHashMap::default();
     }
@@ -180,19 +189,20 @@ impl Terms {
 
     /// The term of an expression, if the program has it.
     pub fn find(&self, expr: Expr, sort: Sort) -> Option<Term> {
-        self.interned.get(&(expr, sort)).copied()
+        self.interned.find(hash_of(expr, sort), |term| self.expr(*term) == expr && self.sort(*term) == sort).copied()
     }
 
     pub fn intern(&mut self, expr: Expr, sort: Sort) -> Term {
-        if let Some(term) = self.interned.get(&(expr, sort)) {
-            return *term;
+        if let Some(term) = self.find(expr, sort) {
+            return term;
         }
         let operands = expr.operands().into_iter().flatten();
         let within = operands.clone().map(|operand| self.within(operand)).max().flatten();
         let varies = matches!(expr, Expr::Thread(_) | Expr::Block(_))
             || operands.into_iter().any(|operand| self.varies(operand));
         let term = self.fresh(expr, sort, within, varies);
-        self.interned.insert((expr, sort), term);
+        let rehash = |term: &Term| hash_of(self.entries[term.index()].expr, self.entries[term.index()].sort);
+        self.interned.insert_unique(hash_of(expr, sort), term, rehash);
         term
     }
 
