@@ -17,7 +17,7 @@ pub(crate) struct Index<'m> {
 }
 
 impl Member {
-    pub(super) fn functions(&self) -> impl Iterator<Item = &Function> {
+    pub(crate) fn functions(&self) -> impl Iterator<Item = &Function> {
         self.symbols.iter().flat_map(|symbols| &symbols.functions)
     }
 

@@ -7,8 +7,12 @@ use crate::engine::link::{Group, Index, Member, Relatives};
 use crate::engine::prefix::{Plan, Store};
 use crate::engine::worker::Lost;
 use rayon::prelude::*;
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+
+/// Rough milliseconds to analyse one function.
+const WEIGHT_OF_FUNCTION: usize = 20;
 
 impl Engine<'_> {
     /// Follows the calls among some jobs, whose results `collector` has, and their relatives.
@@ -68,7 +72,7 @@ impl Engine<'_> {
             let cached = self.cache.load(&key, &folders.iter().map(AsRef::as_ref).collect::<Vec<_>>());
             cached.map(|outcome| add(group, Ok(outcome))).is_none()
         };
-        let groups: Vec<_> = groups.par_iter().filter(is_missing).collect();
+        let mut groups: Vec<_> = groups.par_iter().filter(is_missing).collect();
         if groups.is_empty() {
             return;
         }
@@ -86,9 +90,16 @@ impl Engine<'_> {
         );
         let tasks = Tasks::new(self, &works, &missing, &plan, &store, collector);
         tasks.run();
-        groups.into_par_iter().with_max_len(1).for_each(|group| {
-            let jobs: Vec<_> = group.members().iter().filter_map(|member| needed.binary_search(member).ok()).collect();
-            let result = tasks.analyse_together(&jobs, group);
+        let jobs_of = |group: &Group<'_>| -> Vec<_> {
+            group.members().iter().filter_map(|member| needed.binary_search(member).ok()).collect()
+        };
+        // Functions count too, since a short template may have many instantiations.
+        let weight_of = |job: usize| {
+            plan.jobs[job].head.weight_left() as usize + WEIGHT_OF_FUNCTION * members[needed[job]].functions().count()
+        };
+        groups.sort_by_cached_key(|group| Reverse(jobs_of(group).into_iter().map(weight_of).sum::<usize>()));
+        groups.into_iter().par_bridge().for_each(|group| {
+            let result = tasks.analyse_together(&jobs_of(group), group);
             if let (Ok(outcome), false) = (&result, self.is_draft) {
                 let (key, folders) = place_of(group);
                 self.cache.store(&key, outcome, &folders.iter().map(AsRef::as_ref).collect::<Vec<_>>());
