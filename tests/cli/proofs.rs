@@ -90,6 +90,7 @@ fn what_is_not_modelled_is_never_proved() {
         ("after_best", &[BOUNDS]),
         ("keeps_seventeen", &[BOUNDS]),
         ("skips_after_writing", &[SHARED_RACE]),
+        ("builds_on_heap", &[BOUNDS]),
         ("deletes_derived", &[BOUNDS, GLOBAL_RACE]),
         ("deletes_counted", &[BOUNDS, GLOBAL_RACE]),
     ] {

@@ -1,4 +1,4 @@
-//! The values that global variables have when `main` starts.
+//! The objects of global variables, and the values that they have when `main` starts.
 //!
 //! After `int count = 1024;`, `main` finds 1024 there, unless other code has changed it. So that is taken only of a variable
 //! which no header declares, and which nothing but `main` itself may change: no other code of its file, and no function
@@ -6,7 +6,7 @@
 
 use super::Builder;
 use crate::analysis::Summary;
-use crate::analysis::program::FrameId;
+use crate::analysis::program::{FrameId, ObjectId, ObjectKind, Term};
 use crate::ir::Body;
 use crate::syntax::ast::assignments::may_change;
 use crate::syntax::ast::{Call, Decl, Kind, Node};
@@ -14,8 +14,40 @@ use crate::syntax::gpu::MemorySpace;
 use std::rc::Rc;
 
 impl<'u> Builder<'_, 'u> {
+    pub(super) fn global(&mut self, decl: Decl<'u>) -> Term {
+        let object = self.globals.get(&decl).copied().unwrap_or_else(|| self.new_global(decl));
+        self.address(object)
+    }
+
+    fn new_global(&mut self, decl: Decl<'u>) -> ObjectId {
+        let is_function = decl.kind().is_function();
+        let bytes = if is_function { None } else { decl.ty().size().map(|bytes| self.number(bytes as i64)) };
+        let is_shared = !is_function && decl.memory_space() == MemorySpace::Shared;
+        let object = match self.dynamic_shared {
+            _ if is_function => self.new_object(ObjectKind::Function(decl), None),
+            _ if !is_shared => self.new_object(ObjectKind::Global(decl), bytes),
+            _ if !decl.cursor().is_extern() => self.new_object(ObjectKind::Shared(decl), bytes),
+            Some(object) => object,
+            None => {
+                let object = self.new_object(ObjectKind::DynamicShared(decl), self.shared_bytes);
+                *self.dynamic_shared.insert(object)
+            }
+        };
+        self.globals.insert(decl, object);
+        if !is_function
+            && !is_shared
+            && let Some(body) = self.first_value_of(decl)
+        {
+            let outer = (self.path, self.state.clone());
+            let contents = self.inline(decl, body, None, None, Vec::new());
+            (self.path, self.state) = outer;
+            self.initial_contents.insert(object, contents);
+        }
+        object
+    }
+
     /// The IR of the initialiser that gives a global the value with which the program meets it.
-    pub(super) fn first_value_of(&self, variable: Decl<'u>) -> Option<Rc<Body<'u>>> {
+    fn first_value_of(&self, variable: Decl<'u>) -> Option<Rc<Body<'u>>> {
         let is_known = variable.ty().is_const() && !variable.is_library() || self.is_as_main_finds_it(variable);
         is_known.then(|| self.program.unit.initializer_body(variable)).flatten()
     }

@@ -6,7 +6,6 @@ use crate::analysis::program::{Access, AccessKind, Action, Expr, ObjectId, Objec
 use crate::analysis::verdict::Assumption;
 use crate::ir::{BinaryOp, SlotId, Sort};
 use crate::syntax::ast::{Decl, Node};
-use crate::syntax::gpu::MemorySpace;
 
 /// An array of at most this many elements is read at an unknown index as a choice among them.
 const MAX_CHOICES: u64 = 8;
@@ -84,38 +83,6 @@ impl<'u> Builder<'_, 'u> {
         let bytes = (bytes > 0).then(|| self.number(bytes as i64));
         let object = self.new_object(kind, bytes);
         self.program.frames[self.frame.index()].objects[id.index()] = Some(object);
-        object
-    }
-
-    pub(super) fn global(&mut self, decl: Decl<'u>) -> Term {
-        let object = self.globals.get(&decl).copied().unwrap_or_else(|| self.new_global(decl));
-        self.address(object)
-    }
-
-    fn new_global(&mut self, decl: Decl<'u>) -> ObjectId {
-        let is_function = decl.kind().is_function();
-        let bytes = if is_function { None } else { decl.ty().size().map(|bytes| self.number(bytes as i64)) };
-        let is_shared = !is_function && decl.memory_space() == MemorySpace::Shared;
-        let object = match self.dynamic_shared {
-            _ if is_function => self.new_object(ObjectKind::Function(decl), None),
-            _ if !is_shared => self.new_object(ObjectKind::Global(decl), bytes),
-            _ if !decl.cursor().is_extern() => self.new_object(ObjectKind::Shared(decl), bytes),
-            Some(object) => object,
-            None => {
-                let object = self.new_object(ObjectKind::DynamicShared(decl), self.shared_bytes);
-                *self.dynamic_shared.insert(object)
-            }
-        };
-        self.globals.insert(decl, object);
-        if !is_function
-            && !is_shared
-            && let Some(body) = self.first_value_of(decl)
-        {
-            let outer = (self.path, self.state.clone());
-            let contents = self.inline(decl, body, None, None, Vec::new());
-            (self.path, self.state) = outer;
-            self.initial_contents.insert(object, contents);
-        }
         object
     }
 

@@ -195,9 +195,8 @@ impl<'u> Builder<'_, 'u> {
         if text.trim_start().starts_with('(') {
             return self.placed_object(node, element, &operands).unwrap_or_else(|| self.unsupported(node));
         }
-        // A class may have its own `operator new`.
         if element.is_record() {
-            return self.unsupported(node);
+            return self.new_object(node, element, &operands).unwrap_or_else(|| self.unsupported(node));
         }
         let is_array = text.split(['(', '{']).next().is_some_and(|written| written.contains('['));
         let (count, initializer) =
@@ -210,6 +209,18 @@ impl<'u> Builder<'_, 'u> {
         }
         initializer.into_iter().for_each(|initializer| _ = self.value(*initializer));
         Lowered::Value(self.emit(Instruction::New { bytes }, Sort::Pointer, node))
+    }
+
+    /// `new T(arguments)`, of a class of the project that leaves the allocation to the language.
+    fn new_object(&mut self, node: Node<'u>, ty: Type<'u>, operands: &[Node<'u>]) -> Option<Lowered> {
+        let &[initializer] = operands else { return None };
+        let class = ty.canonical().decl()?;
+        let is_followed = !class.is_system() && !class.is_library() && !self.layouts.allocates_itself(ty);
+        (is_followed && super::classes::is_same(initializer.ty(), ty)).then_some(())?;
+        let bytes = self.constant(self.layouts.of(ty).bytes as i64, Sort::SIZE, node);
+        let address = self.emit(Instruction::New { bytes }, Sort::Pointer, node);
+        self.initialize(address, ty, initializer);
+        Some(Lowered::Value(address))
     }
 
     /// `new (address) T(arguments)`.
