@@ -151,8 +151,8 @@ impl<'u> Obligations<'u> {
         self.assumptions.insert(assumption);
     }
 
-    pub(super) fn lack_only_sizes_or_budget(&self) -> bool {
-        self.open.iter().all(|open| matches!(open.reason, Reason::UnknownSize | Reason::Budget))
+    pub(super) fn reasons(&self) -> impl Iterator<Item = &Reason> {
+        self.open.iter().map(|open| &open.reason)
     }
 
     pub(super) fn open_count(&self) -> usize {

@@ -3,14 +3,14 @@
 //! `i & (size - 1)` with an unknown `size` is beyond the solver. But a size that the host doubles or halves in a loop, or
 //! tests with `size & (size - 1)`, has few values, and with each of them the formulas are linear.
 //!
-//! The size that a buffer needs has no name if the host computes an argument from floats or by choices. With that
-//! forgotten, the argument is an input like any other.
+//! The size that a buffer needs has no name if the host computes an argument from floats or by choices, and long
+//! chains of choices use up the solver's budget. With that forgotten, the argument is an input like any other.
 
 use super::Prover;
 use crate::analysis::encode::Simplification;
 use crate::analysis::kernel::{KernelModel, SolverUse};
 use crate::analysis::program::{Expr, Program, Ranges, Term};
-use crate::analysis::verdict::{Assumption, Fault};
+use crate::analysis::verdict::{Assumption, Fault, Reason};
 use crate::ir::{BinaryOp, Sort, UnaryOp};
 use gpu_model::logic::Formula;
 use std::collections::BTreeSet;
@@ -19,6 +19,8 @@ use std::collections::BTreeSet;
 const MAX_SIZES: usize = 3;
 /// The most terms that are followed from a size to the constants that it comes from.
 const MAX_DEPTH: usize = 12;
+/// Where a longer kernel uses up the budget, that is not for the host's terms.
+const MAX_EVENTS_OF_SHORT_KERNEL: usize = 64;
 
 impl<'p, 'u> KernelModel<'p, 'u> {
     /// Makes a proof for all values of the launch's sizes at once, or else for simpler launches that cover this one.
@@ -36,7 +38,10 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         if is_wanted && prover.has_open() {
             let mut sizes = self.powers_of_two().into_iter().take(MAX_SIZES);
             let mut proof = sizes.find_map(|size| self.prove_each_value(size, fault, &prove));
-            if proof.is_none() && prover.obligations.lack_only_sizes_or_budget() {
+            let is_short = self.events().count() <= MAX_EVENTS_OF_SHORT_KERNEL;
+            let host_may_be_cause =
+                |reason: &Reason| *reason == Reason::UnknownSize || *reason == Reason::Budget && is_short;
+            if proof.is_none() && prover.obligations.reasons().all(host_may_be_cause) {
                 proof = self.prove_for_any_arguments(fault, &prove);
             }
             if let Some(assumptions) = proof {
@@ -65,7 +70,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         Some(assumptions)
     }
 
-    /// The assumptions of a proof that forgets how the host chooses the kernel's integers.
+    /// The assumptions of a proof that forgets how the host chooses the kernel's integers and the size of its block.
     fn prove_for_any_arguments(
         &self,
         fault: Fault,
