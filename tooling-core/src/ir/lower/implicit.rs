@@ -21,8 +21,6 @@ pub(super) struct ImplicitCode {
     /// A field or a base has any of these.
     in_parts: bool,
     has_virtual_destructor: bool,
-    /// It or a part has an `operator new`, as one that lives in managed memory does.
-    allocates: bool,
 }
 
 fn default_of(parameter: Decl<'_>) -> Option<Node<'_>> {
@@ -62,8 +60,10 @@ fn reaches_out(member: Decl<'_>) -> bool {
 }
 
 impl<'u> Layouts<'u> {
+    /// Whether a class or a base may have an `operator new`, as one that lives in managed memory does.
     pub(super) fn allocates_itself(&self, ty: Type<'u>) -> bool {
-        self.implicit_code(ty).allocates
+        ty.methods().iter().any(|member| member.name() == "operator new")
+            || self.bases(ty).is_none_or(|bases| bases.iter().any(|(base, _)| self.allocates_itself(*base)))
     }
 
     fn implicit_code(&self, ty: Type<'u>) -> ImplicitCode {
@@ -86,7 +86,6 @@ impl<'u> Layouts<'u> {
             let is_virtual_destructor =
                 |member: &Decl<'u>| member.kind() == Kind::Destructor && member.cursor().is_virtual();
             code.has_virtual_destructor = ty.methods().iter().any(is_virtual_destructor);
-            code.allocates = ty.methods().iter().any(|member| member.name() == "operator new");
             for member in ty.methods().into_iter().filter(|member| !member.cursor().is_defaulted()) {
                 let needs_no_argument = || member.parameters().all(|parameter| default_of(parameter).is_some());
                 match member.kind() {
@@ -102,7 +101,6 @@ impl<'u> Layouts<'u> {
             for part in parts.into_iter().filter(|part| *part != ty).map(|part| self.implicit_code(part)) {
                 code.in_parts |= part.constructs || part.destroys || part.copies || part.in_parts;
                 code.has_virtual_destructor |= part.has_virtual_destructor;
-                code.allocates |= part.allocates;
             }
             code
         })
