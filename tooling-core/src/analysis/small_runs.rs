@@ -23,9 +23,7 @@ impl KernelModel<'_, '_> {
         let mut loops: Vec<_> = copies
             .filter_map(|(_, site, _)| {
                 let by_data = |id: &LoopId| {
-                    let the_loop = program.loop_at(*id);
-                    let mut tests =
-                        the_loop.repeats.into_iter().flat_map(|path| program.tests_below(path, the_loop.site.path));
+                    let mut tests = program.tests_to_repeat(*id);
                     id.index() >= self.start.loops && tests.any(|path| self.influence(path.test).has(Influence::DATA))
                 };
                 program.loops_around(site).find(by_data)

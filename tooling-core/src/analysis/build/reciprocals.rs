@@ -76,10 +76,7 @@ impl Builder<'_, '_> {
                 _ if !seen.insert(term) => {}
                 _ if program.terms.is_input(term) => return false,
                 Expr::Final(id, value) => {
-                    let the_loop = program.loop_at(id);
-                    let steps =
-                        the_loop.repeats.into_iter().flat_map(|path| program.tests_below(path, the_loop.site.path));
-                    open.extend(steps.map(|step| step.test).chain([value]));
+                    open.extend(program.tests_to_repeat(id).map(|step| step.test).chain([value]));
                 }
                 _ => open.extend(program.sources(term)),
             }

@@ -10,7 +10,7 @@
 //! solution, and the bounds rule out no execution.
 
 use super::{Encoder, Unknown, View};
-use crate::analysis::program::{Carried, Expr, Influence, LoopId, Term, interval_of};
+use crate::analysis::program::{Expr, Influence, LoopId, Term, interval_of};
 use crate::ir::BinaryOp;
 use gpu_model::logic::{Bounds, Formula, Int, Interval, Outcome};
 use rustc_hash::FxHashMap;
@@ -21,9 +21,8 @@ const MAX_VARIABLES: usize = 4;
 const MAX_COMPARED: usize = 3;
 /// The most loops of one question that get bounds. A loop counts once for each thread and each unrolled loop around it.
 const MAX_INDUCTIONS: usize = 12;
-/// The solver's steps for one loop at normal effort, and how many of them count as one towards the budget of all launches.
+/// The solver's steps for one loop at normal effort.
 const STEPS_FOR_INDUCTION: u64 = 100_000;
-const STEPS_IN_EFFORT: u64 = 4;
 
 /// That `high - low` never exceeds its first value, or else `limit` if that is greater. A side that is `None` is zero.
 #[derive(Clone, Copy)]
@@ -43,7 +42,7 @@ struct Invariant {
 #[derive(Clone, Default)]
 pub(super) struct Invariants(FxHashMap<(LoopId, View), Rc<Invariant>>);
 
-impl<'u> Encoder<'_, '_, 'u> {
+impl Encoder<'_, '_, '_> {
     /// Adds what is known of a variable whose value in an iteration is an unknown.
     pub(super) fn add_invariant(&mut self, id: LoopId, variable: Term, value: Int, view: View) {
         if self.pins.is_some() || self.sources_of_choice(id, variable).is_none() {
@@ -131,8 +130,7 @@ impl<'u> Encoder<'_, '_, 'u> {
     fn guess(&mut self, id: LoopId, first: View) -> Invariant {
         let (program, setting, the_loop) = (self.program, self.setting, self.program.loop_at(id));
         let is_divergent = |term: &Term| setting.influence(program, *term).has(Influence::DIVERGENT);
-        let tests = the_loop.repeats.into_iter().flat_map(|path| program.tests_below(path, the_loop.site.path));
-        let tests: Vec<_> = tests.map(|path| path.test).collect();
+        let tests: Vec<_> = program.tests_to_repeat(id).map(|path| path.test).collect();
         let all = the_loop.carried.iter().map(|variable| variable.term);
         let mut variables: Vec<_> = all.clone().filter(|term| self.sources_of_choice(id, *term).is_some()).collect();
         // One that repeats is encoded exactly, and so does not keep its first value in iterations that never happen.
@@ -177,7 +175,7 @@ impl<'u> Encoder<'_, '_, 'u> {
         let is_leaf = |term| is_steady(term) || matches!(terms.expr(term), Expr::Carried(..) | Expr::Outcome(_));
         let has_variable = |term| program.below([term], is_leaf).contains(&variable);
         let mut limits = Vec::new();
-        for term in program.below(tests.iter().copied().chain([self.carried_as(variable).next]), is_leaf) {
+        for term in program.below(tests.iter().copied().chain([self.next_of(variable)]), is_leaf) {
             let Expr::Binary(Less | Equal | Min | Max, a, b) = terms.expr(term) else { continue };
             for (limit, compared) in [(a, b), (b, a)] {
                 if is_steady(limit) && has_variable(compared) && !limits.contains(&limit) {
@@ -188,10 +186,11 @@ impl<'u> Encoder<'_, '_, 'u> {
         limits
     }
 
-    fn carried_as(&self, variable: Term) -> Carried<'u> {
-        match self.program.terms.expr(variable) {
-            Expr::Carried(id, index) => self.program.carried(id, index),
-            _ => Carried { term: variable, initial: variable, next: variable, node: None },
+    /// What a term is in the next iteration. Only a loop's variable changes.
+    fn next_of(&self, term: Term) -> Term {
+        match self.program.terms.expr(term) {
+            Expr::Carried(id, index) => self.program.carried(id, index).next,
+            _ => term,
         }
     }
 
@@ -208,7 +207,7 @@ impl<'u> Encoder<'_, '_, 'u> {
         for bound in bounds {
             let before = self.difference(bound, |encoder, side| encoder.side_in(side, now));
             let after = self.difference(bound, |encoder, side| match variables.contains(&side) {
-                true => encoder.value(encoder.carried_as(side).next, now),
+                true => encoder.value(encoder.next_of(side), now),
                 false => encoder.side_in(side, next),
             });
             standing.push((bound, self.excess(bound, before, first), self.excess(bound, after, first)));
@@ -232,7 +231,7 @@ impl<'u> Encoder<'_, '_, 'u> {
                 break false;
             }
         };
-        self.program.spend((solver.spent() / STEPS_IN_EFFORT) as usize);
+        self.program.spend_on_proof(solver.spent());
         let mut bounds: Vec<_> = standing.into_iter().map(|(bound, ..)| bound).collect();
         // Of the bounds on one difference, the first is the tightest.
         bounds.dedup_by_key(|bound| (bound.high, bound.low));

@@ -233,8 +233,7 @@ impl<'u> Encoder<'_, '_, 'u> {
 
     /// The sides of each `<` that must hold for a loop to repeat. A test of `a <= b` gives `a` and `b`, with a slack of 1.
     fn comparisons(&self, id: LoopId) -> Vec<(Term, Term, i128)> {
-        let (terms, the_loop) = (&self.program.terms, self.program.loop_at(id));
-        let tests = the_loop.repeats.into_iter().flat_map(|path| self.program.tests_below(path, the_loop.site.path));
+        let (terms, tests) = (&self.program.terms, self.program.tests_to_repeat(id));
         let comparison = |test| match terms.expr(test) {
             Expr::Binary(BinaryOp::Less, a, b) => Some((a, b, 0)),
             Expr::Unary(UnaryOp::Not, inner) if let Expr::Binary(BinaryOp::Less, b, a) = terms.expr(inner) => {
@@ -295,8 +294,7 @@ impl<'u> Encoder<'_, '_, 'u> {
     /// Whether the tests of a loop, once they fail, fail for all later iterations. The first and the last of some
     /// iterations then stand for all of them.
     pub fn is_monotonic(&mut self, id: LoopId, view: View) -> bool {
-        let (program, the_loop) = (self.program, self.program.loop_at(id));
-        let tests = the_loop.repeats.into_iter().flat_map(|path| program.tests_below(path, the_loop.site.path));
+        let (program, tests) = (self.program, self.program.tests_to_repeat(id));
         let count = tests.flat_map(|path| program.terms.conjuncts(path.test)).count();
         let comparisons = self.comparisons(id);
         comparisons.len() == count

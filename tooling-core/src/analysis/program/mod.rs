@@ -257,6 +257,12 @@ impl<'u> Program<'u> {
         self.effort.set(self.effort.get() + steps as u64);
     }
 
+    /// Only a part of a proof's steps counts towards the budget of all launches, since each launch needs its own.
+    pub(super) fn spend_on_proof(&self, steps: u64) {
+        const STEPS_IN_EFFORT: u64 = 4;
+        self.spend((steps / STEPS_IN_EFFORT) as usize);
+    }
+
     pub(super) fn mark(&self) -> Mark {
         Mark {
             terms: self.terms.count(),

@@ -3,7 +3,7 @@
 //! An event happens exactly when all tests from the root to its path hold. After `if (a) {...} else {...}` the two paths
 //! join to their parent again, and after `if (a) return;` the rest of the function has the path `!a`.
 
-use super::{FrameId, Program, Site, Term};
+use super::{FrameId, LoopId, Program, Site, Term};
 use crate::syntax::ast::Node;
 use gpu_model::ids;
 
@@ -69,6 +69,12 @@ impl<'u> Program<'u> {
     /// The tests that a path adds to an ancestor, innermost first.
     pub fn tests_below(&self, id: PathId, ancestor: PathId) -> impl Iterator<Item = Path<'u>> {
         self.steps_below(id, ancestor).map(|step| self.path(step))
+    }
+
+    /// The tests that an iteration of a loop must pass for another to follow, innermost first.
+    pub fn tests_to_repeat(&self, id: LoopId) -> impl Iterator<Item = Path<'u>> {
+        let the_loop = self.loop_at(id);
+        the_loop.repeats.into_iter().flat_map(|path| self.tests_below(path, the_loop.site.path))
     }
 
     /// A path and its ancestors, without the root.

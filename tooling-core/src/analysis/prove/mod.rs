@@ -41,9 +41,6 @@ const STEPS_FOR_COUNTEREXAMPLES: u64 = 120_000;
 /// A question with this many open obligations at normal effort is undecided anyway, and the rest are not tried.
 const MAX_OPEN: u64 = 3;
 
-/// This many steps of a proof count as one towards the budget of all launches, since each launch needs its own.
-const STEPS_IN_EFFORT: u64 = 4;
-
 /// An open obligation that a solution of its formula would refute.
 #[derive(Clone)]
 pub(super) struct Suspect {
@@ -179,10 +176,7 @@ impl<'s, 'p, 'u> Prover<'s, 'p, 'u> {
         name_of: impl Fn(Term) -> Option<String>,
     ) -> Answer<'u, T> {
         let (program, reliance) = (self.encoder.program, std::mem::take(&mut self.encoder.reliance));
-        program.spend(
-            ((self.solver.spent() + self.counterexamples.spent() + self.encoder.logic.work()) / STEPS_IN_EFFORT)
-                as usize,
-        );
+        program.spend_on_proof(self.solver.spent() + self.counterexamples.spent() + self.encoder.logic.work());
         if !self.separating_strides.is_empty() {
             let names = std::mem::take(&mut self.separating_strides).into_values().collect();
             self.assume(Assumption::SeparateRows(names));

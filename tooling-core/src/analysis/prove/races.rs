@@ -94,18 +94,20 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                 }
             }
         }
-        if has_pairs && ordering.has_block_barrier() && !prover.has_open() {
-            let mut arrivals = self.prover(prover.obligations.fault);
-            self.prove_all_come(&mut arrivals, Absentees::Working);
-            if arrivals.has_open() {
-                prover.leave_open(Reason::MayDiverge, self.kernel.node());
-            }
+        let needs_barriers = has_pairs && ordering.has_block_barrier() && !prover.has_open();
+        if needs_barriers && !self.all_come(prover.obligations.fault, Absentees::Working) {
+            prover.leave_open(Reason::MayDiverge, self.kernel.node());
         }
     }
 
     pub(in crate::analysis) fn barriers_converge(&self) -> bool {
-        let mut prover = self.prover(Fault::DivergentBarrier);
-        self.prove_all_come(&mut prover, Absentees::StillRunning);
+        self.all_come(Fault::DivergentBarrier, Absentees::StillRunning)
+    }
+
+    /// Whether it is proved, for the question about a fault, that no barrier has some absentees.
+    fn all_come(&self, fault: Fault, absentees: Absentees) -> bool {
+        let mut prover = self.prover(fault);
+        self.prove_all_come(&mut prover, absentees);
         !prover.has_open()
     }
 
