@@ -3,11 +3,15 @@
 //! The constructors keep meaning exactly, and fold what intervals decide. `4 * x < 4 * y + 3` becomes `y - x >= 0`, and
 //! `a and not a` becomes `FALSE`.
 
+use super::numbers::{Numbers, ShortHash};
 use super::{Atom, Int, Interval, Logic, Polynomial};
 use crate::arithmetic::gcd;
 use crate::ids;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 use std::rc::Rc;
+
+const FEW_PARTS: usize = 16;
 
 ids! {
     /// Equal formulas have equal numbers.
@@ -31,12 +35,12 @@ pub(super) enum Node {
 #[derive(Clone)]
 pub(super) struct Formulas {
     nodes: Vec<Node>,
-    numbers: FxHashMap<Node, Formula>,
+    numbers: Numbers<Formula>,
 }
 
 impl Default for Formulas {
     fn default() -> Self {
-        let mut formulas = Self { nodes: Vec::new(), numbers: FxHashMap::default() };
+        let mut formulas = Self { nodes: Vec::new(), numbers: Numbers::default() };
         formulas.intern(Node::All(Rc::new([])));
         formulas.intern(Node::Not(Formula::TRUE));
         formulas
@@ -45,10 +49,33 @@ impl Default for Formulas {
 
 impl Formulas {
     fn intern(&mut self, node: Node) -> Formula {
-        *self.numbers.entry(node).or_insert_with_key(|node| {
-            self.nodes.push(node.clone());
-            Formula::new(self.nodes.len() - 1)
+        let hash = ShortHash::of(&node);
+        self.numbers.find(hash, |known| self.nodes[known.index()] == node).unwrap_or_else(|| {
+            let formula = Formula::new(self.nodes.len());
+            self.nodes.push(node);
+            self.numbers.insert(hash, formula);
+            formula
         })
+    }
+}
+
+/// The parts of a conjunction, each once. Most have so few that a set would cost more than it saves.
+#[derive(Default)]
+struct Parts {
+    in_order: SmallVec<[Formula; FEW_PARTS]>,
+    after_first_few: FxHashSet<Formula>,
+}
+
+impl Parts {
+    fn contains(&self, part: Formula) -> bool {
+        self.in_order.iter().take(FEW_PARTS).any(|known| *known == part) || self.after_first_few.contains(&part)
+    }
+
+    fn add(&mut self, part: Formula) {
+        if !self.contains(part) {
+            self.after_first_few.extend((self.in_order.len() >= FEW_PARTS).then_some(part));
+            self.in_order.push(part);
+        }
     }
 }
 
@@ -162,25 +189,29 @@ impl Logic {
         if let Node::All(parts) = self.node(formula) { parts } else { Rc::new([formula]) }
     }
 
+    fn conjuncts_of<'f>(&'f self, formula: &'f Formula) -> &'f [Formula] {
+        if let Node::All(parts) = &self.formulas.nodes[formula.index()] { parts } else { std::slice::from_ref(formula) }
+    }
+
     pub fn all(&mut self, formulas: impl IntoIterator<Item = Formula>) -> Formula {
-        let (mut parts, mut seen) = (Vec::new(), FxHashSet::default());
+        let mut parts = Parts::default();
         for formula in formulas {
-            parts.extend(self.conjuncts(formula).iter().filter(|part| seen.insert(**part)));
+            self.conjuncts_of(&formula).iter().for_each(|part| parts.add(*part));
         }
-        self.work += parts.len() as u64 / 4;
-        let is_denied = |part: &Formula| match self.node(*part) {
-            Node::Not(denied) => self.conjuncts(denied).iter().all(|other| seen.contains(other)),
+        self.work += parts.in_order.len() as u64 / 4;
+        let is_denied = |part: &Formula| match &self.formulas.nodes[part.index()] {
+            Node::Not(denied) => self.conjuncts_of(denied).iter().all(|other| parts.contains(*other)),
             _ => false,
         };
-        match parts[..] {
-            _ if parts.iter().any(is_denied) => Formula::FALSE,
+        match parts.in_order[..] {
+            _ if parts.in_order.iter().any(is_denied) => Formula::FALSE,
             [only] => only,
-            _ => self.formulas.intern(Node::All(parts.into())),
+            _ => self.formulas.intern(Node::All(parts.in_order[..].into())),
         }
     }
 
     pub fn any(&mut self, formulas: impl IntoIterator<Item = Formula>) -> Formula {
-        let denied: Vec<_> = formulas.into_iter().map(|formula| self.not(formula)).collect();
+        let denied: SmallVec<[_; FEW_PARTS]> = formulas.into_iter().map(|formula| self.not(formula)).collect();
         let none = self.all(denied);
         self.not(none)
     }

@@ -15,6 +15,7 @@ mod enumeration;
 mod formula;
 mod interval;
 mod lemmas;
+mod numbers;
 mod polynomial;
 mod problem;
 mod recombination;
@@ -29,6 +30,7 @@ pub use solver::{Model, Outcome, Solver};
 pub use z3::load as load_solver;
 
 use crate::ids;
+use numbers::{Numbers, ShortHash};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -91,9 +93,9 @@ struct AtomEntry {
 #[derive(Clone)]
 pub struct Logic {
     atoms: Vec<AtomEntry>,
-    atom_numbers: FxHashMap<Definition, Atom>,
+    atom_numbers: Numbers<Atom>,
     integers: Vec<(Rc<Polynomial>, Bounds)>,
-    integer_numbers: FxHashMap<Rc<Polynomial>, Int>,
+    integer_numbers: Numbers<Int>,
     /// Most integers that are asked for are constants, and this finds them without making a polynomial.
     constants: FxHashMap<i128, Int>,
     formulas: formula::Formulas,
@@ -152,8 +154,9 @@ impl Logic {
 
     pub fn integer(&mut self, polynomial: Polynomial) -> Int {
         self.work += 1;
-        if let Some(known) = self.integer_numbers.get(&polynomial) {
-            return *known;
+        let hash = ShortHash::of(&polynomial);
+        if let Some(known) = self.integer_numbers.find(hash, |known| *self.integers[known.index()].0 == polynomial) {
+            return known;
         }
         let mut bounds = Bounds::fixed(Interval::point(0));
         for (atoms, coefficient) in polynomial.terms() {
@@ -163,9 +166,9 @@ impl Logic {
             }
             bounds = bounds.combine(term, Interval::plus);
         }
-        let (integer, polynomial) = (Int::new(self.integers.len()), Rc::new(polynomial));
-        self.integers.push((polynomial.clone(), bounds));
-        self.integer_numbers.insert(polynomial, integer);
+        let integer = Int::new(self.integers.len());
+        self.integers.push((Rc::new(polynomial), bounds));
+        self.integer_numbers.insert(hash, integer);
         integer
     }
 
@@ -185,7 +188,8 @@ impl Logic {
 
     /// The atom of a definition, and whether it is new. One that can have only one value is that constant.
     fn define(&mut self, definition: Definition, bounds: Bounds) -> (Int, bool) {
-        if let Some(&known) = self.atom_numbers.get(&definition) {
+        let hash = ShortHash::of(&definition);
+        if let Some(known) = self.atom_numbers.find(hash, |known| *self.definition(known) == definition) {
             let interval = self.atoms[known.index()].bounds.always;
             let is_fixed = interval.least == interval.greatest;
             return (if is_fixed { self.constant(interval.least) } else { self.of_atom(known) }, false);
@@ -201,7 +205,7 @@ impl Logic {
         let is_of_second =
             operands.iter().any(|operand| self.polynomial(*operand).atoms().any(|atom| self.is_of_second(atom)));
         self.atoms.push(AtomEntry {
-            definition: definition.clone(),
+            definition,
             bounds,
             facts: Vec::new(),
             is_detail: false,
@@ -210,7 +214,7 @@ impl Logic {
             is_maximum: false,
             exact_division: None,
         });
-        self.atom_numbers.insert(definition, atom);
+        self.atom_numbers.insert(hash, atom);
         (self.of_atom(atom), true)
     }
 

@@ -16,6 +16,9 @@ const MAX_RELATED_APPLICATIONS: usize = 8;
 const PREMISE_ROUNDS: usize = 2;
 /// Nearly every term of a sum is written in this many bytes.
 const BYTES_OF_TERM: usize = 24;
+/// The text of a large problem, for each of its comparisons.
+const LEAST_BYTES_OF_COMPARISON: u64 = 80;
+const USUAL_BYTES_OF_COMPARISON: u64 = 200;
 
 /// Whether a problem has the facts of the atoms that are marked as details. Leaving them out only adds solutions.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -63,6 +66,20 @@ impl Closure {
         self.facts.push(formula);
         self.add(logic, formula);
     }
+
+    /// Writing a problem takes far longer than counting its comparisons.
+    fn check_size(&self, limit: u64) -> Result<(), TooLarge> {
+        let comparisons = self.compared.len() as u64;
+        if comparisons * LEAST_BYTES_OF_COMPARISON > limit {
+            return Err(TooLarge { likely_bytes: comparisons * USUAL_BYTES_OF_COMPARISON });
+        }
+        Ok(())
+    }
+}
+
+/// A problem that was not written, since its text would pass a limit.
+pub(super) struct TooLarge {
+    pub(super) likely_bytes: u64,
 }
 
 pub(super) struct Problem {
@@ -117,46 +134,68 @@ impl Logic {
         closure
     }
 
-    fn closure_with_relations(&mut self, goal: Formula, premises: &[Formula], details: Details) -> Closure {
+    fn closure_with_relations(
+        &mut self,
+        goal: Formula,
+        premises: &[Formula],
+        details: Details,
+        limit: u64,
+    ) -> Result<Closure, TooLarge> {
         let mut closure = self.closure(goal, premises, details);
+        closure.check_size(limit)?;
         for relation in
             [self.congruences(&closure.atoms), self.quotient_lemmas(&closure.atoms), self.digit_lemmas(&closure.atoms)]
                 .concat()
         {
             closure.assert(self, relation);
         }
-        closure
+        closure.check_size(limit)?;
+        Ok(closure)
     }
 
     /// The problem with each product as a free variable, if it has products. Many proofs need no more, and it is far shorter.
-    pub(super) fn problem_without_products(&mut self, goal: Formula, premises: &[Formula]) -> Option<Problem> {
+    pub(super) fn problem_without_products(
+        &mut self,
+        goal: Formula,
+        premises: &[Formula],
+        limit: u64,
+    ) -> Result<Option<Problem>, TooLarge> {
         let has_product = |logic: &Self, compared: &[Int]| {
             compared.iter().any(|integer| logic.polynomial(*integer).terms().iter().any(|(atoms, _)| atoms.len() > 1))
         };
-        let is_about_products = match self.node(*self.conjuncts(goal).first()?) {
-            Node::NotNegative(integer) | Node::Zero(integer) => has_product(self, &[integer]),
-            _ => false,
+        let is_about_products = match self.conjuncts(goal).first().map(|first| self.node(*first)) {
+            Some(Node::NotNegative(integer) | Node::Zero(integer)) => has_product(self, &[integer]),
+            first => first.is_none(),
         };
-        let closure = (!is_about_products).then(|| self.closure_with_relations(goal, premises, Details::LeftOut))?;
-        has_product(self, &closure.compared).then_some(())?;
+        if is_about_products {
+            return Ok(None);
+        }
+        let closure = self.closure_with_relations(goal, premises, Details::LeftOut, limit)?;
+        if !has_product(self, &closure.compared) {
+            return Ok(None);
+        }
         self.work += closure.seen_formulas.len() as u64;
-        Some(Problem { products_text: String::new(), ..Printer::new(self, &closure.atoms).print(&closure.facts, &[]) })
+        let problem = Printer::new(self, &closure.atoms).print(&closure.facts, &[]);
+        Ok(Some(Problem { products_text: String::new(), ..problem }))
     }
 
+    /// `limit` is the most bytes that the caller has a use for.
     pub(super) fn problem(
         &mut self,
         goal: Formula,
         premises: &[Formula],
         preferences: &[Formula],
         details: Details,
-    ) -> Problem {
-        let mut closure = self.closure_with_relations(goal, premises, details);
+        limit: u64,
+    ) -> Result<Problem, TooLarge> {
+        let mut closure = self.closure_with_relations(goal, premises, details, limit)?;
         for lemma in self.product_lemmas(&closure.compared) {
             closure.assert(self, lemma);
         }
         preferences.iter().for_each(|preference| closure.add(self, *preference));
         self.work += closure.seen_formulas.len() as u64;
-        Printer::new(self, &closure.atoms).print(&closure.facts, preferences)
+        closure.check_size(limit)?;
+        Ok(Printer::new(self, &closure.atoms).print(&closure.facts, preferences))
     }
 
     /// That equal arguments give equal results, for each pair of applications of one function.

@@ -4,7 +4,7 @@
 //! A solver pays once for each problem, what that first cost. Verdicts are therefore the same on a slow machine, with any number
 //! of workers, and in any order of files.
 
-use super::problem::{Details, Problem};
+use super::problem::{Details, Problem, TooLarge};
 use super::z3::{Arithmetic, Satisfiability, Z3};
 use super::{Atom, Formula, Int, Logic};
 use crate::effort::Effort;
@@ -113,28 +113,42 @@ impl<'a> Solver<'a> {
         }
         let is_open = |preference: &Formula| ![Formula::TRUE, Formula::FALSE].contains(preference);
         let preferences: Vec<_> = preferences.iter().copied().filter(is_open).collect();
-        // A solution needs values for all atoms, so only a proof can do without the details.
-        if preferences.is_empty() {
-            if let Some(linear) = logic.problem_without_products(goal, premises)
-                && matches!(self.answer(linear), Outcome::Impossible)
-            {
-                return Outcome::Impossible;
-            }
-            let outline = logic.problem(goal, premises, &[], Details::LeftOut);
-            let has_details = logic.has_details(&outline);
-            let outcome = self.answer(outline);
-            if !has_details || matches!(outcome, Outcome::Impossible) {
-                return outcome;
-            }
-        }
-        self.answer(logic.problem(goal, premises, &preferences, Details::Included))
+        self.solve_in_stages(logic, goal, premises, &preferences).unwrap_or_else(|TooLarge { likely_bytes }| {
+            self.spent += likely_bytes / BYTES_READ_IN_STEP;
+            Outcome::Unknown
+        })
     }
 
-    fn answer(&mut self, problem: Problem) -> Outcome {
+    /// Each problem holds the one before it, so none follows one that is too large.
+    fn solve_in_stages(
+        &mut self,
+        logic: &mut Logic,
+        goal: Formula,
+        premises: &[Formula],
+        preferences: &[Formula],
+    ) -> Result<Outcome, TooLarge> {
+        let limit = self.effort.scale(MAX_PROBLEM_BYTES);
+        // A solution needs values for all atoms, so only a proof can do without the details.
+        if preferences.is_empty() {
+            if let Some(linear) = logic.problem_without_products(goal, premises, limit)?
+                && matches!(self.answer(linear)?, Outcome::Impossible)
+            {
+                return Ok(Outcome::Impossible);
+            }
+            let outline = logic.problem(goal, premises, &[], Details::LeftOut, limit)?;
+            let has_details = logic.has_details(&outline);
+            let outcome = self.answer(outline)?;
+            if !has_details || matches!(outcome, Outcome::Impossible) {
+                return Ok(outcome);
+            }
+        }
+        self.answer(logic.problem(goal, premises, preferences, Details::Included, limit)?)
+    }
+
+    fn answer(&mut self, problem: Problem) -> Result<Outcome, TooLarge> {
         let bytes = (problem.linear_text.len() + problem.products_text.len()) as u64;
         if bytes > self.effort.scale(MAX_PROBLEM_BYTES) {
-            self.spent += bytes / BYTES_READ_IN_STEP;
-            return Outcome::Unknown;
+            return Err(TooLarge { likely_bytes: bytes });
         }
         let key = blake3::Hasher::new()
             .update(problem.linear_text.as_bytes())
@@ -149,11 +163,11 @@ impl<'a> Solver<'a> {
         if self.asked.insert(key) {
             self.spent += bytes / BYTES_READ_IN_STEP + STEPS_OF_CONTEXT + steps;
         }
-        match outcome {
+        Ok(match outcome {
             Outcome::Impossible => Outcome::Impossible,
             Outcome::Possible(values) => Outcome::Possible(Model(problem.atoms.into_iter().zip(values).collect())),
             Outcome::Unknown => Outcome::Unknown,
-        }
+        })
     }
 
     fn ask(&self, problem: &Problem) -> Remembered {

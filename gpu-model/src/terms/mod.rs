@@ -8,6 +8,7 @@ use crate::ids;
 use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::BuildHasher;
+use std::num::NonZeroU32;
 
 ids! {
     /// A variable, an allocation, or anything else that has an address.
@@ -100,7 +101,8 @@ impl Expr {
 struct Entry {
     expr: Expr,
     sort: Sort,
-    within: Option<LoopId>,
+    /// The loop's number from 1, which keeps an entry to half a cache line.
+    within: Option<NonZeroU32>,
     varies: bool,
 }
 
@@ -157,7 +159,7 @@ impl Terms {
 
     /// The last loop whose iterations change the term.
     pub fn within(&self, term: Term) -> Option<LoopId> {
-        self.entries[term.index()].within
+        self.entries[term.index()].within.map(|number| LoopId(number.get() - 1))
     }
 
     /// Whether the term has a value only while a kernel runs, as opposed to one that the launch settles.
@@ -208,6 +210,7 @@ impl Terms {
 
     /// A term that equals no other.
     pub fn fresh(&mut self, expr: Expr, sort: Sort, within: Option<LoopId>, varies: bool) -> Term {
+        let within = within.map(|id| NonZeroU32::MIN.saturating_add(id.0));
         self.entries.push(Entry { expr, sort, within, varies });
         Term::new(self.entries.len() - 1)
     }

@@ -104,7 +104,9 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         if !premises.unused_axes.is_empty() {
             prover.assume(Assumption::UnusedAxes(premises.unused_axes.clone()));
         }
-        if !prover.encoder.is_blank() {
+        // A simplified launch serves one proof, so its premises are not kept.
+        let is_simplified = self.simplification.case.is_some() || !self.simplification.forgotten.is_empty();
+        if is_simplified || !prover.encoder.is_blank() {
             return self.encode_premises(premises, prover);
         }
         let (snapshot, formulas) = premises.encoded.get_or_init(|| {
