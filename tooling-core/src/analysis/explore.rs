@@ -3,6 +3,7 @@
 //! A host function is looked at from its callers, and a kernel from its launches. Only what has neither in the unit is
 //! a start of its own. Another unit may have them, so its findings are provisional until the run ends.
 
+use super::budget::Budget;
 use super::host::HostModel;
 use super::kernel::{Appended, KernelModel, SolverUse};
 use super::program::{Action, Launch, Program, Site};
@@ -14,24 +15,7 @@ use crate::syntax::gpu::ExecutionSpace;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 
-/// The effort that all launches and instantiations of one kernel get in a unit. Beyond it, only those are asked that
-/// have code or a block size which no earlier one has, unless bounds and races are decided so far and the
-/// remaining instantiations can fit the second limit. Beyond that limit none is asked.
-const EFFORT_FOR_ALL: u64 = 1_000_000;
-const EFFORT_FOR_NEW_CODE: u64 = 4_000_000;
-/// The effort counts this many times where the job can prove nothing, since a GPU has other code than it sees.
-const WEIGHT_WITHOUT_PROOFS: u64 = 2;
-
-/// What has been examined of one kernel, as it is written.
-#[derive(Default)]
-struct Examined {
-    effort: u64,
-    /// The effort of its cheapest launch.
-    least_effort: Option<u64>,
-    places: FxHashSet<u64>,
-    /// A GPU has other code than the job sees, so more launches could not decide it.
-    has_no_proofs: bool,
-}
+const LEFT_OUT: &str = "it has more launches and instantiations than are examined; --effort deep examines more";
 
 #[derive(Clone, Copy)]
 pub(crate) enum Model<'m, 'u> {
@@ -97,14 +81,16 @@ pub(crate) struct Explored {
 }
 
 /// Runs one step of the analysis. A panic in it costs only that step, and its functions are listed as not analysed.
-fn isolated<'u>(functions: impl IntoIterator<Item = Decl<'u>>, step: impl FnOnce()) {
-    if std::panic::catch_unwind(std::panic::AssertUnwindSafe(step)).is_err() {
+fn isolated<'u, T>(functions: impl IntoIterator<Item = Decl<'u>>, step: impl FnOnce() -> T) -> Option<T> {
+    let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(step)).ok();
+    if result.is_none() {
         for function in functions {
             function
                 .unit()
                 .give_up_on(function, "the analysis failed on it, which is a bug in gpu-tidy; please report it");
         }
     }
+    result
 }
 
 /// The kernels that a host function names, itself or through its calls.
@@ -145,7 +131,7 @@ pub(crate) fn explore_from<'u>(
 ) -> Explored {
     let (mut covered, mut entered) = (BTreeSet::new(), FxHashSet::default());
     let by_declaration: FxHashMap<_, _> = starts.iter().map(|start| (start.canonical(), *start)).collect();
-    let mut examined = FxHashMap::default();
+    let mut budgets = FxHashMap::default();
     for &function in starts {
         let is_on_host = !function.execution_space().is_device_only();
         if is_on_host && function.unit().reaches_gpu(function) && !covered.contains(&key_of(function)) {
@@ -165,7 +151,7 @@ pub(crate) fn explore_from<'u>(
                     let key = key_of(function);
                     visit(Model::Host(&HostModel::new(&program, function)), &key);
                     if with_kernels {
-                        let run_on_device = explore_launches(&mut program, &mut examined, &mut |model| {
+                        let run_on_device = explore_launches(&mut program, &mut budgets, &mut |model| {
                             visit(Model::Kernel(model), &key)
                         });
                         let may_be_start = |other: &Decl<'u>| !other.is_instantiation() && !other.is_system();
@@ -176,7 +162,7 @@ pub(crate) fn explore_from<'u>(
             );
         }
     }
-    covered.extend(examined.into_keys().map(key_of));
+    covered.extend(budgets.into_keys().map(key_of));
     for &function in starts.iter().filter(|function| with_kernels && function.unit().is_gpu()) {
         let is_start = match function.execution_space() {
             ExecutionSpace::Kernel => true,
@@ -200,100 +186,99 @@ pub(crate) fn explore_from<'u>(
     Explored { covered, followed }
 }
 
+/// What became of one launch.
+enum Examined {
+    /// The checks were asked, and could prove something unless a GPU has other code.
+    Asked {
+        has_proofs: bool,
+    },
+    /// An earlier launch has the same model.
+    Alike,
+    LeftOut,
+}
+
+/// The launches of a host program that are to be checked, in the order in which they are examined.
+fn launches_to_check<'u>(program: &Program<'u>) -> Vec<(Decl<'u>, Launch<'u>, Site<'u>)> {
+    let mut launches = Vec::new();
+    for event in &program.events {
+        let Action::Launch(launch) = &event.action else { continue };
+        let Some(kernel) = launch.kernel.filter(|kernel| !kernel.is_library()) else { continue };
+        // A library's kernel is the library's to check, unless it runs a functor of the user's.
+        let is_users = |parameter: Decl<'u>| parameter.ty().canonical().decl().is_some_and(|class| !class.is_system());
+        if kernel.is_system() && !kernel.parameters().any(is_users) {
+            if !event.site.node.is_system() {
+                let reason =
+                    "it launches a kernel in a library's header, which is not checked; `ProjectFolders` has it checked";
+                program.unit.give_up_on(program.frame(event.site.frame).function, reason);
+            }
+        } else if kernel.definition().is_some() {
+            launches.push((kernel, launch.clone(), event.site));
+        }
+    }
+    // A block of one warp shows the least, so it is the first to be left out.
+    launches
+        .sort_by_key(|(_, launch, _)| launch.block.map(|extent| program.terms.value(extent)) == [32, 1, 1].map(Some));
+    launches
+}
+
 /// Examines the launches of a host program, and returns the functions that their kernels run.
 fn explore_launches<'u>(
     program: &mut Program<'u>,
-    examined: &mut FxHashMap<Decl<'u>, Examined>,
+    budgets: &mut FxHashMap<Decl<'u>, Budget>,
     visit: &mut dyn FnMut(&KernelModel<'_, 'u>),
 ) -> FxHashSet<Decl<'u>> {
-    let mut run_on_device = FxHashSet::default();
-    let launches = program.events.iter().filter_map(|event| match &event.action {
-        Action::Launch(launch) => Some((launch.kernel?, launch.clone(), event.site)),
-        _ => None,
-    });
-    let mut launches: Vec<(Decl<'u>, Launch<'u>, Site<'u>)> = launches.collect();
-    // A block of one warp shows the least, so it is the first to be left out.
-    let is_one_warp =
-        |launch: &Launch<'u>| launch.block.map(|extent| program.terms.value(extent)) == [32, 1, 1].map(Some);
-    launches.sort_by_key(|(_, launch, _)| is_one_warp(launch));
-    let (host, unit) = (program.mark(), program.unit);
-    let leave_out = |kernel| {
-        unit.give_up_on(
-            kernel,
-            "it has more launches and instantiations than are examined; --effort deep examines more",
-        )
-    };
-    let (mut asked, mut written) = (FxHashSet::default(), FxHashSet::default());
+    let (launches, host, unit) = (launches_to_check(program), program.mark(), program.unit);
+    let (mut run_on_device, mut asked, mut written) =
+        (FxHashSet::default(), FxHashSet::default(), FxHashSet::default());
     let mut unseen: FxHashMap<_, FxHashSet<_>> = FxHashMap::default();
     launches.iter().for_each(|(kernel, ..)| _ = unseen.entry(kernel.pattern()).or_default().insert(*kernel));
     for (kernel, launch, site) in launches {
-        // A library's kernel is the library's to check, unless it runs a functor of the user's.
-        let is_users = |parameter: Decl<'u>| parameter.ty().canonical().decl().is_some_and(|class| !class.is_system());
-        if kernel.is_system() && !kernel.is_library() && !kernel.parameters().any(is_users) && !site.node.is_system() {
-            let reason =
-                "it launches a kernel in a library's header, which is not checked; `ProjectFolders` has it checked";
-            unit.give_up_on(program.frame(site.frame).function, reason);
-        }
-        if kernel.is_library()
-            || kernel.is_system() && !kernel.parameters().any(is_users)
-            || kernel.definition().is_none()
-        {
-            continue;
-        }
-        let (examined, effort_before) = (examined.entry(kernel.pattern()).or_default(), program.effort());
-        let standing = unit.standing_of(kernel.pattern());
-        let is_over_budget = examined.effort > unit.effort().scale(EFFORT_FOR_NEW_CODE);
-        let unseen = unseen.entry(kernel.pattern()).or_default();
-        let least_total = examined.effort + examined.least_effort.unwrap_or(0) * unseen.len() as u64;
+        let budget = budgets.entry(kernel.pattern()).or_insert_with(|| Budget::new(unit.effort()));
+        let (standing, unseen) = (unit.standing_of(kernel.pattern()), unseen.entry(kernel.pattern()).or_default());
+        let may_be_decided = standing != Standing::Undecided && budget.has_room_for_proofs(unseen.len());
         unseen.remove(&kernel);
-        let may_be_decided = standing != Standing::Undecided
-            && !examined.has_no_proofs
-            && least_total <= unit.effort().scale(EFFORT_FOR_NEW_CODE);
         // A launch that is repeated, as after a warm-up, is likely to need no effort of its own.
         let is_repeated =
             !written.insert((kernel, launch.grid, launch.block, launch.shared_bytes, launch.arguments.clone()));
-        if is_over_budget && !is_repeated {
-            leave_out(kernel);
-            continue;
-        }
-        let (mut weight, mut is_left_out) = (1, false);
-        isolated([kernel], || {
+        let effort_before = program.effort();
+        let examine = || {
+            if budget.is_spent() && !is_repeated {
+                return Examined::LeftOut;
+            }
             let appended = Appended::new(program, kernel, launch, Some(site));
             run_on_device.extend(appended.functions.iter().map(|function| function.canonical()));
-            let (fingerprint, places) = (appended.fingerprint(program), appended.places(program));
-            let has_new_code = places.iter().any(|place| !examined.places.contains(place));
-            let is_searched_enough = examined.effort > unit.effort().scale(EFFORT_FOR_ALL) && !has_new_code;
+            let places = appended.places(program);
+            let is_searched_enough = budget.is_searched_enough(&places);
             let is_needless = is_searched_enough && !may_be_decided;
             if is_needless && !is_repeated {
-                is_left_out = true;
-                return;
+                return Examined::LeftOut;
             }
             let mut model = KernelModel::new(program, &appended);
             model.is_for_proofs_only = is_searched_enough && standing == Standing::Found;
-            let key = (fingerprint, model.assumed_tests().to_vec());
+            let key = (appended.fingerprint(program), model.assumed_tests().to_vec());
             if asked.contains(&key) {
-                return;
+                return Examined::Alike;
             }
-            if is_over_budget || is_needless {
-                is_left_out = true;
-                return;
+            if budget.is_spent() || is_needless {
+                return Examined::LeftOut;
             }
             visit(&model);
-            if model.solver_use.get() != SolverUse::Proofs {
-                (weight, examined.has_no_proofs) = (WEIGHT_WITHOUT_PROOFS, true);
-            }
             // The same model may yet be reached by another path.
             if !model.was_out_of_reach() {
                 asked.insert(key);
-                examined.places.extend(places);
+                budget.note_places(places);
             }
-        });
-        let spent = weight * (program.effort() - effort_before);
-        examined.effort += spent;
-        if is_left_out {
-            leave_out(kernel);
-        } else if !is_repeated {
-            examined.least_effort = Some(examined.least_effort.map_or(spent, |least| least.min(spent)));
+            Examined::Asked { has_proofs: model.solver_use.get() == SolverUse::Proofs }
+        };
+        let (examined, effort) = (isolated([kernel], examine), program.effort() - effort_before);
+        match examined {
+            Some(Examined::Asked { has_proofs }) if !is_repeated => budget.spend_on_launch(effort, has_proofs),
+            Some(Examined::Alike) if !is_repeated => budget.spend_on_launch(effort, true),
+            Some(Examined::LeftOut) => {
+                budget.spend(effort);
+                unit.give_up_on(kernel, LEFT_OUT);
+            }
+            _ => budget.spend(effort),
         }
         program.reset(host);
         unit.trim_bodies();

@@ -4,6 +4,7 @@
 //! [`Summary`] is the call graph. [`Assignments`] and [`Dependence`] answer small questions about source as it is
 //! written, and so also work in templates.
 
+mod budget;
 mod build;
 mod dependence;
 mod encode;
