@@ -79,7 +79,7 @@ impl<'u> Builder<'_, 'u> {
         match self.body_to_inline(callee, &call.arguments, is_simple) {
             Some(body) => {
                 let sort = call.sort;
-                let result = self.inline_call(callee, body, call);
+                let result = self.look_up(callee, body, call);
                 self.program.terms.convert(result, sort)
             }
             // The compiler writes no body for a constructor or a destructor that does nothing.

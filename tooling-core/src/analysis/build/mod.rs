@@ -20,6 +20,7 @@ mod groups;
 mod hidden;
 mod host;
 mod inert;
+mod lookups;
 mod loops;
 mod matrices;
 mod memory;
@@ -92,6 +93,7 @@ struct Builder<'p, 'u> {
     /// The divisor that each stands for, if any.
     reciprocals: FxHashMap<reciprocals::Reciprocal, Option<Term>>,
     inertness: inert::Inertness<'u>,
+    lookups: lookups::Lookups<'u>,
     steps_left: usize,
 }
 
@@ -179,6 +181,7 @@ impl<'p, 'u> Builder<'p, 'u> {
             fields: FxHashMap::default(),
             reciprocals: FxHashMap::default(),
             inertness: inert::Inertness::default(),
+            lookups: lookups::Lookups::default(),
             steps_left,
         }
     }
@@ -352,7 +355,10 @@ impl<'p, 'u> Builder<'p, 'u> {
                 let object = self.slot_object(*slot);
                 self.address(object)
             }
-            Instruction::Global(decl) => self.global(decl.linked()),
+            Instruction::Global(decl) => {
+                self.lookups.note_global();
+                self.global(decl.linked())
+            }
             Instruction::Captured(variable) => self.captured(*variable, node),
             Instruction::Closure => {
                 call.has_closure = true;

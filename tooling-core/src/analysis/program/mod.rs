@@ -119,6 +119,14 @@ pub(super) struct Mark {
     assumptions: usize,
 }
 
+impl Mark {
+    /// The counts of all that a run of code may add and a question may ask about.
+    pub(super) fn records(self) -> [usize; 8] {
+        let Self { paths, loops, events, uses, gaps, requirements, stated_sizes, assumptions, .. } = self;
+        [paths, loops, events, uses, gaps, requirements, stated_sizes, assumptions]
+    }
+}
+
 /// The values of one [`Expr::Final`], by a hash of the values that enter its loop.
 pub(super) struct LoopResults {
     /// `None` if the loop has unknown values of its own, so that these do not decide the result.
