@@ -78,7 +78,7 @@ impl Definitions {
 type Region = (Arc<Path>, usize, usize);
 
 /// What another job of a file would read that the selected one does not.
-#[derive(Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq)]
 struct Unseen {
     regions: BTreeSet<Region>,
     /// The macros that it defines differently, with their bodies.
@@ -162,6 +162,7 @@ impl Comparer<'_> {
 type UnseenKernel = (Arc<Path>, usize, usize, String);
 
 /// What one more job would add.
+#[derive(Clone)]
 struct Gain {
     job: Job,
     unseen: Unseen,
@@ -171,6 +172,8 @@ struct Gain {
     reads_number: bool,
     /// The kernels that use any of it.
     kernels: Vec<UnseenKernel>,
+    /// Whether any condition asks about the device.
+    asks_about_device: bool,
 }
 
 pub(super) struct Cover<'c> {
@@ -187,8 +190,7 @@ impl<'c> Cover<'c> {
     /// Adds the device jobs that reach unseen code, where the settings ask for that. Returns the kernels that then
     /// still have such code. A job is also added where `change` touches the code that it alone sees.
     pub(super) fn complete(&self, works: &mut Vec<Work>, change: Option<&super::change::Change>) -> Vec<KernelRecord> {
-        let gains_of = |work: &Work| work.unselected.iter().map(|job| self.gain(work, job)).collect::<Vec<_>>();
-        let gains: Vec<_> = works.par_iter().map(gains_of).collect();
+        let gains: Vec<_> = works.par_iter().map(|work| self.gains(work)).collect();
         let is_changed =
             |file: &Path, bytes| change.is_some_and(|change| change.touches_bytes(&self.scanner.real(file), bytes));
         for (work, gains) in works.iter_mut().zip(&gains) {
@@ -235,6 +237,17 @@ impl<'c> Cover<'c> {
         kernels.into_iter().map(record).collect()
     }
 
+    /// One for each job that is not selected. Most files read the same on every GPU, and are followed only once.
+    fn gains(&self, work: &Work) -> Vec<Gain> {
+        let mut gains: Vec<Gain> = Vec::new();
+        for job in &work.unselected {
+            let is_alike = |last: &&Gain| !last.asks_about_device && last.job.flags().eq(job.flags());
+            let alike = gains.last().filter(is_alike).map(|last| Gain { job: job.clone(), ..last.clone() });
+            gains.push(alike.unwrap_or_else(|| self.gain(work, job)));
+        }
+        gains
+    }
+
     fn gain(&self, work: &Work, job: &Job) -> Gain {
         let [selected, other] = [&work.job, job].map(|job| self.toolchain.command(job, &work.settings.ownership));
         let mut comparer = Comparer {
@@ -249,9 +262,16 @@ impl<'c> Cover<'c> {
         let source: Arc<Path> = work.source.as_path().into();
         other.forced_headers.iter().for_each(|header| comparer.walk(&header.as_path().into(), 0, false));
         comparer.walk(&source, 0, false);
+        let asks_about_device = comparer.macros[1].first_tests.keys().any(|name| is_device_macro(name));
         let gain_of = |unseen: Unseen| {
-            let mut gain =
-                Gain { job: job.clone(), unseen, reaches_source: false, reads_number: false, kernels: Vec::new() };
+            let mut gain = Gain {
+                job: job.clone(),
+                unseen,
+                reaches_source: false,
+                reads_number: false,
+                kernels: Vec::new(),
+                asks_about_device,
+            };
             if !gain.unseen.regions.is_empty() || !gain.unseen.macros.is_empty() {
                 self.spread(&mut gain, &source, comparer.files.clone());
             }
