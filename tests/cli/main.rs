@@ -36,6 +36,7 @@ mod stored;
 mod subcommands;
 mod support;
 mod suppression;
+mod tables;
 mod trials;
 mod undoing;
 mod unfollowed;

@@ -1,11 +1,18 @@
 //! What a prefix may read earlier than a job does, or without bodies, and that no result shows it.
 
 use crate::proofs::cuda;
-use crate::support::{Project, files_under, setting};
+use crate::support::{Project, each, files_under, setting};
+use serde_json::{Value, json};
+use std::path::PathBuf;
 
-fn has_prefix_of(project: &Project, header: &str) -> bool {
-    let mut sources = files_under(&project.cache).into_iter().filter(|file| file.with_extension("pch").exists());
-    sources.any(|file| std::fs::read_to_string(file).is_ok_and(|text| text.contains(&format!("#include <{header}>"))))
+fn sources_of_prefixes(project: &Project) -> Vec<String> {
+    let is_source = |file: &PathBuf| file.extension() == Some("h".as_ref()) && file.with_extension("pch").exists();
+    let sources = files_under(&project.cache).into_iter().filter(is_source);
+    sources.map(|file| std::fs::read_to_string(file).unwrap()).collect()
+}
+
+pub fn has_prefix_of(project: &Project, header: &str) -> bool {
+    sources_of_prefixes(project).iter().any(|text| text.contains(header))
 }
 
 #[test]
@@ -46,4 +53,64 @@ fn pytorch_is_read_without_bodies_unless_it_instantiates_the_projects_templates(
     let by_pytorch = accessor.replace("std::make_shared", "c10::make_intrusive");
     project.write("a.cu", by_pytorch.replace("struct Plan {", "struct Plan : c10::intrusive_ptr_target {"));
     assert_eq!(project.places(checks), ["a.cu:2", "a.cu:4"]);
+}
+
+#[test]
+fn pytorch_goes_before_a_header_of_the_projects_unless_that_asks_about_it() {
+    let source = |header: &str| {
+        format!(
+            "#include \"{header}\"\n#include <ATen/ATen.h>\n\
+             static __global__ void fill() {{ __shared__ int s[SIZE]; s[threadIdx.x] = 1; }}\n\
+             static void run() {{ fill<<<1, 64>>>(); }}\n"
+        )
+    };
+    let asks = "#pragma once\n#ifdef TORCH_CHECK\nconst int SIZE = 64;\n#else\nconst int SIZE = 32;\n#endif\n";
+    let files = [
+        ("a.cu", &*source("a.h")),
+        ("b.cu", &*source("b.h")),
+        ("c.cu", &*source("c.h")),
+        ("a.h", "#pragma once\nconst int SIZE = 32;\n"),
+        ("b.h", "#pragma once\nconst int SIZE = 64;\n"),
+        ("c.h", asks),
+    ];
+    let project = cuda(&files, &format!("-std=c++17 -isystem {}", setting("GPU_TIDY_TEST_TORCH")));
+    assert_eq!(project.places("--checks=-*,gpu-out-of-bounds"), ["a.cu:3", "c.cu:3"]);
+    let with_torch = sources_of_prefixes(&project).into_iter().filter(|text| text.contains("<ATen/ATen.h>"));
+    assert_eq!(with_torch.count(), 2, "one for a.cu and b.cu, and one for c.cu");
+}
+
+/// Has nvcc compile each source for an architecture of its own.
+fn for_architectures(sources: &[(&str, &str, u32)]) -> Project {
+    let project = Project::new(&sources.iter().map(|(name, text, _)| (*name, *text)).collect::<Vec<_>>());
+    let entry = |(name, _, arch): &(&str, &str, u32)| json!({"directory": ".", "file": name, "command": format!("nvcc -std=c++17 -arch=sm_{arch} -c {name}")});
+    project.write("compile_commands.json", sources.iter().map(entry).collect::<Value>().to_string());
+    project
+}
+
+#[test]
+fn jobs_for_other_gpus_share_a_prefix_unless_they_read_the_list_of_architectures() {
+    let fill = "static __global__ void fill() { __shared__ int s[SIZE]; s[threadIdx.x] = 1; }\n\
+        static void run() { fill<<<1, 64>>>(); }\n";
+    let plain = format!("const int SIZE = 32;\n{fill}");
+    let project = for_architectures(&[("a.cu", &plain, 75), ("b.cu", &plain, 90)]);
+    assert_eq!(project.places("--checks=-*,gpu-out-of-bounds"), ["a.cu:2", "b.cu:2"]);
+    assert_eq!(sources_of_prefixes(&project).len(), 1);
+
+    let by_list = format!("#include \"size.h\"\n{fill}");
+    let project = for_architectures(&[("a.cu", &by_list, 75), ("b.cu", &by_list, 90)]);
+    project.write("size.h", "const int SIZE = __CUDA_ARCH_LIST__ == 900 ? 32 : 64;\n");
+    assert_eq!(project.places("--checks=-*,gpu-out-of-bounds"), ["b.cu:2"]);
+}
+
+#[test]
+fn a_call_with_thrusts_types_is_followed_though_only_one_file_reads_the_list_of_architectures() {
+    let caller = "#include <thrust/execution_policy.h>
+        void fill_first(thrust::device_system_tag, int count);
+        void run() { fill_first({}, __CUDA_ARCH_LIST__ - 1); }\n";
+    let callee = "#include <thrust/execution_policy.h>
+        __global__ void fill() { __shared__ int s[899]; s[threadIdx.x] = 1; }
+        void fill_first(thrust::device_system_tag, int count) { fill<<<1, count>>>(); }\n";
+    let project = for_architectures(&[("a.cu", caller, 90), ("b.cu", callee, 90)]);
+    let report = project.report("--checks=-*,gpu-out-of-bounds");
+    assert_eq!(each(&report["verdicts"], "status"), ["proved"]);
 }

@@ -11,9 +11,15 @@ use crate::base::files::digest;
 use crate::syntax::ast::{Call, Decl, Kind, Node, Operator, Type};
 use crate::syntax::gpu::{ExecutionSpace, Library};
 use gpu_model::effects::Effect;
+use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
+
+/// The inner namespace of Thrust and CUB in a USR. Its name lists architectures, which two jobs need not see alike.
+static VERSIONED_NAMESPACE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("@N@(THRUST|CUB)_[0-9]+_[0-9A-Z_]+").expect("the pattern is valid"));
 use std::rc::Rc;
 
 /// A function with more nodes than this is no helper.
@@ -75,7 +81,8 @@ pub(crate) struct Symbols {
 
 impl Symbol {
     pub(crate) fn of(function: Decl<'_>) -> Self {
-        Self { name: function.name().trim_start_matches('~').to_owned(), id: digest(function.usr()) }
+        let id = digest(&*VERSIONED_NAMESPACE.replace_all(&function.usr(), ""));
+        Self { name: function.name().trim_start_matches('~').to_owned(), id }
     }
 }
 

@@ -80,15 +80,23 @@ impl Search<'_> {
         false
     }
 
-    /// The jobs that seem to call a function of some sources, before any of them is parsed.
+    /// The jobs that seem to call a function of some sources, and their own callers, before any of them is parsed.
     pub(crate) fn likely_callers(&self, sources: &[PathBuf]) -> Vec<Work> {
+        let mut others: Vec<_> = self.relatives.others.iter().filter(|_| self.relatives.includes_callers).collect();
+        let mut callers = self.take_likely_callers(&mut others, sources);
+        let sources: Vec<_> = callers.iter().map(|caller| caller.source.clone()).collect();
+        callers.extend(self.take_likely_callers(&mut others, &sources));
+        callers
+    }
+
+    fn take_likely_callers(&self, others: &mut Vec<&Work>, sources: &[PathBuf]) -> Vec<Work> {
         let mut names = BTreeSet::new();
-        for source in sources.iter().filter(|_| self.relatives.includes_callers && !self.relatives.others.is_empty()) {
+        for source in sources.iter().filter(|_| !others.is_empty()) {
             let statements = Outline::of(&self.scanner.overlay.read(source).unwrap_or_default()).0;
             names.extend(statements.iter().filter_map(|it| it.function.rsplit(':').next()).map(str::to_owned));
         }
         names.remove("");
-        self.take_matching(&mut self.relatives.others.iter().collect(), &BTreeSet::new(), &names)
+        self.take_matching(others, &BTreeSet::new(), &names)
     }
 
     /// The names of the functions whose definitions are wanted, and of those whose callers are.

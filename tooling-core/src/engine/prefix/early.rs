@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use std::sync::Arc;
 
 /// A header, and the macros of the project's text before the place where the job includes it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Early {
     pub(super) item: Item,
     pub(super) cost: u32,

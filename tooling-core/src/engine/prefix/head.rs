@@ -2,8 +2,8 @@
 
 use super::early::Early;
 use super::library::{
-    BEFORE_DESCRIBED, IN_CUDA_PRELUDE, IN_NVCC_PRELUDE, cost_of, implied_by, is_described, is_of_unordered_library,
-    is_standard, keeps_to_namespace,
+    BEFORE_DESCRIBED, IN_CUDA_PRELUDE, IN_NVCC_PRELUDE, cost_of, implied_by, includes_python, is_described,
+    is_of_torch, is_of_unordered_library, is_standard, keeps_to_namespace,
 };
 use crate::base::files::is_python;
 use crate::engine::scan::{Arms, Include, Line, Macro, Macros, Scan, Scanner};
@@ -158,6 +158,9 @@ impl Head {
     pub(crate) fn keep_needed_bodies(&mut self) {
         if let Some(first) = self.rest.iter().position(|entry| entry.item.is_described()) {
             let (item, cost) = (Item::Standard(BEFORE_DESCRIBED.into()), cost_of(BEFORE_DESCRIBED));
+            if let Some(early) = self.early.iter().find(|early| early.item == self.rest[first].item) {
+                self.early.push(Arc::new(Early { item: item.clone(), cost, ..Early::clone(early) }));
+            }
             self.rest.insert(first, Entry { item, cost, ..self.rest[first].clone() });
         }
     }
@@ -179,7 +182,8 @@ impl Head {
 
     /// The items that a prefix could cover next, with their costs.
     pub(crate) fn next(&self) -> impl Iterator<Item = (&Item, u32)> {
-        self.next_in_order().chain(self.early.iter().map(|early| (&early.item, early.cost)))
+        let only_early = self.early.iter().filter(|early| self.next_in_order().all(|(item, _)| *item != early.item));
+        self.next_in_order().chain(only_early.map(|early| (&early.item, early.cost)))
     }
 
     fn next_in_order(&self) -> impl Iterator<Item = (&Item, u32)> {
@@ -318,14 +322,28 @@ impl Builder<'_> {
     fn offer_early(&mut self, name: &str, is_sure: bool) {
         let is_in = |folder: &PathBuf| self.scanner.find_in(folder, name).is_some();
         self.has_library |= !is_standard(name) && self.command.libraries.iter().any(is_in);
-        let item = Item::Standard(name.into());
-        let first = self.entries.iter().take_while(|entry| matches!(entry.item, Item::Standard(_)));
-        let is_known =
-            first.map(|entry| &entry.item).chain(self.early.iter().map(|early| &early.item)).any(|it| *it == item);
-        if is_sure && keeps_to_namespace(name) && !is_known && !self.has_library && !self.macros.has_gap {
-            let tested = self.macros.first_tests.keys().map(|name| name.as_str().into()).collect();
-            self.early.push(Arc::new(Early { item, cost: cost_of(name), changed: self.changed.clone(), tested }));
+        let may_be_first = match is_described(name) {
+            true => self.is_leading && !includes_python(name) && !self.may_have_configured_torch(),
+            false => keeps_to_namespace(name) && !self.has_library,
+        };
+        if !is_sure || !may_be_first || self.macros.has_gap {
+            return;
         }
+        for name in implied_by(name).chain([name]) {
+            let item = Item::Standard(name.into());
+            let first = self.entries.iter().map(|entry| &entry.item).take_while(|it| matches!(it, Item::Standard(_)));
+            if !first.chain(self.early.iter().map(|early| &early.item)).any(|known| *known == item) {
+                let tested = self.macros.first_tests.keys().map(|name| name.as_str().into()).collect();
+                self.early.push(Arc::new(Early { item, cost: cost_of(name), changed: self.changed.clone(), tested }));
+            }
+        }
+    }
+
+    /// A job whose prefix turns out not to suit it reads all of PyTorch itself, so this errs on the safe side.
+    fn may_have_configured_torch(&self) -> bool {
+        let tested = self.macros.first_tests.keys().map(String::as_str).filter(|name| !name.starts_with("__"));
+        let mut names = self.changed.iter().map(|name| &**name).chain(tested);
+        names.any(is_of_torch) || self.entries.iter().any(|entry| matches!(entry.item, Item::System(_)))
     }
 
     fn push(&mut self, item: Item, blank: Option<(Range<usize>, String)>) {

@@ -9,14 +9,21 @@ const C_HEADERS: &str = "assert complex ctype errno fenv float inttypes limits l
 const SDK_HEADERS: &str = "cuda cub/ cublas cufft curand cusolver cusparse cuComplex thrust/ cooperative_groups mma.h hip/ vector_ math_constants";
 const NAMESPACED_SDK_HEADERS: &str = "cub/ thrust/ cuda/ cooperative_groups";
 const UNORDERED_LIBRARIES: &str = "torch/ ATen/ c10/ THC/ pybind11/ cutlass/";
+const TORCH_MACROS: &str = "_ AT_ C10_ CAFFE2_ CHECK_ TORCH_ USE_";
 
 /// What the preludes have included already.
 pub(super) const IN_CUDA_PRELUDE: &str = "cuda_runtime.h cuda_runtime_api.h vector_types.h driver_types.h cmath math.h \
     climits limits.h cstdlib stdlib.h string.h stddef.h";
 pub(super) const IN_NVCC_PRELUDE: &str = "assert.h ctype.h stdio.h time.h";
 
-/// PyTorch's umbrella headers, each with the one that it includes.
-const UMBRELLAS: [(&str, &str); 7] = [
+/// Large headers, each with one that it includes and that is most of it.
+const UMBRELLAS: [(&str, &str); 13] = [
+    ("thrust/copy.h", "thrust/scan.h"),
+    ("thrust/device_vector.h", "thrust/scan.h"),
+    ("thrust/execution_policy.h", "thrust/scan.h"),
+    ("thrust/host_vector.h", "thrust/scan.h"),
+    ("thrust/reduce.h", "thrust/scan.h"),
+    ("thrust/sort.h", "thrust/scan.h"),
     ("torch/serialize/tensor.h", "torch/types.h"),
     ("torch/extension.h", "torch/all.h"),
     ("torch/torch.h", "torch/all.h"),
@@ -39,7 +46,7 @@ pub(crate) static NEEDS_TORCHS_BODIES: LazyLock<Regex> = LazyLock::new(|| {
 /// Rough milliseconds to parse a header beyond what it implies, by the start of its name.
 const COSTS: [(&str, u32); 25] = [
     (BEFORE_DESCRIBED, 1500),
-    ("thrust/device_vector.h", 1500),
+    ("thrust/scan.h", 1500),
     ("cub/cub.cuh", 1800),
     ("thrust/", 600),
     ("cub/", 600),
@@ -89,6 +96,16 @@ pub(super) fn is_of_unordered_library(name: &str) -> bool {
 
 pub(super) fn is_described(name: &str) -> bool {
     DESCRIBED.split(' ').any(|known| known == name)
+}
+
+/// Python's headers declare many names outside any namespace.
+pub(super) fn includes_python(name: &str) -> bool {
+    name == "torch/extension.h"
+}
+
+/// Whether PyTorch's headers are likely to test or define a macro.
+pub(super) fn is_of_torch(name: &str) -> bool {
+    !name.contains('_') || starts_with_any(name, TORCH_MACROS)
 }
 
 /// The headers that including one brings, innermost first. Files that name different umbrellas share these.

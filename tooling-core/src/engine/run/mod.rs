@@ -21,7 +21,7 @@ use crate::engine::settings::Settings;
 use crate::engine::toolchain::{ClangCommand, Toolchain};
 use crate::engine::worker::{Limits, Workers};
 use crate::syntax::ast::Target;
-use compile_db::Job;
+use compile_db::{Job, Language};
 use rayon::prelude::*;
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
@@ -151,6 +151,17 @@ impl Engine<'_> {
             || self.scanner.may_read(&work.source, command, needs)
     }
 
+    /// The arguments that a job has in common with its prefixes. Host jobs that cannot tell for which GPUs they are built
+    /// get the same.
+    fn common_arguments(&self, work: &Work, command: &ClangCommand) -> Vec<String> {
+        let is_for_any_gpu = work.job.language() == Language::Cuda
+            && work.job.arch().is_none()
+            && !work.runs_clang_tidy()
+            && !self.scanner.may_name_architectures(&work.source, command);
+        let usual = if is_for_any_gpu { command.with_usual_architectures() } else { None };
+        usual.unwrap_or_else(|| command.common.clone())
+    }
+
     fn candidate(&self, work: &Work, missing: &Missing) -> Candidate {
         let (command, analysis) = (&missing.command, &work.settings.analysis);
         let warnings = analysis.warnings.then_some(&command.warnings);
@@ -161,7 +172,7 @@ impl Engine<'_> {
         if skips_bodies {
             head.keep_needed_bodies();
         }
-        let flags = (&command.common, &command.forced, analysis.preprocessor, warnings);
+        let flags = (self.common_arguments(work, command), &command.forced, analysis.preprocessor, warnings);
         let group = digest_of(&(self.identity, flags, skips_bodies));
         let exact = digest_of(&(&group, &command.own, analysis, Target::of(&work.job)));
         let forces_overlay = command.forced_headers.iter().any(|header| self.scanner.may_read_overlay(header, command))

@@ -3,6 +3,7 @@
 use super::queue::Queue;
 use super::{Collector, Engine, Missing, Work};
 use crate::Status;
+use crate::base::files::is_python;
 use crate::check::finding::COMPILE_ERROR;
 use crate::engine::cache::{Outcome, Part};
 use crate::engine::link::Group;
@@ -113,7 +114,7 @@ impl<'t> Tasks<'t> {
     fn request(&self, work: &Work, command: &ClangCommand, prefix: Option<&Prefix>, with_own_flags: bool) -> Request {
         let analysis = &work.settings.analysis;
         let mut arguments = if analysis.warnings { command.warnings.clone() } else { vec!["-w".to_owned()] };
-        arguments.extend_from_slice(&command.common);
+        arguments.extend(self.engine.common_arguments(work, command));
         if with_own_flags {
             arguments.extend_from_slice(&command.own);
         }
@@ -135,7 +136,14 @@ impl<'t> Tasks<'t> {
         if !analysis.warnings {
             arguments.extend(self.engine.toolchain.keep_assertions(&work.job));
         }
+        // Queries and clang's warnings are about all instantiations, and the preprocessor's record is about all macros.
+        let sees_all_rows = analysis.warnings || analysis.preprocessor || !analysis.queries.is_empty();
+        let skips_rows = with_own_flags && !sees_all_rows && !is_python(&work.source);
         Request {
+            files_with_tables: match skips_rows {
+                true => self.engine.scanner.files_with_tables(&work.source, command),
+                false => Vec::new(),
+            },
             solver: self.engine.toolchain.solver.as_ref().ok().map(|solver| solver.path.clone()),
             file: work.source.clone(),
             libraries: command.libraries.clone(),

@@ -3,16 +3,19 @@
 mod conditions;
 mod directives;
 mod sides;
+mod tables;
 
 pub(crate) use conditions::{Arms, Macro, Macros, words};
 pub(crate) use directives::{Include, Line, Scan};
 pub(crate) use sides::{DEVICE_MACROS, SidedMacro, macros_of_sides};
+pub(crate) use tables::{Row, rows_of_tables};
 
 use crate::base::files::is_python;
 use crate::base::memo::Memo;
 use crate::base::overlay::Overlay;
-use crate::engine::toolchain::ClangCommand;
+use crate::engine::toolchain::{ARCH_LIST, ClangCommand};
 use crate::python;
+use memchr::memmem;
 use rustc_hash::FxHashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -23,6 +26,8 @@ pub(crate) struct Saved {
     scans: Memo<PathBuf, Arc<Scan>>,
     existing: Memo<PathBuf, bool>,
     real_paths: Memo<PathBuf, Arc<Path>>,
+    has_tables: Memo<PathBuf, bool>,
+    names_architectures: Memo<PathBuf, bool>,
 }
 
 /// Scans each file once.
@@ -114,6 +119,25 @@ impl Scanner {
             }
         }
         has_computed_include
+    }
+
+    /// The project's files that a job may read and that have [tables](tables) when they are saved.
+    pub(crate) fn files_with_tables(&self, file: &Path, command: &ClangCommand) -> Vec<PathBuf> {
+        let mut files = Vec::new();
+        self.may_read(file, command, |file| {
+            let has_tables = || !rows_of_tables(&std::fs::read(file).unwrap_or_default()).is_empty();
+            files.extend(self.saved.has_tables.get(file, has_tables).then(|| file.to_owned()));
+            false
+        });
+        files
+    }
+
+    /// Whether the project's text that a job may read names the list of its architectures.
+    pub(crate) fn may_name_architectures(&self, file: &Path, command: &ClangCommand) -> bool {
+        self.may_read(file, command, |file| {
+            let search = || memmem::find(&self.overlay.read(file).unwrap_or_default(), ARCH_LIST.as_bytes()).is_some();
+            if self.is_replaced(file) { search() } else { self.saved.names_architectures.get(file, search) }
+        })
     }
 
     /// The modules and sources that the programs of a Python file are made of.

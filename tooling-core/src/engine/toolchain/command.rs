@@ -16,6 +16,9 @@ const LENIENCY: &str = "c++11-narrowing missing-template-arg-list-after-template
 /// Macros with these beginnings configure system headers.
 const SYSTEM_MACROS: &str =
     "_ CUDA CU_ CUB_ CUBLAS CCCL THRUST LIBCU HIP_ ROC NV WIN32 TORCH_API AT_ C10_ PYBIND11 Py_";
+/// The macro that lists the architectures of a command.
+pub(crate) const ARCH_LIST: &str = "__CUDA_ARCH_LIST__";
+const USUAL_ARCH_LIST: &str = "800";
 /// What no job here defines.
 const FOREIGN_MACROS: &str = "__APPLE__ __MINGW32__ __ANDROID__ __CYGWIN__ __EMSCRIPTEN__ __CUDACC_RTC__ __MUSACC__";
 
@@ -84,6 +87,18 @@ impl ClangCommand {
     /// The arguments for another clang tool, without the file.
     pub(crate) fn for_other_tools(&self) -> Vec<String> {
         [&self.warnings[..], &self.common, &self.own, &self.forced].concat()
+    }
+
+    /// The common arguments with one list of architectures for all commands, unless a flag or a library may read the
+    /// list. The SDK only names its namespaces and tunes its own kernels by it.
+    pub(crate) fn with_usual_architectures(&self) -> Option<Vec<String>> {
+        let is_in_macro = self.macros.iter().filter_map(|(_, value)| value.as_ref()).any(|it| it.contains(ARCH_LIST));
+        let definition = format!("-D{ARCH_LIST}=");
+        let usual = |word: &String| match word.starts_with(&definition) {
+            true => format!("{definition}{USUAL_ARCH_LIST}"),
+            false => word.clone(),
+        };
+        (self.libraries.is_empty() && !is_in_macro).then(|| self.common.iter().map(usual).collect())
     }
 
     fn add(&mut self, flag: Flag<'_>, sdk_folders: &[PathBuf], has_forced_header: bool) {

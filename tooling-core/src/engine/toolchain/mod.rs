@@ -7,7 +7,7 @@ mod libraries;
 mod sdk;
 mod solver;
 
-pub(crate) use command::{ClangCommand, may_be_systems, variant_macros};
+pub(crate) use command::{ARCH_LIST, ClangCommand, may_be_systems, variant_macros};
 pub(crate) use libclang::Libclang;
 pub(crate) use libraries::Ownership;
 pub(crate) use sdk::{Sdk, Sdks};

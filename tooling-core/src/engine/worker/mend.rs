@@ -2,6 +2,7 @@
 //! offset in its file.
 
 use super::dialect;
+use crate::engine::scan::Row;
 use crate::syntax::sys::{Diagnostic, File, Place, TranslationUnit};
 use memchr::memmem;
 use regex::bytes::Regex;
@@ -118,6 +119,17 @@ pub(super) fn assumptions(text: &[u8]) -> Vec<Mend> {
         ]);
     }
     mends
+}
+
+/// Puts the `return` of a table's row under `if constexpr`. A prefix and its jobs must agree on each macro, so the
+/// name follows from the condition.
+pub(super) fn only_if_chosen(row: &Row) -> Mend {
+    const LETTERS: &[u8] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_$";
+    let hash = blake3::hash(row.condition.as_bytes());
+    let letters = hash.as_bytes().iter().map(|byte| char::from(LETTERS[usize::from(*byte) % LETTERS.len()]));
+    let name: String = std::iter::once('$').chain(letters).take("return".len()).collect();
+    let definition = Some(format!("-D{name}=if constexpr ({}) return", row.condition));
+    Mend { definition, ..Mend::at(row.offset, name.as_bytes()) }
 }
 
 /// nvcc allows spaces within `<<<` and `>>>`. They are joined in each file that has an error.

@@ -57,6 +57,8 @@ pub(crate) struct Request {
     pub(crate) analysis: Analysis,
     /// The `#include` lines of the file that the prefix has run already, and that must not run twice.
     pub(crate) blanked: Vec<(Range<usize>, String)>,
+    /// The files in whose tables of device functions only the chosen rows need to be instantiated.
+    pub(crate) files_with_tables: Vec<PathBuf>,
     /// Functions that the prefix was analysed without. A unit that defines one must be parsed as a whole.
     pub(crate) missing_bodies: Vec<String>,
     /// The project's files that the prefix holds.

@@ -2,9 +2,10 @@
 
 use super::{NEEDS_LIBRARY_PREFIX, Request, dialect, mend};
 use crate::base::files::{digest, real};
+use crate::engine::scan::rows_of_tables;
 use crate::syntax::sys::{Diagnostic, File, Level, ParseOptions, TranslationUnit};
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Each parse shows the errors that the last edits uncovered.
 const MAX_MENDS: usize = 6;
@@ -59,10 +60,16 @@ pub(super) fn parse(request: &Request) -> Result<Parsed, String> {
         parser.overlay.insert(request.file.clone(), text);
         parser.originals.insert(request.file.clone(), original);
     }
+    parser.skip_unchosen_rows();
     let mut unit = parser.parse_and_mend(&[])?;
     let mut hides_sides = false;
     // A prefix holds the prelude as it usually is.
     let has_prelude = request.save_as.is_none() && !request.arguments.iter().any(|word| word == "-include-pch");
+    // Something else may have the name of a table's parameter.
+    if has_prelude && !request.files_with_tables.is_empty() && !parser.errors(&unit, false).is_empty() {
+        drop(unit);
+        return parse(&Request { files_with_tables: Vec::new(), ..request.clone() });
+    }
     // An assertion may name what only a debug build declares.
     if has_prelude
         && !parser.errors(&unit, false).is_empty()
@@ -84,6 +91,23 @@ pub(super) fn parse(request: &Request) -> Result<Parsed, String> {
 }
 
 impl Parser<'_> {
+    fn skip_unchosen_rows(&mut self) {
+        for file in &self.request.files_with_tables {
+            let file = Some(real(file)).filter(|real| self.overlay.contains_key(real)).unwrap_or(file.clone());
+            let Some(text) = self.overlay.get(&file).cloned().or_else(|| std::fs::read(&file).ok()) else { continue };
+            for row in rows_of_tables(&text) {
+                self.apply(&file, &text, mend::only_if_chosen(&row));
+            }
+        }
+    }
+
+    fn apply(&mut self, file: &Path, contents: &[u8], mend: mend::Mend) {
+        self.originals.entry(file.to_owned()).or_insert_with(|| contents.to_vec());
+        let text = self.overlay.entry(file.to_owned()).or_insert_with(|| contents.to_vec());
+        mend.offsets.iter().for_each(|offset| text[*offset..][..mend.text.len()].copy_from_slice(&mend.text));
+        self.definitions.extend(mend.definition);
+    }
+
     fn errors<'u>(&self, unit: &'u TranslationUnit, hides_sides: bool) -> Vec<Diagnostic<'u>> {
         let counts = |error: &Diagnostic<'_>| {
             error.level == Level::Error
@@ -106,11 +130,7 @@ impl Parser<'_> {
                 return Err(NEEDS_LIBRARY_PREFIX.to_owned());
             }
             for (file, mend) in mends {
-                let contents = || unit.contents(file).to_vec();
-                self.originals.entry(file.name()).or_insert_with(contents);
-                let text = self.overlay.entry(file.name()).or_insert_with(contents);
-                mend.offsets.iter().for_each(|offset| text[*offset..][..mend.text.len()].copy_from_slice(&mend.text));
-                self.definitions.extend(mend.definition);
+                self.apply(&file.name(), unit.contents(file), mend);
             }
             drop(unit);
             unit = self.parse_once(more_arguments)?;

@@ -9,12 +9,15 @@ use crate::analysis::{Results, link};
 use crate::check::finding::COMPILE_ERROR;
 use crate::engine::cache::Part;
 use crate::syntax::ast::Arenas;
+use crate::syntax::sys::process::trim_heap;
 use crate::{Check, Context};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub(super) fn analyse(first: &Request, wanted: &Link, registered: &[Arc<dyn Check>]) -> Result<Response, String> {
     let began = Instant::now();
+    // Each unit maps its own prefixes, which would come on top of the heap that the largest job has left.
+    trim_heap();
     let requests: Vec<_> = std::iter::once(first).chain(&wanted.others).collect();
     let parsed = requests.iter().map(|request| parse(request)).collect::<Result<Vec<_>, _>>()?;
     let parse_time = began.elapsed();

@@ -5,7 +5,8 @@ use super::decl::DeclData;
 use super::node::{Slot, Tree};
 use super::{Decl, Kind, Node};
 use crate::base::memo::Table;
-use crate::syntax::sys::{Cursor, File, Position, TranslationUnit, Walk};
+use crate::base::tokens::tokens;
+use crate::syntax::sys::{Cursor, File, Place, Position, TranslationUnit, Walk};
 use better_any::Tid;
 use compile_db::{Arch, Job};
 use rustc_hash::FxHashMap;
@@ -224,7 +225,11 @@ impl<'u> Unit<'u> {
         };
         let mut slots = vec![slot(root, 0)];
         let mut open = vec![0u32];
+        let mut added_test = None;
         root.walk(|cursor, parent| {
+            if added_test == Some(parent.id()) && Kind::from_raw(cursor.kind()).is_expression() {
+                return Walk::Over;
+            }
             // An attribute or a reference has the id of the declaration that it belongs to.
             let is_parent = |open: Cursor<'u>| (open.id(), open.kind()) == (parent.id(), parent.kind());
             let depth = open.iter().rposition(|&index| is_parent(slots[index as usize].cursor));
@@ -244,6 +249,10 @@ impl<'u> Unit<'u> {
             if above.kind.is_expression() && (above.cursor.id(), above.cursor.kind()) == (cursor.id(), cursor.kind()) {
                 return Walk::Into;
             }
+            if above.kind == Kind::Case && self.is_added_test(cursor) {
+                added_test = Some(cursor.id());
+                return Walk::Into;
+            }
             slots.push(slot(cursor, parent));
             open.push(next);
             Walk::Into
@@ -258,5 +267,13 @@ impl<'u> Unit<'u> {
             nodes.entry(node.cursor().id()).or_insert(node);
         }
         root
+    }
+
+    /// Whether a statement is an `if constexpr` that only libclang was shown, where the source has `return`.
+    fn is_added_test(&self, statement: Cursor<'u>) -> bool {
+        let is_return = |place: Place<'u>| {
+            tokens(self.contents(place.file), place.offset as usize).next().is_some_and(|first| first.text == b"return")
+        };
+        Kind::from_raw(statement.kind()) == Kind::If && statement.position().expanded().is_some_and(is_return)
     }
 }

@@ -43,6 +43,15 @@ pub(crate) fn take_standard_output() -> io::Result<File> {
     Ok(own.into())
 }
 
+/// Gives the free parts of the heap back to the system.
+pub(crate) fn trim_heap() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it has no preconditions.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 /// Calls `handler` on SIGINT, SIGTERM or SIGHUP. A signal that the caller ignores, as `nohup` does, stays ignored.
 pub(crate) fn on_interrupt(handler: impl FnMut() + Send + 'static) {
     let is_ignored = |signal: &libc::c_int| {
