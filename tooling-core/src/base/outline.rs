@@ -7,12 +7,10 @@ use regex::bytes::Regex;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
-/// A comment, a literal, a word, a line's end, or any other character.
-static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(
-        r#"(?s-u)//(?:\\\r?\n|[^\r\n])*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|[\w$\x80-\xff]+|\\\r?\n|[\r\n]|\S"#,
-    )
-    .expect("the pattern is valid")
+/// A comment, a literal or a continued line at the start of a text.
+static ENCLOSED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?s-u)\A(?://(?:\\\r?\n|[^\r\n])*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|\\\r?\n)"#)
+        .expect("the pattern is valid")
 });
 /// Words before a parenthesis that do not name a function.
 const DECORATIONS: &str = "__launch_bounds__ __attribute__ __declspec __align__ __cluster_dims__ __maxnreg__ alignas \
@@ -63,21 +61,38 @@ impl Statement {
     }
 }
 
+/// Each comment, literal, word, line's end and other character. A pattern for all would take most of a run from the cache.
+fn tokens(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..);
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        let start = end + text[end..].iter().position(|byte| !b" \t\x0b\x0c".contains(byte))?;
+        let rest = &text[start..];
+        let length = match rest[0] {
+            b'/' | b'"' | b'\'' | b'\\' => ENCLOSED.find(rest).map_or(1, |found| found.len()),
+            _ => rest.iter().take_while(|byte| is_in_word(byte)).count().max(1),
+        };
+        end = start + length;
+        Some(start..end)
+    })
+}
+
 impl Outline {
     pub(crate) fn of(text: &[u8]) -> Self {
         let mut reader = Reader { text, ..Reader::default() };
         let (mut directive, mut is_line_start) = (None::<Vec<Range<usize>>>, true);
-        for found in TOKEN.find_iter(text) {
-            match found.as_bytes() {
+        for token in tokens(text) {
+            let bytes = &text[token.clone()];
+            match bytes {
                 [b'/', b'/' | b'*', ..] | [b'\\', _, ..] | b"\xEF\xBB\xBF" => continue,
                 b"\n" | b"\r" => directive.take().into_iter().for_each(|tokens| reader.end_directive(tokens)),
-                b"#" if is_line_start => directive = Some(vec![found.range()]),
+                b"#" if is_line_start => directive = Some(vec![token]),
                 _ => match &mut directive {
-                    Some(tokens) => tokens.push(found.range()),
-                    None => reader.add(found.range()),
+                    Some(tokens) => tokens.push(token),
+                    None => reader.add(token),
                 },
             }
-            is_line_start = matches!(found.as_bytes(), b"\n" | b"\r");
+            is_line_start = matches!(bytes, b"\n" | b"\r");
         }
         directive.into_iter().for_each(|tokens| reader.end_directive(tokens));
         reader.end_statement();

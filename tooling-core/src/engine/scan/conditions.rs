@@ -1,20 +1,28 @@
 //! The conditions of `#if`, as far as the command and the project's own files decide them.
 
 use crate::engine::toolchain::{ClangCommand, may_be_systems};
-use regex::Regex;
 use rustc_hash::FxHashMap;
-use std::sync::LazyLock;
 
 /// Macros nest no deeper in a condition that is decided.
 const MAX_DEPTH: usize = 16;
 /// The binary operators, from the loosest to the tightest.
 const LEVELS: [&[&str]; 6] = [&["||"], &["&&"], &["==", "!="], &["<", ">", "<=", ">="], &["+", "-"], &["*", "/", "%"]];
+const PAIRS: [&str; 8] = ["||", "&&", "<<", ">>", "==", "!=", "<=", ">="];
 
-static TOKEN: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\w+|\|\||&&|<<|>>|[=!<>]=|\S").expect("the pattern is valid"));
-
-pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
-    TOKEN.find_iter(text).map(|token| token.as_str())
+/// The names, numbers and operators of a condition.
+pub(crate) fn words(mut text: &str) -> impl Iterator<Item = &str> {
+    let is_in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
+    std::iter::from_fn(move || {
+        let rest = text.trim_start();
+        let length = match rest.chars().next()? {
+            first if is_in_word(first) => rest.find(|letter| !is_in_word(letter)).unwrap_or(rest.len()),
+            _ if PAIRS.iter().any(|pair| rest.starts_with(pair)) => 2,
+            first => first.len_utf8(),
+        };
+        let (word, after) = rest.split_at(length);
+        text = after;
+        Some(word)
+    })
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]

@@ -56,7 +56,7 @@ impl Selector<'_> {
         folder: &Path,
     ) -> anyhow::Result<()> {
         let mut works = std::mem::take(&mut selection.selected.works);
-        let read = works.par_iter().flat_map_iter(|work| self.files_read(work)).collect();
+        let read = self.files_read_by_any(&works);
         let change = Change::since(revision, side, folder, read, !self.project.is_guessed)?;
         self.scanner = Scanner::new(change.before.clone());
         let deleted: Vec<_> = change.deleted_sources().collect();

@@ -24,8 +24,10 @@ use crate::report::filter::Globs;
 use crate::report::output::count;
 use cover::Cover;
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// The jobs that one run is to analyse.
 pub(crate) struct Selection {
@@ -126,7 +128,8 @@ impl Selector<'_> {
         } else if let Some(files) = &self.project.input.hook_files {
             let files: BTreeSet<_> = files.iter().map(|file| real(file)).collect();
             let works = std::mem::take(&mut selection.selected.works);
-            let (own, others) = works.into_iter().partition(|work| !self.files_read(work).is_disjoint(&files));
+            let (own, others) =
+                works.into_iter().partition(|work| self.files_read(work).iter().any(|read| files.contains(&**read)));
             (selection.selected.works, selection.relatives) =
                 (own, Relatives { others, includes_callers: true, limit: Some(MAX_RELATIVES) });
             selection.written.retain(|kernel| files.contains(&kernel.location.file));
@@ -194,7 +197,7 @@ impl Selector<'_> {
 
     /// Hides what linking finds in the files of callers and callees that were not asked about.
     fn focus_on_own_files(&self, selection: &mut Selection) {
-        let read = || selection.selected.works.par_iter().flat_map_iter(|work| self.files_read(work)).collect();
+        let read = || self.files_read_by_any(&selection.selected.works);
         selection.focus.get_or_insert_with(|| Focus { headers: BTreeSet::new(), others: read() });
     }
 
@@ -239,13 +242,18 @@ impl Selector<'_> {
     }
 
     /// The real paths of the project's files that a job may read, or would if they were there.
-    fn files_read(&self, work: &Work) -> BTreeSet<PathBuf> {
-        let mut files = BTreeSet::new();
+    fn files_read(&self, work: &Work) -> FxHashSet<Arc<Path>> {
+        let mut files = FxHashSet::default();
         self.scanner.may_read(&work.source, &work.command(self.toolchain), |file| {
-            files.insert(self.scanner.real(file).to_path_buf());
+            files.insert(self.scanner.real(file));
             false
         });
         files
+    }
+
+    fn files_read_by_any(&self, works: &[Work]) -> BTreeSet<PathBuf> {
+        let files: FxHashSet<_> = works.par_iter().flat_map_iter(|work| self.files_read(work)).collect();
+        files.into_iter().map(|file| file.to_path_buf()).collect()
     }
 
     /// Replaces each job of a file that has no entry by those of the files that include it, if any do.
@@ -258,15 +266,14 @@ impl Selector<'_> {
         }
         let candidates = self.project.select(self.project.all_entries(), &self.scanner.overlay)?.works;
         let read: Vec<_> = candidates.par_iter().map(|work| self.files_read(work)).collect();
-        let mut focus =
-            Focus { headers: BTreeSet::new(), others: works.iter().flat_map(|work| self.files_read(work)).collect() };
+        let mut focus = Focus { headers: BTreeSet::new(), others: self.files_read_by_any(&works) };
         let mut taken: BTreeSet<_> = works.iter().map(|work| work.source.clone()).collect();
         for guest in guests {
             let header = real(&guest.source);
-            let includers = candidates.iter().zip(&read).filter(|(_, read)| read.contains(&header));
+            let includers = candidates.iter().zip(&read).filter(|(_, read)| read.contains(&*header));
             let mut includers: Vec<_> = includers.map(|(work, _)| work).collect();
             if includers.is_empty() {
-                focus.others.extend(self.files_read(&guest));
+                focus.others.extend(self.files_read(&guest).iter().map(|file| file.to_path_buf()));
                 works.push(guest);
                 continue;
             }
