@@ -8,6 +8,7 @@
 //! For example, with `t` in `[0, 255]` and `b >= 0`, the integer `(256 * b + t) / 32` becomes `8 * b + q`. The atom `q`
 //! has the interval `[0, 7]` and the fact `t = 32 * q + r`, and `8 * b + q >= 0` is `TRUE` at once.
 
+mod answers;
 mod bits;
 mod division;
 mod elimination;
@@ -22,6 +23,7 @@ mod recombination;
 mod solver;
 mod z3;
 
+pub use answers::{Answer, MAX_ANSWERS, learn_answers, take_new_answers};
 pub use elimination::Patience;
 pub use formula::Formula;
 pub use interval::{Bounds, Interval};
@@ -167,7 +169,7 @@ impl Logic {
             bounds = bounds.combine(term, Interval::plus);
         }
         let integer = Int::new(self.integers.len());
-        self.integers.push((Rc::new(polynomial), bounds));
+        self.integers.push((Rc::new(polynomial.compact()), bounds));
         self.integer_numbers.insert(hash, integer);
         integer
     }

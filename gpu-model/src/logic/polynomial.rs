@@ -28,6 +28,12 @@ fn without(monomial: &[Atom], factors: &[Atom]) -> Option<Monomial> {
 }
 
 impl Polynomial {
+    /// The same with no room to grow, for one that is kept.
+    pub(super) fn compact(mut self) -> Self {
+        self.0.shrink_to_fit();
+        self
+    }
+
     pub fn constant(value: i128) -> Self {
         Self(if value == 0 { Vec::new() } else { vec![(Monomial::new(), value)] })
     }

@@ -4,12 +4,13 @@
 //! A solver pays once for each problem, what that first cost. Verdicts are therefore the same on a slow machine, with any number
 //! of workers, and in any order of files.
 
+use super::answers::{Reply, known_or};
 use super::problem::{Details, Problem, TooLarge};
 use super::z3::{Arithmetic, Satisfiability, Z3};
 use super::{Atom, Formula, Int, Logic};
 use crate::effort::Effort;
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 /// The steps of one check at normal effort. A step takes z3 about a microsecond.
@@ -27,7 +28,6 @@ const MAX_PROBLEM_BYTES: u64 = 40_000;
 const MILLISECONDS_FOR_CHECK: u64 = 10_000;
 /// The most checks that look for a solution with more of the preferences.
 const MAX_ROUNDS: usize = 24;
-const MAX_REMEMBERED: usize = 50_000;
 
 /// A value for each atom of a formula.
 #[derive(Clone, Default)]
@@ -43,20 +43,12 @@ impl Model {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub enum Outcome<M = Model> {
     Impossible,
     Possible(M),
     /// The budget ran out, or the problem is beyond the solver.
     Unknown,
-}
-
-/// An outcome with the values of a problem's variables, and the steps that it took.
-type Remembered = (Outcome<Vec<i128>>, u64);
-
-thread_local! {
-    /// What z3 has answered in this worker. The files of one project ask many of the same questions.
-    static KNOWN: RefCell<FxHashMap<(blake3::Hash, Effort), Remembered>> = RefCell::default();
 }
 
 pub struct Solver<'a> {
@@ -154,12 +146,7 @@ impl<'a> Solver<'a> {
             .update(problem.linear_text.as_bytes())
             .update(problem.products_text.as_bytes())
             .finalize();
-        let (outcome, steps) = KNOWN.with_borrow_mut(|known| {
-            if known.len() == MAX_REMEMBERED {
-                known.clear();
-            }
-            known.entry((key, self.effort)).or_insert_with(|| self.ask(&problem)).clone()
-        });
+        let (outcome, steps) = known_or((key.into(), self.effort), || self.ask(&problem));
         if self.asked.insert(key) {
             self.spent += bytes / BYTES_READ_IN_STEP + STEPS_OF_CONTEXT + steps;
         }
@@ -170,14 +157,14 @@ impl<'a> Solver<'a> {
         })
     }
 
-    fn ask(&self, problem: &Problem) -> Remembered {
+    fn ask(&self, problem: &Problem) -> Reply {
         let started = Instant::now();
         let answer = Z3::new().map_or((Outcome::Unknown, 0), |mut z3| self.decide(&mut z3, problem));
         self.time.set(self.time.get() + started.elapsed());
         answer
     }
 
-    fn decide(&self, z3: &mut Z3, problem: &Problem) -> Remembered {
+    fn decide(&self, z3: &mut Z3, problem: &Problem) -> Reply {
         let set = |z3: &mut Z3, text: &str, engine, counts| {
             let milliseconds = self.effort.scale(MILLISECONDS_FOR_CHECK);
             z3.set_problem(text, engine, self.effort.scale(counts) as u32, milliseconds as u32)

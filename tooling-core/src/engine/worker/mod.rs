@@ -1,6 +1,7 @@
 //! Parsing and checking one unit, in a process of its own so that a crash or a hang costs one job.
 
 mod analyse;
+mod answers;
 mod diagnostics;
 mod dialect;
 mod embedded;

@@ -1,8 +1,10 @@
 //! The worker processes: this same program again, answering one request a line on its standard streams.
 
+use super::answers::AnswerLog;
 use super::{Request, Response, analyse};
-use crate::syntax::sys::process::{die_with_parent, take_standard_output};
+use crate::syntax::sys::process::{die_with_parent, take_standard_output, trim_heap};
 use crate::{Check, Status};
+use gpu_model::logic::{Answer, learn_answers, take_new_answers};
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Child, Command, ExitCode, Stdio};
@@ -15,6 +17,8 @@ use std::time::{Duration, Instant};
 const VARIABLE: &str = "GPU_TIDY_WORKER";
 /// clang recurses once for each level of an expression, and generated code has very deep ones.
 pub(crate) const STACK_BYTES: usize = 1 << 30;
+/// A worker keeps a heap up to this size between requests. Few need more, and the next may map large prefixes.
+const KEPT_HEAP_MIB: u64 = 128;
 const POLL: Duration = Duration::from_millis(20);
 /// Beyond two for each entry, since one may have many device jobs.
 const SPARE_THREADS: usize = 64;
@@ -48,15 +52,23 @@ pub(crate) fn is_worker() -> bool {
     std::env::var_os(VARIABLE).is_some()
 }
 
+/// What became of a request, and what the solver has answered for it.
+type Reply = (Result<Response, String>, Vec<Answer>);
+
 pub(crate) fn serve(checks: Vec<Arc<dyn Check>>) -> ExitCode {
     let answer_all = move || -> anyhow::Result<()> {
         let mut output = take_standard_output()?;
         crate::syntax::sys::load(Path::new(&std::env::var_os(VARIABLE).unwrap_or_default()))
             .map_err(anyhow::Error::msg)?;
         for line in std::io::stdin().lines() {
-            let mut answer = serde_json::to_vec(&analyse(&serde_json::from_str(&line?)?, &checks))?;
-            answer.push(b'\n');
-            output.write_all(&answer)?;
+            let (request, answers) = serde_json::from_str(&line?)?;
+            learn_answers(answers);
+            let mut reply = serde_json::to_vec::<Reply>(&(analyse(&request, &checks), take_new_answers()))?;
+            reply.push(b'\n');
+            output.write_all(&reply)?;
+            if memory_mib(std::process::id(), "RssAnon:") > Some(KEPT_HEAP_MIB) {
+                trim_heap();
+            }
         }
         Ok(())
     };
@@ -102,8 +114,12 @@ pub(crate) fn watch<T>(
 }
 
 fn resident_mib(process: u32) -> Option<u64> {
+    memory_mib(process, "VmRSS:")
+}
+
+fn memory_mib(process: u32, label: &str) -> Option<u64> {
     let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    Some(status.split_once("VmRSS:")?.1.split_whitespace().next()?.parse::<u64>().ok()? / 1024)
+    Some(status.split_once(label)?.1.split_whitespace().next()?.parse::<u64>().ok()? / 1024)
 }
 
 fn cancelled() -> Lost {
@@ -113,6 +129,7 @@ fn cancelled() -> Lost {
 /// The threads that drive workers, and the workers that wait for a request. A worker dies with the thread that started it.
 pub(crate) struct Workers {
     idle: Mutex<Vec<Worker>>,
+    answers: Mutex<AnswerLog>,
     pub(crate) threads: rayon::ThreadPool,
 }
 
@@ -121,7 +138,7 @@ impl Workers {
     pub(crate) fn new(threads: usize, entries: usize) -> anyhow::Result<Self> {
         // Thousands of idle threads take minutes to start.
         let threads = rayon::ThreadPoolBuilder::new().num_threads(threads.min(2 * entries + SPARE_THREADS)).build()?;
-        Ok(Self { idle: Mutex::default(), threads })
+        Ok(Self { idle: Mutex::default(), answers: Mutex::default(), threads })
     }
 
     pub(crate) fn ask(&self, request: &Request, libclang: &Path, limits: &Limits) -> Result<Response, Lost> {
@@ -129,12 +146,14 @@ impl Workers {
             return Err(cancelled());
         }
         let failed = |error: &dyn std::fmt::Display| Lost(Status::Failed, format!("cannot run a worker: {error}"));
-        let mut line = serde_json::to_vec(request).map_err(|error| failed(&error))?;
-        line.push(b'\n');
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let mut waiting = idle().pop();
         waiting.take_if(|worker| !matches!(worker.child.try_wait(), Ok(None)));
         let mut worker = waiting.map_or_else(|| Worker::start(libclang), Ok).map_err(|error| failed(&error))?;
+        let answers = || self.answers.lock().unwrap_or_else(PoisonError::into_inner);
+        let news = answers().news_for(worker.child.id(), &mut worker.answers_told);
+        let mut line = serde_json::to_vec(&(request, news)).map_err(|error| failed(&error))?;
+        line.push(b'\n');
         // If the worker is gone, the wait below says how it ended.
         let _ = worker.child.stdin.as_mut().map(|input| input.write_all(&line));
         // A prefix is worth finishing, since the run that cancelled this one needs it too.
@@ -143,26 +162,29 @@ impl Workers {
         } else {
             limits
         };
-        let answer = watch(&mut worker.child, limits, |_, wait| {
-            Some(worker.answers.recv_timeout(wait)).filter(|answer| *answer != Err(RecvTimeoutError::Timeout))
+        let reply = watch(&mut worker.child, limits, |_, wait| {
+            Some(worker.replies.recv_timeout(wait)).filter(|reply| *reply != Err(RecvTimeoutError::Timeout))
         })?;
-        let Some(answer) = answer.ok().and_then(|line| serde_json::from_str::<Result<Response, String>>(&line).ok())
+        let Some((response, new_answers)) = reply.ok().and_then(|line| serde_json::from_str::<Reply>(&line).ok())
         else {
             drop(worker.child.stdin.take());
             let ending = worker.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
             return Err(Lost(Status::Crashed, format!("the worker died while analysing it ({ending})")));
         };
+        answers().add(worker.child.id(), new_answers);
         // A worker keeps its heap, and the next job must not be blamed for this one's.
         if limits.memory_mib.is_none_or(|limit| resident_mib(worker.child.id()) <= Some(limit)) {
             idle().push(worker);
         }
-        answer.map_err(|why| Lost(Status::Failed, why))
+        response.map_err(|why| Lost(Status::Failed, why))
     }
 }
 
 struct Worker {
     child: Child,
-    answers: Receiver<String>,
+    replies: Receiver<String>,
+    /// How many of the solver's answers there were at its last request.
+    answers_told: usize,
 }
 
 impl Worker {
@@ -173,10 +195,10 @@ impl Worker {
         tune_allocator(command.env("LIBCLANG_NOTHREADS", "1").env("LIBCLANG_DISABLE_CRASH_RECOVERY", "1"));
         let mut child = command.spawn()?;
         let output = BufReader::new(child.stdout.take().ok_or(std::io::ErrorKind::BrokenPipe)?);
-        let (sender, answers) = channel();
+        let (sender, replies) = channel();
         std::thread::Builder::new()
             .spawn(move || output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)))?;
-        Ok(Self { child, answers })
+        Ok(Self { child, replies, answers_told: 0 })
     }
 }
 
