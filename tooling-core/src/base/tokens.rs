@@ -59,6 +59,23 @@ pub(crate) fn tokens(text: &[u8], from: usize) -> impl Iterator<Item = Token<'_>
     with_comments(text, from).filter(|token| !token.is_comment())
 }
 
+/// The names, numbers and operators of a short expression, such as the condition of an `#if`.
+pub(crate) fn words(mut text: &str) -> impl Iterator<Item = &str> {
+    const PAIRS: [&str; 8] = ["||", "&&", "<<", ">>", "==", "!=", "<=", ">="];
+    let is_in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
+    std::iter::from_fn(move || {
+        let rest = text.trim_start();
+        let length = match rest.chars().next()? {
+            first if is_in_word(first) => rest.find(|letter| !is_in_word(letter)).unwrap_or(rest.len()),
+            _ if PAIRS.iter().any(|pair| rest.starts_with(pair)) => 2,
+            first => first.len_utf8(),
+        };
+        let (word, after) = rest.split_at(length);
+        text = after;
+        Some(word)
+    })
+}
+
 /// What lies between two brackets.
 pub(crate) struct List {
     pub(crate) inside: Range<usize>,

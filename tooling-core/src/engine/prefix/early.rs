@@ -4,7 +4,8 @@
 //! own namespace, so it can go first if it and the project's text before it share no macro.
 
 use super::Item;
-use crate::engine::scan::{Line, Scan, words};
+use crate::base::tokens::words;
+use crate::engine::scan::{Line, Scan};
 use rustc_hash::FxHashSet;
 use std::sync::Arc;
 

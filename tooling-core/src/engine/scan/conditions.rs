@@ -1,5 +1,6 @@
 //! The conditions of `#if`, as far as the command and the project's own files decide them.
 
+use crate::base::tokens::words;
 use crate::engine::toolchain::{ClangCommand, may_be_systems};
 use rustc_hash::FxHashMap;
 
@@ -7,23 +8,6 @@ use rustc_hash::FxHashMap;
 const MAX_DEPTH: usize = 16;
 /// The binary operators, from the loosest to the tightest.
 const LEVELS: [&[&str]; 6] = [&["||"], &["&&"], &["==", "!="], &["<", ">", "<=", ">="], &["+", "-"], &["*", "/", "%"]];
-const PAIRS: [&str; 8] = ["||", "&&", "<<", ">>", "==", "!=", "<=", ">="];
-
-/// The names, numbers and operators of a condition.
-pub(crate) fn words(mut text: &str) -> impl Iterator<Item = &str> {
-    let is_in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
-    std::iter::from_fn(move || {
-        let rest = text.trim_start();
-        let length = match rest.chars().next()? {
-            first if is_in_word(first) => rest.find(|letter| !is_in_word(letter)).unwrap_or(rest.len()),
-            _ if PAIRS.iter().any(|pair| rest.starts_with(pair)) => 2,
-            first => first.len_utf8(),
-        };
-        let (word, after) = rest.split_at(length);
-        text = after;
-        Some(word)
-    })
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Macro {

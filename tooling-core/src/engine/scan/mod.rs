@@ -5,7 +5,7 @@ mod directives;
 mod sides;
 mod tables;
 
-pub(crate) use conditions::{Arms, Macro, Macros, words};
+pub(crate) use conditions::{Arms, Macro, Macros};
 pub(crate) use directives::{Include, Line, Scan};
 pub(crate) use sides::{DEVICE_MACROS, SidedMacro, macros_of_sides};
 pub(crate) use tables::{Row, rows_of_tables};

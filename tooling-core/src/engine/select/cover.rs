@@ -3,8 +3,9 @@
 use crate::base::memo::Memo;
 use crate::base::outline::Outline;
 use crate::base::sources::Sources;
+use crate::base::tokens::words;
 use crate::engine::run::Work;
-use crate::engine::scan::{Arms, Line, Macro, Macros, Scanner, words};
+use crate::engine::scan::{Arms, Line, Macro, Macros, Scanner};
 use crate::engine::toolchain::{ClangCommand, Toolchain};
 use crate::{KernelRecord, Location};
 use compile_db::Job;

@@ -251,8 +251,8 @@ impl Selector<'_> {
         files
     }
 
-    fn files_read_by_any(&self, works: &[Work]) -> BTreeSet<PathBuf> {
-        let files: FxHashSet<_> = works.par_iter().flat_map_iter(|work| self.files_read(work)).collect();
+    fn files_read_by_any<'w>(&self, works: impl IntoParallelIterator<Item = &'w Work>) -> BTreeSet<PathBuf> {
+        let files: FxHashSet<_> = works.into_par_iter().flat_map_iter(|work| self.files_read(work)).collect();
         files.into_iter().map(|file| file.to_path_buf()).collect()
     }
 

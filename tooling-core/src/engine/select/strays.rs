@@ -7,7 +7,6 @@ use crate::engine::project::folders::project_folder;
 use crate::engine::run::Work;
 use compile_db::{Database, Language};
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
 use std::collections::BTreeSet;
 
 /// The most files without an entry that one run checks. The kernels of the others are listed as undecided.
@@ -51,8 +50,8 @@ impl Selector<'_> {
         let mut strays: BTreeSet<_> =
             files.iter().map(|file| &file.path).filter(|file| !listed.contains(*file)).collect();
         if !strays.is_empty() && !input.has_command {
-            let read: FxHashSet<_> = all_works().flat_map_iter(|work| self.files_read(work)).collect();
-            strays.retain(|file| !read.contains(file.as_path()));
+            let read = self.files_read_by_any(all_works());
+            strays.retain(|file| !read.contains(*file));
             let (sources, headers): (Vec<_>, Vec<_>) =
                 strays.into_iter().partition(|file| Language::of_source(file).is_some());
             let mut works = self.borrowing(&sources[..sources.len().min(MAX_STRAYS)])?;

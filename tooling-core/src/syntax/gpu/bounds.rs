@@ -1,5 +1,6 @@
 //! The values of `__launch_bounds__` and `__cluster_dims__`, for which libclang has no call.
 
+use crate::base::tokens::words;
 use crate::syntax::ast::{Decl, Kind};
 use crate::syntax::sys::{TemplateArgument, Walk};
 use std::iter::Peekable;
@@ -19,7 +20,7 @@ pub(super) fn written(kernel: Decl<'_>) -> Option<String> {
 pub(super) fn cluster(kernel: Decl<'_>) -> Option<[i64; 3]> {
     let (text, mut sizes) = (annotation(kernel, CLUSTER_ANNOTATION).filter(|text| text.len() <= MAX_TEXT)?, [1; 3]);
     for (size, argument) in sizes.iter_mut().zip(text.split(',')) {
-        let mut tokens = tokens(argument).peekable();
+        let mut tokens = words(argument).peekable();
         *size = sum(&mut tokens, kernel).filter(|size| (1..=MAX_CLUSTER).contains(size) && tokens.next().is_none())?;
     }
     Some(sizes).filter(|[x, y, z]| x * y * z <= MAX_CLUSTER)
@@ -54,7 +55,7 @@ pub(super) fn max_threads(kernel: Decl<'_>) -> Option<u64> {
     // Only plain arithmetic is worth looking names up for.
     let is_arithmetic = |text: &&str| text.len() <= MAX_TEXT && !text.contains([':', '<', '?', '.']);
     let computed = || {
-        let mut tokens = tokens(Some(first_argument(&text)).filter(is_arithmetic)?).peekable();
+        let mut tokens = words(Some(first_argument(&text)).filter(is_arithmetic)?).peekable();
         let value = sum(&mut tokens, kernel)?;
         tokens.next().is_none().then_some(value)
     };
@@ -68,16 +69,6 @@ fn first_argument(arguments: &str) -> &str {
         c == ',' && depth == 0
     };
     arguments.split(ends).next().unwrap_or(arguments)
-}
-
-fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
-    std::iter::from_fn(move || {
-        text = text.trim_start();
-        let word = text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len());
-        let token;
-        (token, text) = text.split_at(if word > 0 { word } else { text.chars().next()?.len_utf8() });
-        Some(token)
-    })
 }
 
 fn sum<'t>(tokens: &mut Peekable<impl Iterator<Item = &'t str>>, kernel: Decl<'_>) -> Option<i64> {

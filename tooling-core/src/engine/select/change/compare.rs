@@ -3,8 +3,8 @@
 use super::Change;
 use crate::base::location::Location;
 use crate::base::sources::Sources;
+use crate::base::tokens::words;
 use crate::check::finding::{COMPILE_ERROR, Finding};
-use crate::engine::scan::words;
 use crate::report::identity::{Identity, Pairing};
 use std::cmp::Reverse;
 use std::collections::BTreeSet;

@@ -3,7 +3,8 @@
 //! A job that such a change may affect has no old side, and so all its findings count as new.
 
 use super::edit::FileEdit;
-use crate::engine::scan::{Line, Scanner, words};
+use crate::base::tokens::words;
+use crate::engine::scan::{Line, Scanner};
 use crate::engine::toolchain::ClangCommand;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
