@@ -6,6 +6,7 @@
 //!
 //! With all inputs at 257, the goal `n % 128 == 0` makes `n` a multiple of 128 nearby, and leaves the others alone.
 
+use super::evaluation::address_at;
 use super::{Evaluation, Inputs};
 use crate::analysis::encode::{Encoder, Pins, Setting, View};
 use crate::analysis::program::{Expr, LoopId, PathId, Program, Property, Term, interval_of};
@@ -225,7 +226,13 @@ impl<'p, 'u> Evaluation<'p, 'u> {
         let variables: Vec<(Term, Int, i64)> = (free.iter().zip(before))
             .filter_map(|(term, old)| Some((*term, encoder.inputs.iter().find(|(input, _)| input == term)?.1, old)))
             .collect();
-        for &(term, variable, old) in &variables {
+        for (position, &(term, variable, old)) in variables.iter().enumerate() {
+            // A pointer keeps its address unless it becomes null. With a stand-in, other files ask the same problem.
+            if program.terms.sort(term) == Sort::Pointer && old >= address_at(0) {
+                preferences[1].push(encoder.logic.is_within(variable, Interval::at_least(1)));
+                preferences[2].push(encoder.logic.is_within(variable, Interval::point(address_at(position).into())));
+                continue;
+            }
             let old = match program.terms.sort(term) {
                 Sort::Float => arithmetic::to_float(old) as i128,
                 sort => sort.exact(old),

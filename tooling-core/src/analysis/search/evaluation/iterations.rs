@@ -138,6 +138,7 @@ impl Evaluation<'_, '_> {
         let known = self.memos[level]
             .ends
             .get(&id)
+            .filter(|known| self.changes.leave_valid(known))
             .cloned()
             .unwrap_or_else(|| self.tracked(|evaluation| evaluation.run_to_end(id)));
         self.memos[level].ends.insert(id, known.clone());

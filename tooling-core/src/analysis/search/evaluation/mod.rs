@@ -116,6 +116,31 @@ impl Inputs {
 struct Known<T> {
     answer: T,
     reads: u64,
+    /// How many changes of variables there had been by then.
+    changes: u32,
+}
+
+/// When variables were changed. A search changes them far too often to go through all answers each time.
+#[derive(Clone)]
+struct Changes {
+    count: u32,
+    /// For each bit, the count at its latest change.
+    latest: [u32; u64::BITS as usize],
+}
+
+impl Changes {
+    fn add(&mut self, variable: Term) {
+        self.count += 1;
+        self.latest[bit(variable).trailing_zeros() as usize] = self.count;
+    }
+
+    fn leave_valid<T>(&self, known: &Known<T>) -> bool {
+        let mut unchecked = if known.changes == self.count { 0 } else { known.reads };
+        while unchecked != 0 && self.latest[unchecked.trailing_zeros() as usize] <= known.changes {
+            unchecked &= unchecked - 1;
+        }
+        unchecked == 0
+    }
 }
 
 /// What has been computed in one iteration of a loop, or outside all loops.
@@ -140,6 +165,7 @@ pub struct Evaluation<'p, 'u> {
     spare: Vec<Memo>,
     /// The variables that the running computation has read.
     reads: u64,
+    changes: Changes,
     fuel: u32,
 }
 
@@ -152,6 +178,7 @@ impl<'p, 'u> Evaluation<'p, 'u> {
             memos: vec![Memo { values, ..Memo::default() }],
             spare: Vec::new(),
             reads: 0,
+            changes: Changes { count: 0, latest: [0; _] },
             fuel: FUEL,
         }
     }
@@ -166,8 +193,7 @@ impl<'p, 'u> Evaluation<'p, 'u> {
             Some(value) => self.inputs.values.insert(variable, value),
             None => self.inputs.values.remove(&variable),
         };
-        self.memos[0].values.retain(|_, known| known.reads & bit(variable) == 0);
-        self.memos[0].ends.retain(|_, known| known.reads & bit(variable) == 0);
+        self.changes.add(variable);
     }
 
     /// Starts a new budget.
@@ -193,7 +219,7 @@ impl<'p, 'u> Evaluation<'p, 'u> {
 
     fn tracked<T>(&mut self, compute: impl FnOnce(&mut Self) -> T) -> Known<T> {
         let outer = std::mem::take(&mut self.reads);
-        let known = Known { answer: compute(self), reads: self.reads };
+        let known = Known { answer: compute(self), reads: self.reads, changes: self.changes.count };
         self.reads |= outer;
         known
     }
@@ -217,7 +243,7 @@ impl<'p, 'u> Evaluation<'p, 'u> {
             return Value { number, taint: Taint::NONE };
         }
         let level = self.level(self.program.terms.within(term));
-        if let Some(known) = self.memos[level].values.get(&term) {
+        if let Some(known) = self.memos[level].values.get(&term).filter(|known| self.changes.leave_valid(known)) {
             self.reads |= known.reads;
             return known.answer;
         }
@@ -253,7 +279,7 @@ impl<'p, 'u> Evaluation<'p, 'u> {
             Expr::Address(object) if self.program.object(object).kind.is_shared() => {
                 plain(((object.index() % SHARED_SLOTS + 1) as i64) << SHARED_SPACING_BITS)
             }
-            Expr::Address(_) => plain(address_of(term)),
+            Expr::Address(_) => plain(address_at(term.index())),
             Expr::Unary(op, operand) => {
                 let value = self.value(operand);
                 Value { number: op.apply(value.number, terms.sort(operand)), ..value }
@@ -313,7 +339,7 @@ impl<'p, 'u> Evaluation<'p, 'u> {
             (Expr::Property(Property::Rank, ..), _) => 2,
             (_, Sort::BOOL) => flag.into(),
             (_, Sort::Float) => arithmetic::from_float(1.0),
-            (_, Sort::Pointer) => address_of(term),
+            (_, Sort::Pointer) => address_at(term.index()),
             _ if self.program.unit_counts.contains(&term) => usual.min(MAX_UNITS),
             _ if usual > MAX_HARDWARE_COUNT && self.program.is_of_hardware(term) => {
                 MAX_HARDWARE_COUNT.min(sort.greatest() as i64)
@@ -348,6 +374,7 @@ impl<'p, 'u> Evaluation<'p, 'u> {
     }
 }
 
-fn address_of(term: Term) -> i64 {
-    (term.index() as i64 % (1 << 22) + 1) << OBJECT_SPACING_BITS
+/// The start of one of the buffers, which lie far apart.
+pub(super) fn address_at(position: usize) -> i64 {
+    (position as i64 % (1 << 22) + 1) << OBJECT_SPACING_BITS
 }
