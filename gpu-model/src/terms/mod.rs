@@ -146,6 +146,11 @@ impl Terms {
                 found.remove();
             }
         }
+        self.forget_parts();
+    }
+
+    /// Frees what only makes building quicker.
+    pub fn forget_parts(&mut self) {
         self.parts = FxHashMap::default();
     }
 

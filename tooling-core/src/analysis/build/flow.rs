@@ -5,6 +5,7 @@ use crate::analysis::program::{Action, Decision, Frame, FrameId, PathId, Site, S
 use crate::ir::{BlockId, Body, Exit};
 use crate::syntax::ast::Decl;
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 /// Paths arrive in source order, so the one that a path left last is among the few before it.
@@ -77,48 +78,69 @@ impl<'u> Builder<'_, 'u> {
             let Some(entry) = self.merge(pending.remove(&block).unwrap_or_default()) else { continue };
             match body.blocks[block.index()].loop_end {
                 Some(end) if header != Some(block) => self.run_loop(body, block..=end, entry, call, pending),
-                _ => self.run_block(body, block, entry, call, pending),
+                _ => {
+                    (self.path, self.state) = (Some(entry.path), entry.state);
+                    first = BlockId::new(self.run_straight(body, block..=last, call, pending).index() + 1);
+                }
             }
         }
     }
 
+    /// Runs the first of some blocks, and goes on while the next in turn has only this way into it. Returns the last
+    /// that it ran. A table of settings has hundreds of such blocks.
+    fn run_straight(
+        &mut self,
+        body: &Body<'u>,
+        blocks: RangeInclusive<BlockId>,
+        call: &mut Activation,
+        pending: &mut Pending,
+    ) -> BlockId {
+        let (mut block, last) = blocks.into_inner();
+        while let Some(next) = self.run_block(body, block, call, pending) {
+            let is_next_in_turn = block < next && next <= last && pending.range(block..=next).next().is_none();
+            if !is_next_in_turn || body.blocks[next.index()].loop_end.is_some() {
+                self.go_to(next, pending);
+                break;
+            }
+            block = next;
+        }
+        block
+    }
+
+    /// Returns the block that the current path goes on to, if it goes on.
     fn run_block(
         &mut self,
         body: &Body<'u>,
         block: BlockId,
-        entry: Edge,
         call: &mut Activation,
         pending: &mut Pending,
-    ) {
-        (self.path, self.state) = (Some(entry.path), entry.state);
+    ) -> Option<BlockId> {
         for id in body.values_of(block) {
             self.steps_left = self.steps_left.saturating_sub(1);
             call.values[id.index()] = self.instruction(body.value(id), call);
-            if self.path.is_none() {
-                return;
-            }
+            self.path?;
         }
         match body.blocks[block.index()].exit {
-            Exit::Jump(target) => self.go_to(target, pending),
+            Exit::Jump(target) => Some(target),
             Exit::Branch { condition, then, otherwise, statement } => {
-                let (test, path) = (call.values[condition.index()], entry.path);
-                let path = self.path.unwrap_or(path);
+                let (test, path) = (call.values[condition.index()], self.path?);
                 self.inertness.note_branch(body.value(condition).node);
                 if let Some(holds) = self.program.decided(path, test) {
-                    return self.go_to(if holds { then } else { otherwise }, pending);
+                    return Some(if holds { then } else { otherwise });
                 }
                 let decision = Some(Decision { statement, condition: body.value(condition).node, frame: self.frame });
                 let opposite = self.program.terms.not(test);
                 let edge = Edge { path: self.program.extend(path, opposite, decision), state: self.state.clone() };
                 pending.entry(otherwise).or_default().push(edge);
                 self.path = Some(self.program.extend(path, test, decision));
-                self.go_to(then, pending);
+                Some(then)
             }
             Exit::Abort(node) => {
                 self.record(Action::Exit, node);
                 self.path = None;
+                None
             }
-            Exit::Return => {}
+            Exit::Return => None,
         }
     }
 

@@ -100,8 +100,8 @@ impl<'u> Builder<'_, 'u> {
     /// The first iteration in which a test fails that depends on nothing but constants and its own loop.
     fn first_failure(&self, id: LoopId, test: Term, last: i64) -> Option<i64> {
         let program = &*self.program;
-        let is_own = |term| program.terms.within(term).is_none_or(|other| other == id);
-        if !program.inputs_of([test]).is_empty() || !program.below([test], |_| false).into_iter().all(is_own) {
+        let is_foreign = |term| program.terms.is_input(term) || program.terms.within(term).is_some_and(|it| it != id);
+        if program.has_below(test, is_foreign) {
             return None;
         }
         let mut evaluation = Evaluation::new(program, Inputs::default());

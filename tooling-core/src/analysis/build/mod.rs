@@ -110,6 +110,7 @@ impl<'u> Program<'u> {
     pub(super) fn of_host(function: Decl<'u>) -> Self {
         let mut program = Self::new(function.unit());
         program.add_host(function);
+        program.terms.forget_parts();
         program
     }
 

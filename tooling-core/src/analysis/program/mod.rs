@@ -419,6 +419,13 @@ impl<'u> Program<'u> {
         found
     }
 
+    /// Whether a term, or any that it is computed from, passes a test.
+    pub(super) fn has_below(&self, term: Term, test: impl Fn(Term) -> bool) -> bool {
+        let is_found = Cell::new(false);
+        self.below([term], |term| is_found.replace(is_found.get() || test(term)));
+        is_found.get()
+    }
+
     /// The values that a witness may choose and that some terms are computed from.
     pub fn inputs_of(&self, terms: impl IntoIterator<Item = Term>) -> Vec<Term> {
         let mut inputs = self.below(terms, |term| self.terms.is_input(term));

@@ -1,7 +1,7 @@
 //! Library headers that a prefix reads earlier than a job does.
 //!
 //! Files often include Thrust or `<iostream>` after a header of their own, or after some code. Such a header keeps to its
-//! own namespace, so it can go first if it and the project's text before it share no macro.
+//! own namespace or its own types, so it can go first if it and the project's text before it share no macro.
 
 use super::Item;
 use crate::base::tokens::words;

@@ -3,7 +3,7 @@
 use super::early::Early;
 use super::library::{
     BEFORE_DESCRIBED, IN_CUDA_PRELUDE, IN_NVCC_PRELUDE, cost_of, implied_by, includes_python, is_described,
-    is_of_torch, is_of_unordered_library, is_standard, keeps_to_namespace,
+    is_of_self_contained, is_of_torch, is_of_unordered_library, is_self_contained, is_standard, keeps_to_namespace,
 };
 use crate::base::files::is_python;
 use crate::engine::scan::{Arms, Include, Line, Macro, Macros, Scan, Scanner};
@@ -324,6 +324,7 @@ impl Builder<'_> {
         self.has_library |= !is_standard(name) && self.command.libraries.iter().any(is_in);
         let may_be_first = match is_described(name) {
             true => self.is_leading && !includes_python(name) && !self.may_have_configured_torch(),
+            false if is_self_contained(name) => !self.has_library && !self.macros_so_far().any(is_of_self_contained),
             false => keeps_to_namespace(name) && !self.has_library,
         };
         if !is_sure || !may_be_first || self.macros.has_gap {
@@ -337,6 +338,11 @@ impl Builder<'_> {
                 self.early.push(Arc::new(Early { item, cost: cost_of(name), changed: self.changed.clone(), tested }));
             }
         }
+    }
+
+    /// The macros that the project's text has changed or tested.
+    fn macros_so_far(&self) -> impl Iterator<Item = &str> {
+        self.changed.iter().map(|name| &**name).chain(self.macros.first_tests.keys().map(String::as_str))
     }
 
     /// A job whose prefix turns out not to suit it reads all of PyTorch itself, so this errs on the safe side.

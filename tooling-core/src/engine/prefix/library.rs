@@ -8,6 +8,10 @@ const C_HEADERS: &str = "assert complex ctype errno fenv float inttypes limits l
 /// The starts of names.
 const SDK_HEADERS: &str = "cuda cub/ cublas cufft curand cusolver cusparse cuComplex thrust/ cooperative_groups mma.h hip/ vector_ math_constants";
 const NAMESPACED_SDK_HEADERS: &str = "cub/ thrust/ cuda/ cooperative_groups";
+/// These declare global names too, but only types, and functions for those types, which no earlier text can have used.
+const SELF_CONTAINED_HEADERS: &str = "cuda_fp16.h cuda_bf16.h cuda_fp8.h cublas_v2.h curand_kernel.h mma.h cstdint";
+/// The starts of the macros by which a project configures those, or asks whether it has included them.
+const SELF_CONTAINED_MACROS: &str = "CUBLAS CURAND CUDA_NO_ __CUDA_NO_ __CUDA_FP __CUDA_BF QUALIFIERS";
 const UNORDERED_LIBRARIES: &str = "torch/ ATen/ c10/ THC/ pybind11/ cutlass/";
 const TORCH_MACROS: &str = "_ AT_ C10_ CAFFE2_ CHECK_ TORCH_ USE_";
 
@@ -44,7 +48,7 @@ pub(crate) static NEEDS_TORCHS_BODIES: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Rough milliseconds to parse a header beyond what it implies, by the start of its name.
-const COSTS: [(&str, u32); 25] = [
+const COSTS: [(&str, u32); 26] = [
     (BEFORE_DESCRIBED, 1500),
     ("thrust/scan.h", 1500),
     ("cub/cub.cuh", 1800),
@@ -55,6 +59,7 @@ const COSTS: [(&str, u32); 25] = [
     ("cuda/", 300),
     ("cooperative_groups", 600),
     ("cublas", 120),
+    ("curand_kernel.h", 200),
     ("cusparse", 120),
     ("cuda_fp", 80),
     ("cuda_bf", 80),
@@ -87,6 +92,14 @@ pub(super) fn is_standard(name: &str) -> bool {
 pub(super) fn keeps_to_namespace(name: &str) -> bool {
     let is_of_c = name.strip_prefix('c').is_some_and(|stem| C_HEADERS.split(' ').any(|known| known == stem));
     is_standard(name) && !is_of_c && (!name.contains(['.', '/']) || starts_with_any(name, NAMESPACED_SDK_HEADERS))
+}
+
+pub(super) fn is_self_contained(name: &str) -> bool {
+    SELF_CONTAINED_HEADERS.split(' ').any(|known| known == name)
+}
+
+pub(super) fn is_of_self_contained(name: &str) -> bool {
+    starts_with_any(name, SELF_CONTAINED_MACROS)
 }
 
 /// Whether a header is of a library whose headers each include what they need.

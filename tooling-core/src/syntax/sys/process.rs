@@ -45,7 +45,12 @@ pub(crate) fn take_standard_output() -> io::Result<File> {
 
 /// Gives the free parts of the heap back to the system.
 pub(crate) fn trim_heap() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[cfg(all(target_os = "linux", feature = "mimalloc"))]
+    // SAFETY: it has no preconditions.
+    unsafe {
+        libmimalloc_sys::mi_collect(true);
+    }
+    #[cfg(all(target_os = "linux", target_env = "gnu", not(feature = "mimalloc")))]
     // SAFETY: it has no preconditions.
     unsafe {
         libc::malloc_trim(0);
