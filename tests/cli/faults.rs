@@ -50,6 +50,19 @@ fn a_worker_over_the_memory_limit_is_stopped() {
 }
 
 #[test]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn libclang_allocates_and_frees_with_the_programs_own_allocator() {
+    let project = Project::new(&[]);
+    let log = project.command("doctor").env("LD_DEBUG", "bindings").env("LD_BIND_NOW", "1").output().unwrap().stderr;
+    let log = String::from_utf8_lossy(&log);
+    for function in ["`malloc'", "`realloc'", "`free'"] {
+        let bindings: Vec<_> =
+            log.lines().filter(|line| line.contains("libclang") && line.contains(function)).collect();
+        assert!(!bindings.is_empty() && bindings.iter().all(|line| line.contains(BINARY)), "{function}: {bindings:?}");
+    }
+}
+
+#[test]
 fn no_worker_outlives_a_signal_to_the_parent() {
     for (signal, status) in [("INT", Some(130)), ("TERM", Some(130)), ("KILL", None)] {
         let project = gated();

@@ -37,6 +37,43 @@ fn a_library_header_goes_first_only_if_the_text_before_it_cannot_tell() {
 }
 
 #[test]
+fn the_sdks_types_go_first_unless_the_text_before_them_asks_about_them_or_sets_them_up() {
+    let source = |start: &str, end: &str| {
+        format!(
+            "{start}\n#include <mma.h>\n#include <cuda_bf16.h>\n{end}\n\
+             static __global__ void fill() {{ __shared__ half s[SIZE]; s[threadIdx.x] = 1; }}\n\
+             static void run() {{ fill<<<1, 64>>>(); }}\n"
+        )
+    };
+    let plain = source("const int SIZE = 32;", "");
+    let asks = source("#ifdef __CUDA_FP16_H__\nconst int SIZE = 64;\n#else\nconst int SIZE = 32;\n#endif", "");
+    let sets_up = source(
+        "int first;\n#define __CUDA_NO_HALF_OPERATORS__",
+        "__device__ char has_sum(...);\ntemplate <class T> __device__ auto has_sum(T a) -> decltype(operator+(a, a));\n\
+         const int SIZE = 32 * sizeof(has_sum(half()));",
+    );
+    let files = [("a.cu", &*plain), ("b.cu", &*plain), ("c.cu", &*plain), ("d.cu", &*asks), ("e.cu", &*sets_up)];
+    let project = cuda(&files, "-std=c++17 -arch=sm_80");
+    assert_eq!(project.places("--checks=-*,gpu-out-of-bounds"), ["a.cu:5", "b.cu:5", "c.cu:5", "d.cu:9", "e.cu:8"]);
+    assert!(has_prefix_of(&project, "mma.h"));
+}
+
+#[test]
+fn a_fetch_from_a_texture_gives_the_same_without_clangs_instructions_for_it() {
+    let source = "__global__ void sample(cudaTextureObject_t texture, cudaSurfaceObject_t surface) {
+            __shared__ float s[32];
+            s[threadIdx.x] = tex2D<float>(texture, 0, 0) + tex1Dfetch<uchar4>(texture, 1).x;
+            surf2Dwrite(tex3DLod<float4>(texture, 0, 0, 0, 1), surface, 16 * threadIdx.x, 0);
+        }
+        void run(cudaTextureObject_t texture, cudaSurfaceObject_t surface) { sample<<<1, 64>>>(texture, surface); }\n";
+    let project = cuda(&[("a.cu", source)], "-std=c++17");
+    // With clang's warnings, a job reads the real headers.
+    for checks in ["gpu-out-of-bounds", "gpu-out-of-bounds,clang-diagnostic-unused-variable"] {
+        assert_eq!(project.places(&format!("--checks=-*,{checks} --all-targets")), ["a.cu:3"], "{checks}");
+    }
+}
+
+#[test]
 fn pytorch_is_read_without_bodies_unless_it_instantiates_the_projects_templates() {
     let accessor = "#include <ATen/ATen.h>
         __global__ void shift(at::PackedTensorAccessor32<float, 1> v) { v[threadIdx.x] = v[threadIdx.x + 1]; }

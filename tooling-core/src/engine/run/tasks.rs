@@ -134,7 +134,7 @@ impl<'t> Tasks<'t> {
         let own_files = read.filter(|path| !command.system_folders().any(|folder| path.starts_with(folder)));
         // The compiler's own warnings must be those of the build.
         if !analysis.warnings {
-            arguments.extend(self.engine.toolchain.keep_assertions(&work.job));
+            arguments.extend(self.engine.toolchain.analysis_headers(&work.job));
         }
         // Queries and clang's warnings are about all instantiations, and the preprocessor's record is about all macros.
         let sees_all_rows = analysis.warnings || analysis.preprocessor || !analysis.queries.is_empty();

@@ -293,7 +293,7 @@ impl<'c> Cover<'c> {
             let text = || self.scanner.overlay.read(&file).unwrap_or_default();
             (self.definitions.get(&file, || Arc::new(Definitions::of(&text()))), file)
         };
-        let files: Vec<_> = files.into_iter().map(read).collect();
+        let files: Vec<_> = Vec::from_iter(files).into_par_iter().map(read).collect();
         let users_of = |name: &str| -> Vec<(usize, usize)> {
             let in_file = |(file, (definitions, _)): (usize, &(Arc<Definitions>, _))| {
                 definitions.users.get(name).into_iter().flatten().map(|user| (file, *user)).collect::<Vec<_>>()

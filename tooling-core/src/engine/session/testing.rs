@@ -178,7 +178,7 @@ impl Fixture {
                 ["-w", "-resource-dir", toolchain.libclang.resources.to_str().context("libclang's path is not UTF-8")?]
                     .map(str::to_owned),
             );
-            arguments.extend(toolchain.keep_assertions(&job));
+            arguments.extend(toolchain.analysis_headers(&job));
             let analysis = Analysis {
                 checks: metas.iter().map(|meta| meta.name().to_owned()).collect(),
                 options: self.options.clone(),

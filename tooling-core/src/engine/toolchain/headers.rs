@@ -11,7 +11,7 @@ macro_rules! embedded {
 const FILES: &[(&str, &str)] = embedded!(
     "bounds.h" "cuda.h" "nvcc.h" "hip.h" "extra/omp.h" "extra/cuda_profiler_api.h"
     "extra/gpu_tidy_texture_references.h" "extra/gpu_tidy_before_torch.h"
-    "assertions/assert.h" "assertions/gpu_tidy_assumed.h"
+    "analysis/assert.h" "analysis/gpu_tidy_assumed.h" "analysis/__clang_cuda_texture_intrinsics.h"
     "fallback/runtime.h" "fallback/device.h"
     "fallback/cuda_runtime.h" "fallback/cooperative_groups.h" "fallback/hip/hip_runtime.h"
 );

@@ -46,9 +46,10 @@ impl Toolchain {
         self.headers.parent().map_or(Ok(()), |folder| headers::install(folder).map(drop))
     }
 
-    /// The arguments that keep the conditions of `assert` in a GPU job's tree under `NDEBUG`.
-    pub(crate) fn keep_assertions(&self, job: &compile_db::Job) -> Vec<String> {
-        let folder = self.headers.join("assertions").to_string_lossy().into_owned();
+    /// The arguments that put some headers of ours before the real ones in a GPU job. They keep the conditions of `assert`
+    /// under `NDEBUG`, and leave out how textures are fetched.
+    pub(crate) fn analysis_headers(&self, job: &compile_db::Job) -> Vec<String> {
+        let folder = self.headers.join("analysis").to_string_lossy().into_owned();
         if job.language().is_gpu() { vec!["-isystem".to_owned(), folder] } else { Vec::new() }
     }
 }

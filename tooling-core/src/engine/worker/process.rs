@@ -78,7 +78,8 @@ pub(crate) fn serve(checks: Vec<Arc<dyn Check>>) -> ExitCode {
     }
 }
 
-/// Has glibc back a child's heap with huge pages and keep it between jobs, which takes a fifth off a parse.
+/// Has glibc back a child's heap with huge pages and keep it between jobs, which takes a fifth off a parse. That is for
+/// clang-tidy, and for the workers of a tool without mimalloc.
 pub(crate) fn tune_allocator(command: &mut Command) {
     let ours = "glibc.malloc.hugetlb=1:glibc.malloc.arena_max=1:glibc.malloc.top_pad=33554432:\
         glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=1073741824:glibc.malloc.tcache_count=512";

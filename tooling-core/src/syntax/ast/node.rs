@@ -1,18 +1,19 @@
 //! A node of the syntax tree.
 
 use super::{Decl, Kind, Operator, Type, Unit};
-use crate::syntax::sys::{Constant, Cursor};
+use crate::syntax::sys::{Constant, Cursor, PackedCursor};
 use std::cell::Cell;
 use std::hash::{Hash, Hasher};
 
 /// A top-level declaration's nodes, in preorder.
 pub(super) struct Tree<'u> {
     pub(super) unit: &'u Unit<'u>,
+    pub(super) root: Cursor<'u>,
     pub(super) slots: Box<[Slot<'u>]>,
 }
 
 pub(super) struct Slot<'u> {
-    pub(super) cursor: Cursor<'u>,
+    pub(super) cursor: PackedCursor<'u>,
     pub(super) kind: Kind,
     pub(super) parent: u32,
     /// The index after the last descendant.
@@ -37,7 +38,7 @@ impl<'u> Node<'u> {
     }
 
     pub(crate) fn cursor(self) -> Cursor<'u> {
-        self.slot().cursor
+        self.slot().cursor.unpacked(self.tree.root)
     }
 
     /// The unit that the node belongs to.
@@ -107,10 +108,10 @@ impl<'u> Node<'u> {
         if slot.decl.get().is_none() {
             let cursor = match slot.kind {
                 Kind::DeclRef | Kind::Member | Kind::Call | Kind::TypeRef | Kind::TemplateRef | Kind::NamespaceRef => {
-                    slot.cursor.referenced()
+                    self.cursor().referenced()
                 }
-                Kind::FieldRef | Kind::BaseSpecifier => slot.cursor.referenced(),
-                kind => kind.is_declaration().then_some(slot.cursor),
+                Kind::FieldRef | Kind::BaseSpecifier => self.cursor().referenced(),
+                kind => kind.is_declaration().then_some(self.cursor()),
             };
             let declaration = cursor.filter(|cursor| Kind::from_raw(cursor.kind()).is_declaration());
             slot.decl.set(declaration.map(|cursor| self.unit().decl(cursor)));

@@ -6,7 +6,7 @@ use super::node::{Slot, Tree};
 use super::{Decl, Kind, Node};
 use crate::base::memo::Table;
 use crate::base::tokens::tokens;
-use crate::syntax::sys::{Cursor, File, Place, Position, TranslationUnit, Walk};
+use crate::syntax::sys::{Cursor, File, PackedCursor, Place, Position, TranslationUnit, Walk};
 use better_any::Tid;
 use compile_db::{Arch, Job};
 use rustc_hash::FxHashMap;
@@ -217,11 +217,16 @@ impl<'u> Unit<'u> {
 
     fn copy_tree(&'u self, root: Cursor<'u>) -> Node<'u> {
         let slot = |cursor: Cursor<'u>, parent| Slot {
-            cursor,
+            cursor: PackedCursor::new(cursor),
             kind: Kind::from_raw(cursor.kind()),
             parent,
             end: 0,
             decl: Cell::new(None),
+        };
+        // An attribute or a reference has the id of the declaration that it belongs to.
+        let holds = |slot: &Slot<'u>, cursor: Cursor<'u>| {
+            let own = slot.cursor.unpacked(root);
+            (own.id(), own.kind()) == (cursor.id(), cursor.kind())
         };
         let mut slots = vec![slot(root, 0)];
         let mut open = vec![0u32];
@@ -230,9 +235,7 @@ impl<'u> Unit<'u> {
             if added_test == Some(parent.id()) && Kind::from_raw(cursor.kind()).is_expression() {
                 return Walk::Over;
             }
-            // An attribute or a reference has the id of the declaration that it belongs to.
-            let is_parent = |open: Cursor<'u>| (open.id(), open.kind()) == (parent.id(), parent.kind());
-            let depth = open.iter().rposition(|&index| is_parent(slots[index as usize].cursor));
+            let depth = open.iter().rposition(|&index| holds(&slots[index as usize], parent));
             let next = slots.len() as u32;
             for closed in open.drain(depth.map_or(open.len(), |depth| depth + 1)..) {
                 slots[closed as usize].end = next;
@@ -246,7 +249,7 @@ impl<'u> Unit<'u> {
             }
             // libclang shows an evaluated constant, as in `if constexpr (!a)`, as its expression with itself below.
             let above = &slots[parent as usize];
-            if above.kind.is_expression() && (above.cursor.id(), above.cursor.kind()) == (cursor.id(), cursor.kind()) {
+            if above.kind.is_expression() && holds(above, cursor) {
                 return Walk::Into;
             }
             if above.kind == Kind::Case && self.is_added_test(cursor) {
@@ -260,7 +263,7 @@ impl<'u> Unit<'u> {
         for index in open {
             slots[index as usize].end = slots.len() as u32;
         }
-        let tree: &Tree<'u> = self.arenas.trees.alloc(Tree { unit: self, slots: slots.into() });
+        let tree: &Tree<'u> = self.arenas.trees.alloc(Tree { unit: self, root, slots: slots.into() });
         let root = Node { tree, index: 0 };
         let mut nodes = self.nodes.borrow_mut();
         for node in root.descendants().filter(|node| node.kind().is_declaration()) {

@@ -3,10 +3,38 @@
 use super::library::string;
 use super::{File, Position, RawType};
 use clang_sys::*;
+use std::ffi::c_void;
 use std::marker::PhantomData;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Cursor<'tu>(CXCursor, PhantomData<&'tu ()>);
+
+/// A cursor without its last pointer, which is to the translation unit in all of them. A unit may keep millions.
+#[derive(Clone, Copy)]
+#[repr(C, packed(4))]
+pub(crate) struct PackedCursor<'tu> {
+    data: [*const c_void; 2],
+    kind: i16,
+    /// Only Objective-C uses it, for the position of a selector's part.
+    xdata: i16,
+    unit: PhantomData<&'tu ()>,
+}
+
+impl<'tu> PackedCursor<'tu> {
+    pub(crate) fn new(Cursor(raw, unit): Cursor<'tu>) -> Self {
+        Self { data: [raw.data[0], raw.data[1]], kind: raw.kind as i16, xdata: raw.xdata as i16, unit }
+    }
+
+    /// `sibling` is any cursor of the same translation unit.
+    pub(crate) fn unpacked(self, sibling: Cursor<'tu>) -> Cursor<'tu> {
+        let [first, second] = self.data;
+        Cursor::new(CXCursor {
+            kind: self.kind.into(),
+            xdata: self.xdata.into(),
+            data: [first, second, sibling.0.data[2]],
+        })
+    }
+}
 
 pub(crate) enum Walk {
     Into,

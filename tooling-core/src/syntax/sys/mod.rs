@@ -10,7 +10,7 @@ pub(crate) mod process;
 mod translation_unit;
 mod types;
 
-pub(crate) use cursor::{Constant, Cursor, TemplateArgument, Walk};
+pub(crate) use cursor::{Constant, Cursor, PackedCursor, TemplateArgument, Walk};
 pub(crate) use library::load;
 pub(crate) use translation_unit::{Diagnostic, File, Level, ParseOptions, Place, Position, TranslationUnit};
 pub(crate) use types::RawType;

@@ -3,8 +3,10 @@
 use super::Cursor;
 use super::library::string;
 use clang_sys::*;
+use rustc_hash::FxHashMap;
+use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::ffi::{CString, c_uint};
+use std::ffi::{CString, c_char, c_uint};
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 use std::ptr;
@@ -23,6 +25,8 @@ pub(crate) struct ParseOptions {
 pub(crate) struct TranslationUnit {
     index: CXIndex,
     raw: CXTranslationUnit,
+    /// The start and the length of the files' texts. libclang finds one by going through all expansions of macros.
+    buffers: RefCell<FxHashMap<CXFile, (*const c_char, usize)>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -92,7 +96,8 @@ impl TranslationUnit {
             flags |= CXTranslationUnit_DetailedPreprocessingRecord;
         }
         // Excluding a prefix's declarations also makes instantiated functions children of the translation unit.
-        let mut unit = Self { index: clang!(clang_createIndex(1, 0)), raw: ptr::null_mut() };
+        let mut unit =
+            Self { index: clang!(clang_createIndex(1, 0)), raw: ptr::null_mut(), buffers: RefCell::default() };
         let (count, files) = (pointers.len() as _, unsaved.len() as _);
         clang!(clang_parseTranslationUnit2(
             unit.index,
@@ -147,8 +152,10 @@ impl TranslationUnit {
     }
 
     pub(crate) fn contents<'tu>(&'tu self, file: File<'tu>) -> &'tu [u8] {
-        let mut size = 0;
-        let start = clang!(clang_getFileContents(self.raw, file.0, &mut size));
+        let (start, size) = *self.buffers.borrow_mut().entry(file.0).or_insert_with(|| {
+            let mut size = 0;
+            (clang!(clang_getFileContents(self.raw, file.0, &mut size)), size)
+        });
         // SAFETY: the buffer belongs to the translation unit and has `size` bytes.
         if start.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(start.cast(), size) } }
     }
