@@ -194,7 +194,7 @@ impl Worker {
         command.args(std::env::args_os().skip(1)).env(VARIABLE, libclang).stdin(Stdio::piped()).stdout(Stdio::piped());
         // libclang would otherwise parse on a small stack of its own, and limp on after a crash.
         tune_allocator(command.env("LIBCLANG_NOTHREADS", "1").env("LIBCLANG_DISABLE_CRASH_RECOVERY", "1"));
-        // Huge pages would make mimalloc a hundredth quicker, and the worker a tenth larger.
+        // Huge pages would make mimalloc a few percent quicker, and the worker a tenth larger.
         let mut child = command.env("MIMALLOC_ALLOW_THP", "0").spawn()?;
         let output = BufReader::new(child.stdout.take().ok_or(std::io::ErrorKind::BrokenPipe)?);
         let (sender, replies) = channel();
