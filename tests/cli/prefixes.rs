@@ -116,6 +116,23 @@ fn pytorch_goes_before_a_header_of_the_projects_unless_that_asks_about_it() {
     assert_eq!(with_torch.count(), 2, "one for a.cu and b.cu, and one for c.cu");
 }
 
+#[test]
+fn a_deferred_error_is_reported_though_only_a_function_in_a_prefix_leads_to_it() {
+    let header = "#pragma once\n#include <iostream>\n#include <vector>\n__device__ inline void on_device() {}\n\
+        __host__ __device__ inline void later();\nvoid start() { later(); }\n";
+    let source = "#include \"start.h\"\n__host__ __device__ inline void later() { on_device(); }\n";
+    let names = ["a.cu", "b.cu", "c.cu", "d.cu"];
+    let project = Project::new(&names.map(|name| (name, source)));
+    project.write("start.h", header);
+    let entry =
+        |name| json!({"directory": ".", "file": name, "command": format!("clang++ --offload-arch=sm_80 -c {name}")});
+    project.write("compile_commands.json", json!(names.map(entry)).to_string());
+    // This check follows no calls, so nothing has the jobs parsed whole.
+    let report = project.report("--checks=-*,gpu-deprecated-api");
+    assert_eq!(project.places_in(&report), ["a.cu:2", "b.cu:2", "c.cu:2", "d.cu:2"]);
+    assert!(has_prefix_of(&project, "start.h"));
+}
+
 /// Has nvcc compile each source for an architecture of its own.
 fn for_architectures(sources: &[(&str, &str, u32)]) -> Project {
     let project = Project::new(&sources.iter().map(|(name, text, _)| (*name, *text)).collect::<Vec<_>>());

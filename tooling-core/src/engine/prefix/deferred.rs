@@ -1,9 +1,8 @@
-//! Keeping clang from loading every function of a prefix at the end of each job.
+//! Keeping clang from loading every function of a library's prefix at the end of each job.
 //!
 //! In CUDA and HIP, a precompiled header lists all its functions as places where a deferred error might start. clang loads
-//! the whole list, which for PyTorch takes a third of a small job. A prefix keeps no such errors of its own, and a job that
-//! defines a function which its prefix calls is parsed whole, so the list finds none. No flag turns it off, so its record
-//! is given a code that clang does not know, and skips.
+//! the whole list, which for PyTorch takes a third of a small job. A library's functions start no such error in the
+//! project's code, and no flag turns the list off. So its record is given a code that clang does not know, and skips.
 //!
 //! The file is an [LLVM bitstream](https://llvm.org/docs/BitCodeFormat.html). One that is not as expected stays as it is.
 

@@ -208,7 +208,7 @@ impl<'t> Tasks<'t> {
             Store::discard(&source);
             return None;
         };
-        if self.works[*work].job.language().is_gpu() {
+        if !node.is_exact && self.works[*work].job.language().is_gpu() {
             hide_deferred_functions(&source.with_extension("pch")).ok()?;
         }
         // Results must outlive the prefix that they were made on.
