@@ -73,7 +73,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         let mut others =
             self.accesses().filter(|(.., other)| other.kind.writes() && program.roots(other.address).contains(&root));
         self.influence(access.address).has(Influence::BLOCK)
-            && !program.below([access.address], |_| false).into_iter().any(strides)
+            && !program.has_below(access.address, strides)
             && others.all(|(.., other)| other.address == access.address)
     }
 

@@ -204,7 +204,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
             return None;
         }
         let start = terms.bare(counter.initial);
-        let is_at_start = |address: Term| program.below([address], |term| term == start).contains(&start);
+        let is_at_start = |address: Term| program.has_below(address, |term| term == start);
         let mut writes = accesses().filter(|(.., access)| access.kind.writes() && access.kind != AccessKind::Atomic);
         let (_, site, _) = writes.find(|(.., access)| {
             program.root(access.address).is_some_and(|root| program.is_global_memory(root))

@@ -231,7 +231,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                     && !self.influence(term).has(Influence::BLOCK)
                     && self.influence(term).has(Influence::THREAD)
             };
-            program.below([access.address], |_| false).into_iter().any(is_lane)
+            program.has_below(access.address, is_lane)
         };
         first.is_some()
             && first < last

@@ -42,8 +42,7 @@ impl<'u> KernelModel<'_, 'u> {
         }
         // A flag that the same loop sets may say whether the variable has a value.
         let is_result = |term: Term| matches!(terms.expr(term), Expr::Final(own, _) if own == id);
-        let asks_loop =
-            |site: Site<'u>| program.below([program.condition(site.path)], is_result).into_iter().any(is_result);
+        let asks_loop = |site: Site<'u>| program.has_below(program.condition(site.path), is_result);
         let (_, site, _) = self.accesses().find(|(event, site, access)| {
             let mut parts = access.value.into_iter().chain([access.address]);
             event.index() >= repeat.events.end

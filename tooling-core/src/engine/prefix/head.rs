@@ -2,7 +2,7 @@
 
 use super::early::Early;
 use super::library::{
-    BEFORE_DESCRIBED, IN_CUDA_PRELUDE, IN_NVCC_PRELUDE, cost_of, implied_by, includes_python, is_described,
+    BEFORE_DESCRIBED, IN_CUDA_PRELUDE, IN_NVCC_PRELUDE, cost_of, implied_by, includes_python, is_among, is_described,
     is_of_self_contained, is_of_torch, is_of_unordered_library, is_self_contained, is_standard, keeps_to_namespace,
 };
 use crate::base::files::is_python;
@@ -363,8 +363,7 @@ impl Builder<'_> {
     fn add_system(&mut self, name: &str) -> bool {
         let has_prelude = self.command.forced.iter().any(|header| header.ends_with("/cuda.h"));
         let is_nvcc = self.command.macros.iter().any(|(name, _)| name == "__NVCC__");
-        let is_among = |names: &str| names.split(' ').any(|known| known == name);
-        if has_prelude && (is_among(IN_CUDA_PRELUDE) || is_nvcc && is_among(IN_NVCC_PRELUDE)) {
+        if has_prelude && (is_among(name, IN_CUDA_PRELUDE) || is_nvcc && is_among(name, IN_NVCC_PRELUDE)) {
             return true;
         }
         let is_guarded =

@@ -77,25 +77,29 @@ const COSTS: [(&str, u32); 26] = [
     ("cutlass/", 300),
 ];
 
+pub(super) fn is_among(name: &str, names: &str) -> bool {
+    names.split(' ').any(|known| known == name)
+}
+
 fn starts_with_any(name: &str, starts: &str) -> bool {
     starts.split(' ').any(|start| name.starts_with(start))
 }
 
 /// Whether a header is of the C or C++ library or the SDK.
 pub(super) fn is_standard(name: &str) -> bool {
-    let is_c = name.strip_suffix(".h").is_some_and(|stem| C_HEADERS.split(' ').any(|known| known == stem));
+    let is_c = name.strip_suffix(".h").is_some_and(|stem| is_among(stem, C_HEADERS));
     let is_cxx = name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
     is_c || is_cxx || starts_with_any(name, SDK_HEADERS) && !name.contains("interop")
 }
 
 /// Whether a header declares only names in a namespace of its own, and macros.
 pub(super) fn keeps_to_namespace(name: &str) -> bool {
-    let is_of_c = name.strip_prefix('c').is_some_and(|stem| C_HEADERS.split(' ').any(|known| known == stem));
+    let is_of_c = name.strip_prefix('c').is_some_and(|stem| is_among(stem, C_HEADERS));
     is_standard(name) && !is_of_c && (!name.contains(['.', '/']) || starts_with_any(name, NAMESPACED_SDK_HEADERS))
 }
 
 pub(super) fn is_self_contained(name: &str) -> bool {
-    SELF_CONTAINED_HEADERS.split(' ').any(|known| known == name)
+    is_among(name, SELF_CONTAINED_HEADERS)
 }
 
 pub(super) fn is_of_self_contained(name: &str) -> bool {
@@ -108,7 +112,7 @@ pub(super) fn is_of_unordered_library(name: &str) -> bool {
 }
 
 pub(super) fn is_described(name: &str) -> bool {
-    DESCRIBED.split(' ').any(|known| known == name)
+    is_among(name, DESCRIBED)
 }
 
 /// Python's headers declare many names outside any namespace.

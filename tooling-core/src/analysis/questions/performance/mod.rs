@@ -65,7 +65,7 @@ impl<'p, 'u> KernelModel<'p, 'u> {
         };
         let is_followed = |access: &Access| {
             !self.influence(access.address).has(Influence::DATA | Influence::LOST)
-                || !program.below([access.address], is_scattered).into_iter().any(is_scattered)
+                || !program.has_below(access.address, is_scattered)
         };
         let accesses: Vec<_> = self.accesses().filter(|(.., access)| self.is_entry() && is_followed(access)).collect();
         accesses.first()?;
@@ -154,8 +154,8 @@ impl<'p, 'u> KernelModel<'p, 'u> {
                     .flat_map(|path| program.terms.conjuncts(path.test));
                 tests.all(|test| self.influence(test).has(at_run_time))
             };
-            let is_dynamic = self.influence(access.address).has(at_run_time)
-                || program.below([access.address], |_| false).into_iter().any(is_never_unrolled);
+            let is_dynamic =
+                self.influence(access.address).has(at_run_time) || program.has_below(access.address, is_never_unrolled);
             // The compiler knows the index of an array of one element.
             let has_several = array.ty().size() > program.terms.value(access.bytes).map(|bytes| bytes as u64);
             if is_dynamic && has_several && !array.ty().is_const() && found.iter().all(|known| known.array != array) {
